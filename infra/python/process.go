@@ -1,0 +1,85 @@
+package python
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+//go:embed tether.py
+var tether string
+
+// A Command is a Python program to run.
+type Command struct {
+	Module string // a module's name, or the path of a .py file
+	Args   []string
+	Dir    string
+	Env    []string   // added to this process's environment
+	Output io.Writer  // receives standard output and error; may be nil
+	Files  []*os.File // open as descriptors 3 and up
+	// Grace is how long the program has between SIGTERM and SIGKILL when the
+	// context ends. Zero means two seconds.
+	Grace time.Duration
+}
+
+// An ExitError says how a program ended, and what it printed last.
+type ExitError struct {
+	Err  error
+	Tail string
+}
+
+func (e *ExitError) Error() string {
+	lines := strings.Split(strings.TrimSpace(e.Tail), "\n")
+	return fmt.Sprintf("%v: %s", e.Err, lines[len(lines)-1])
+}
+
+func (e *ExitError) Unwrap() error { return e.Err }
+
+// Run runs a program to its end. Neither it nor its children outlive the call
+// or this process. Ctrl-C does not reach it: the caller decides how it stops.
+func (py Interpreter) Run(ctx context.Context, c Command) error {
+	// -P keeps the working directory, which may be the user's, off the import path.
+	cmd := exec.CommandContext(ctx, string(py), append([]string{"-P", "-u", "-c", tether, c.Module}, c.Args...)...)
+	cmd.Dir, cmd.ExtraFiles = c.Dir, c.Files
+	cmd.Env = append(append(os.Environ(), "PYTHONUTF8=1"), c.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = max(c.Grace, 2*time.Second)
+
+	var last tail
+	cmd.Stdout = &last
+	if c.Output != nil {
+		cmd.Stdout = io.MultiWriter(&last, c.Output)
+	}
+	cmd.Stderr = cmd.Stdout
+	if _, err := cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	err := cmd.Wait()
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // children that it left
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return &ExitError{Err: err, Tail: strings.ToValidUTF8(string(last), "")}
+	}
+	return nil
+}
+
+// tail keeps the last few kilobytes written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-4096):]
+	return len(p), nil
+}

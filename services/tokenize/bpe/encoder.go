@@ -1,0 +1,174 @@
+package bpe
+
+import "slices"
+
+// batch is how many pieces are cut before any is looked up, so that the
+// processor can wait for many cache lines at once.
+const batch = 128
+
+// An Encoder turns text into ids. It holds a cache of 10 to 18 MB and is not
+// safe for concurrent use: give each worker its own, and keep it.
+type Encoder struct {
+	cache cache
+	*Tokenizer
+
+	ends  [batch]int
+	keys  [batch]shortKey
+	slots [batch]uint32
+	warm  uint64 // keeps the loads that warm the cache lines from being optimised away
+
+	ids, ranks []uint32
+}
+
+// NewEncoder returns an encoder with an empty cache.
+func (t *Tokenizer) NewEncoder() *Encoder { return &Encoder{Tokenizer: t} }
+
+// Encode appends the ids of text, which must be valid UTF-8, to dst.
+func (e *Encoder) Encode(dst []uint32, text string) []uint32 {
+	for raw, id := range e.rawTokens.split(text) {
+		for _, form := range e.forms {
+			raw = form.String(raw)
+		}
+		for plain, id := range e.normalizedTokens.split(raw) {
+			if dst = e.split(dst, plain, e.splitters); id != noID {
+				dst = append(dst, id)
+			}
+		}
+		if id != noID {
+			dst = append(dst, id)
+		}
+	}
+	return dst
+}
+
+// split passes text through the remaining splitters, then the scanner.
+func (e *Encoder) split(dst []uint32, text string, splitters []splitter) []uint32 {
+	switch {
+	case text == "":
+	case len(splitters) > 0:
+		for _, piece := range splitters[0](text) {
+			dst = e.split(dst, piece, splitters[1:])
+		}
+	case e.scanner == nil:
+		dst = e.piece(dst, text, len(text))
+	default:
+		for start := 0; start < len(text); {
+			ends := e.ends[:e.scanner.scan(text, start, e.ends[:])]
+			dst = e.pieces(dst, text, start, ends)
+			start = ends[len(ends)-1]
+		}
+	}
+	return dst
+}
+
+// pieces appends the ids of a batch. It is piece in a loop, with the common
+// case inline: a short piece that is in the cache with up to four ids.
+func (e *Encoder) pieces(dst []uint32, text string, start int, ends []int) []uint32 {
+	from := start
+	for i, end := range ends {
+		var key shortKey
+		if n := end - from; n <= shortPiece && from+16 <= len(text) {
+			s, mask := text[from:from+16], &shortMasks[n&15]
+			key = shortKey{load64(s) & mask.a, load64(s[8:])&mask.b | uint64(n)<<56}
+		} else {
+			key.b = ^uint64(0) // matches no entry
+		}
+		e.keys[i%batch], e.slots[i%batch] = key, key.slot()
+		from = end
+	}
+	var warm uint64
+	for _, slot := range e.slots[:len(ends)] {
+		warm += e.cache.short[slot%(1<<shortBits)].key.a
+	}
+	e.warm = warm
+
+	// No piece has more ids than bytes, and a hit writes four whatever its count.
+	dst = slices.Grow(dst, from-start+4)
+	for i, end := range ends {
+		entry := &e.cache.short[e.slots[i%batch]%(1<<shortBits)]
+		if n := int(entry.ids[0] >> idBits); entry.key == e.keys[i%batch] && n <= 4 {
+			out := (*[4]uint32)(dst[len(dst) : len(dst)+4])
+			*out = entry.ids
+			out[0] = entry.ids[0] & noID
+			dst = dst[:len(dst)+n]
+		} else {
+			dst = e.piece(dst, text[start:], end-start)
+		}
+		start = end
+	}
+	return dst
+}
+
+// piece appends the ids of the n bytes that text starts with.
+func (e *Encoder) piece(dst []uint32, text string, n int) []uint32 {
+	c := &e.cache
+	switch {
+	case n <= shortPiece:
+		key := shortKeyAt(text, n)
+		entry := &c.short[key.slot()]
+		if entry.key != key {
+			c.put(entry.ids[:], e.merge(text[:n]))
+			entry.key = key
+		}
+		return c.get(dst, entry.ids[:])
+	case n <= longPiece:
+		key := longKeyAt(text, n)
+		entry := &c.long[key.slot()]
+		if entry.key != key {
+			c.put(entry.ids[:], e.merge(text[:n]))
+			entry.key = key
+		}
+		return c.get(dst, entry.ids[:])
+	}
+	return append(dst, e.merge(text[:n])...)
+}
+
+// merge returns the ids of a piece, in a buffer that the next call reuses.
+func (e *Encoder) merge(piece string) []uint32 {
+	if size := len(piece) + 4; len(e.ids) < size {
+		e.ids, e.ranks = make([]uint32, 2*size), make([]uint32, 2*size)
+	}
+	ids, ranks, t := e.ids, e.ranks, e.merges
+	if e.wholePieces != nil {
+		if id, ok := e.wholePieces[piece]; ok {
+			return append(ids[:0], id)
+		}
+	}
+
+	n := 0
+	lastByte := -1 // the byte that ids[n-1] stands for, unless it came from a seed
+	for i := 0; i < len(piece); {
+		b := piece[i]
+		if e.seeds != nil && (b == ' ' || startsSyllable(b)) {
+			if s, size := e.seeds.at(piece, i); s != nil {
+				if n > 0 {
+					ranks[n-1] = t.rank(ids[n-1], s.ids[0])
+				}
+				*(*[4]uint32)(ids[n:]) = s.ids
+				*(*[4]uint32)(ranks[n:]) = [4]uint32{noRank, noRank, noRank, noRank}
+				n, i, lastByte = n+int(s.n), i+size, -1
+				continue
+			}
+		}
+		i++
+		id := t.byteIDs[b]
+		switch {
+		case id == noID:
+			continue // Hugging Face drops a byte that has no token
+		case lastByte >= 0:
+			ranks[n-1] = t.bytePairs[uint16(lastByte)<<8|uint16(b)]
+		case n > 0:
+			ranks[n-1] = t.rank(ids[n-1], id)
+		}
+		ids[n] = id
+		n, lastByte = n+1, int(b)
+	}
+
+	switch {
+	case n < 2:
+		return ids[:n]
+	case n <= 64:
+		return t.mergeShort(ids[:n], ranks)
+	}
+	return t.mergeLong(ids[:n], ranks)
+}
