@@ -1,0 +1,95 @@
+package event
+
+import (
+	"fmt"
+	"slices"
+
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+)
+
+// SourcePlanned asks ingest to read one file of a corpus.
+type SourcePlanned struct {
+	Place
+	// The file's number in the corpus, from 0.
+	File int `json:"file"`
+}
+
+// SourceIngested says that all the shards of a file have been published.
+type SourceIngested struct {
+	Place
+	File   int   `json:"file"`
+	Shards int   `json:"shards"`
+	Bytes  int64 `json:"bytes"`
+}
+
+// Shard asks the first stage on its route to take a shard.
+type Shard struct {
+	Place
+	// The stages that are left.
+	Route  []run.Stage `json:"route"`
+	Origin Origin      `json:"origin"`
+	// The documents that are still kept, as .jsonl.zst.
+	Docs   artifact.Blob `json:"docs"`
+	Counts run.Counts    `json:"counts"`
+	// What the stages so far have dropped, as .jsonl.zst.
+	Drops []artifact.Blob `json:"drops,omitzero"`
+	// Set by tokenize.
+	Tokens run.Piece `json:"tokens,omitzero"`
+}
+
+// An Origin names a shard as ingest cut it, in two ways: one survives an edit
+// of the file, and the other a new name. LLM replies are filed under both.
+type Origin struct {
+	ByPlace artifact.Key `json:"by_place"`
+	ByText  artifact.Key `json:"by_text"`
+}
+
+// ShardID returns the id of a file's nth shard.
+func ShardID(file, n int) string { return fmt.Sprintf("%05d-%05d", file, n) }
+
+// ShardFor returns the type of the shards that are waiting for a stage.
+func ShardFor(stage run.Stage) Type { return Type("shard." + stage) }
+
+// With returns the shard with a stage's result applied.
+func (s Shard) With(result run.Sifted) Shard {
+	s.Docs, s.Counts = result.Docs, s.Counts.Then(result.Counts)
+	if result.Drops.Size > 0 {
+		s.Drops = append(slices.Clone(s.Drops), result.Drops)
+	}
+	return s
+}
+
+// Next returns the shard, addressed to its next stage.
+func (s Shard) Next() Shard {
+	s.Route = s.Route[1:]
+	return s
+}
+
+// ShardScored points at a shard's scores, whatever the threshold keeps.
+type ShardScored struct {
+	Place
+	Rubric string        `json:"rubric"`
+	Scores artifact.Blob `json:"scores"`
+}
+
+// CorpusPacked says that a corpus has been through every stage.
+type CorpusPacked struct {
+	Place
+	run.Packed
+	// An earlier run built it.
+	Reused bool `json:"reused"`
+}
+
+// DatasetPacked says that every corpus is packed, and how they are blended.
+type DatasetPacked struct {
+	Place
+	Blend []run.Part `json:"blend"`
+}
+
+func (SourcePlanned) Type() Type  { return "source.planned" }
+func (SourceIngested) Type() Type { return "source.ingested" }
+func (s Shard) Type() Type        { return ShardFor(s.Route[0]) }
+func (ShardScored) Type() Type    { return "shard.scored" }
+func (CorpusPacked) Type() Type   { return "corpus.packed" }
+func (DatasetPacked) Type() Type  { return "dataset.packed" }

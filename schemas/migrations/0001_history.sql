@@ -1,0 +1,146 @@
+-- An event can be delivered twice, so tables are keyed by what they record,
+-- and the views, which are what analysts read, collapse the copies.
+
+CREATE TABLE IF NOT EXISTS event_log
+(
+    id       String,
+    time     DateTime64(3, 'UTC'),
+    type     LowCardinality(String),
+    version  UInt16,
+    run      String,
+    corpus   String,
+    shard    String,
+    trace_id String,
+    span_id  String,
+    data     String CODEC(ZSTD)
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (type, run, id);
+
+CREATE TABLE IF NOT EXISTS score_log
+(
+    run    String,
+    corpus String,
+    shard  String,
+    rubric LowCardinality(String),
+    source String,
+    record Int64,
+    id     String,
+    score  Nullable(Int32)
+)
+ENGINE = ReplacingMergeTree
+ORDER BY (run, corpus, shard, source, record);
+
+CREATE VIEW IF NOT EXISTS events AS
+SELECT * FROM event_log FINAL;
+
+CREATE VIEW IF NOT EXISTS scores AS
+SELECT * FROM score_log FINAL;
+
+CREATE VIEW IF NOT EXISTS runs AS
+SELECT
+    run,
+    anyIf(JSONExtractString(data, 'recipe'), type = 'recipe.submitted') AS recipe,
+    minIf(time, type = 'recipe.submitted') AS started,
+    maxOrNullIf(time, type = 'run.finished') AS ended,
+    if(ended IS NULL, 'unfinished', argMaxIf(JSONExtractString(data, 'state'), time, type = 'run.finished')) AS state,
+    argMaxIf(JSONExtractString(data, 'error'), time, type = 'run.finished') AS error
+FROM events
+WHERE type IN ('recipe.submitted', 'run.finished')
+GROUP BY run;
+
+CREATE VIEW IF NOT EXISTS corpora AS
+SELECT
+    run, corpus, time,
+    JSONExtractInt(data, 'read') AS read,
+    JSONExtractInt(data, 'kept') AS kept,
+    JSONExtract(data, 'dropped', 'Map(String, Int64)') AS dropped,
+    JSONExtractInt(data, 'tokens') AS tokens,
+    JSONExtractInt(data, 'validation_tokens') AS validation_tokens,
+    JSONExtractBool(data, 'reused') AS reused
+FROM events
+WHERE type = 'corpus.packed'
+ORDER BY time
+LIMIT 1 BY run, corpus;
+
+-- Of two workers that finish the same work, the one that computed it counts.
+CREATE VIEW IF NOT EXISTS stage_metrics AS
+SELECT
+    run, corpus, shard, time, trace_id,
+    JSONExtractString(data, 'service') AS service,
+    JSONExtractString(data, 'host') AS host,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    JSONExtractFloat(data, 'seconds') AS seconds,
+    JSONExtractBool(data, 'reused') AS reused,
+    JSONExtractInt(data, 'read') AS read,
+    JSONExtractInt(data, 'kept') AS kept,
+    JSONExtractInt(data, 'bytes') AS bytes,
+    JSONExtractInt(data, 'tokens') AS tokens,
+    JSONExtractInt(data, 'llm_calls') AS llm_calls,
+    JSONExtractInt(data, 'llm_prompt_tokens') AS llm_prompt_tokens,
+    JSONExtractInt(data, 'llm_completion_tokens') AS llm_completion_tokens
+FROM events
+WHERE type = 'work.finished'
+ORDER BY reused, time
+LIMIT 1 BY run, service, corpus, if(shard = '', JSONExtractString(data, 'event_id'), shard);
+
+CREATE VIEW IF NOT EXISTS failures AS
+SELECT
+    run, corpus, shard, time, trace_id,
+    JSONExtractString(data, 'service') AS service,
+    JSONExtractString(data, 'host') AS host,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    JSONExtractString(data, 'error') AS error,
+    type = 'work.failed' AS final
+FROM events
+WHERE type IN ('work.retried', 'work.failed');
+
+CREATE VIEW IF NOT EXISTS train_steps AS
+SELECT
+    run, time,
+    JSONExtractString(data, 'training') AS training,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    JSONExtractInt(item, 'step') AS step,
+    JSONExtractFloat(item, 'loss') AS loss,
+    JSONExtractFloat(item, 'lr') AS lr,
+    JSONExtractFloat(item, 'grad_norm') AS grad_norm,
+    JSONExtractFloat(item, 'seconds') AS seconds,
+    JSONExtractFloat(item, 'data_wait_seconds') AS data_wait_seconds
+FROM events
+ARRAY JOIN JSONExtractArrayRaw(data, 'steps') AS item
+WHERE type = 'train.stepped';
+
+CREATE VIEW IF NOT EXISTS validation_losses AS
+SELECT
+    run, time,
+    JSONExtractString(data, 'training') AS training,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    JSONExtractInt(data, 'step') AS step,
+    JSONExtractFloat(data, 'loss') AS loss
+FROM events
+WHERE type = 'train.validated';
+
+CREATE VIEW IF NOT EXISTS checkpoints AS
+SELECT
+    run, time,
+    JSONExtractString(data, 'training') AS training,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    JSONExtractInt(data, 'step') AS step,
+    JSONExtractInt(data, 'bytes') AS bytes,
+    JSONExtractFloat(data, 'seconds') AS seconds
+FROM events
+WHERE type = 'checkpoint.saved';
+
+CREATE VIEW IF NOT EXISTS eval_results AS
+SELECT
+    run, time,
+    JSONExtractString(item, 'task') AS task,
+    JSONExtractInt(item, 'shots') AS shots,
+    JSONExtractString(item, 'metric') AS metric,
+    JSONExtractFloat(item, 'value') AS value,
+    JSONExtract(item, 'stderr', 'Nullable(Float64)') AS stderr
+FROM events
+ARRAY JOIN JSONExtractArrayRaw(data, 'results') AS item
+WHERE type = 'eval.finished'
+ORDER BY time
+LIMIT 1 BY run, task, shots, metric;

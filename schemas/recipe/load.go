@@ -1,0 +1,174 @@
+package recipe
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// Load reads a recipe, fills in its defaults and validates it. The error joins
+// a [*Problem] for each mistake.
+func Load(file string) (*Recipe, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, &Problem{File: file, Err: cmp.Or(errors.Unwrap(err), err)}
+	}
+	return Parse(file, data)
+}
+
+// Parse is [Load] for the contents of file.
+func Parse(file string, data []byte) (*Recipe, error) {
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return nil, err
+	}
+	r := &Recipe{file: file, dir: dir, lines: map[string]int{}}
+	var root, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
+		return nil, r.Problemf("", "the recipe is empty; nuruk init writes one to start from")
+	} else if err != nil {
+		return nil, r.Problemf("", "%w", err)
+	}
+	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
+		return nil, r.Problemf("", "holds more than one YAML document")
+	}
+
+	v := &validator{Recipe: r}
+	v.decode(root.Content[0], reflect.ValueOf(r).Elem(), "")
+	if r.Version > Version {
+		return nil, r.Problemf("version", "this nuruk reads recipes up to version %d; upgrade it", Version)
+	}
+	if len(v.problems) == 0 {
+		r.setDefaults()
+		v.recipe()
+	}
+	if err := errors.Join(v.problems...); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// scalar is a type with its own spelling.
+type scalar interface{ setScalar(text string) error }
+
+// decode stores a node in out. Unlike the YAML package, it notes every key's
+// line, goes on after a mistake, and never rounds a number.
+func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
+	node = followAlias(node)
+	if out.Kind() == reflect.Pointer {
+		out.Set(reflect.New(out.Type().Elem()))
+		out = out.Elem()
+	}
+	custom, isCustom := out.Addr().Interface().(scalar)
+	switch kind := out.Kind(); {
+	case node.ShortTag() == "!!null":
+		v.add(place, "has no value")
+	case isCustom && node.Kind == yaml.ScalarNode:
+		if err := custom.setScalar(node.Value); err != nil {
+			v.add(place, "%w", err)
+		}
+	case kind == reflect.Struct || kind == reflect.Map:
+		if v.require(node.Kind == yaml.MappingNode, place, "must be keys with values") {
+			v.decodeMapping(node, out, place, map[string]bool{}, 0)
+		}
+	case kind == reflect.Slice:
+		if v.require(node.Kind == yaml.SequenceNode, place, "must be a list, such as [a, b]") {
+			out.Set(reflect.MakeSlice(out.Type(), len(node.Content), len(node.Content)))
+			for i, item := range node.Content {
+				itemPlace := fmt.Sprintf("%s[%d]", place, i)
+				v.lines[itemPlace] = item.Line
+				v.decode(item, out.Index(i), itemPlace)
+			}
+		}
+	case node.Kind != yaml.ScalarNode:
+		v.add(place, "must be a single value")
+	default:
+		v.decodeScalar(node, out, place)
+	}
+}
+
+func (v *validator) decodeScalar(node *yaml.Node, out reflect.Value, place string) {
+	var n float64
+	isNumber := node.Decode(&n) == nil && n >= 0 && !math.IsInf(n, 0)
+	switch out.Kind() {
+	case reflect.String:
+		out.SetString(node.Value)
+	case reflect.Bool:
+		v.require(node.Decode(out.Addr().Interface()) == nil, place, "must be true or false, not %q", node.Value)
+	case reflect.Int:
+		if v.require(isNumber && n == math.Trunc(n) && n <= math.MaxInt32, place, "must be a whole number from 0 to 2147483647, not %q", node.Value) {
+			out.SetInt(int64(n))
+		}
+	default:
+		if v.require(isNumber, place, "must be a number, zero or more, not %q", node.Value) {
+			out.SetFloat(n)
+		}
+	}
+}
+
+// decodeMapping skips the keys in done, which override those merged in by <<.
+func (v *validator) decodeMapping(node *yaml.Node, out reflect.Value, place string, done map[string]bool, depth int) {
+	var merged []*yaml.Node
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0].Value, followAlias(pair[1])
+		keyPlace := strings.TrimPrefix(place+"."+key, ".")
+		switch {
+		case pair[0].ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case pair[0].ShortTag() == "!!merge":
+			merged = append(merged, value)
+		case !done[key]:
+			done[key], v.lines[keyPlace] = true, pair[0].Line
+			v.decodeEntry(key, value, out, keyPlace)
+		case depth == 0:
+			v.lines[keyPlace] = pair[0].Line
+			v.add(keyPlace, "is given twice")
+		}
+	}
+	for _, other := range merged {
+		if other = followAlias(other); v.require(other.Kind == yaml.MappingNode && other != node && depth < 8, place, "<< must name another set of keys") {
+			v.decodeMapping(other, out, place, done, depth+1)
+		}
+	}
+}
+
+func (v *validator) decodeEntry(key string, value *yaml.Node, out reflect.Value, place string) {
+	if out.Kind() == reflect.Map {
+		if out.IsNil() {
+			out.Set(reflect.MakeMap(out.Type()))
+		}
+		item := reflect.New(out.Type().Elem()).Elem()
+		v.decode(value, item, place)
+		out.SetMapIndex(reflect.ValueOf(key), item)
+		return
+	}
+	fields := map[string]reflect.Value{}
+	for field, value := range out.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			fields[name] = value
+		}
+	}
+	if field, ok := fields[key]; ok {
+		v.decode(value, field, place)
+		return
+	}
+	nearest := slices.MinFunc(slices.Sorted(maps.Keys(fields)), func(a, b string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(key), a) - levenshtein.ComputeDistance(strings.ToLower(key), b)
+	})
+	v.add(place, "unknown key; the nearest valid one is %q", nearest)
+}
+
+func followAlias(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }

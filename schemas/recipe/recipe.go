@@ -1,0 +1,110 @@
+// Package recipe is the YAML file in which users describe a run.
+package recipe
+
+import "path/filepath"
+
+// Version is the recipe format that this build reads.
+const Version = 1
+
+// A Recipe takes corpora to a dataset, and optionally on to an evaluated model.
+type Recipe struct {
+	// The recipe format.
+	Version int `json:"version,omitzero" jsonschema:"enum=1"`
+	// Names the runs: letters of any script, digits, '-', '_' and '.'.
+	Name string `json:"name"`
+	// A hub name[@revision], or the path or s3:// URL of a tokenizer.json.
+	Tokenizer string `json:"tokenizer"`
+	// Tokenizers to try in order when the first cannot be downloaded.
+	TokenizerFallbacks []string `json:"tokenizer_fallbacks,omitzero"`
+	// The token that ends a document. Default: the tokenizer's end token, but never a chat one.
+	EOD string `json:"eod,omitzero"`
+	// The model for translate and score, unless they name their own.
+	LLM *LLM `json:"llm,omitzero"`
+	// Bytes of text in a shard. Default: 32M.
+	ShardSize Count    `json:"shard_size,omitzero"`
+	Corpora   []Corpus `json:"corpora"`
+	// Without it the run ends at the dataset.
+	Train *Train `json:"train,omitzero"`
+	// Needs train.
+	Eval *Eval `json:"eval,omitzero"`
+
+	file  string
+	dir   string
+	lines map[string]int // by place, such as "corpora[1].path"
+}
+
+// An LLM is a model behind OpenAI-compatible servers.
+type LLM struct {
+	// The name that the servers know. With no endpoints, a hub name or a folder that nuruk serves itself.
+	Model string `json:"model"`
+	// Base URLs, such as http://gpu01:30000/v1.
+	Endpoints []string `json:"endpoints,omitzero"`
+	// Models for nuruk to serve, in order, when the first cannot be downloaded.
+	Fallbacks []string `json:"fallbacks,omitzero"`
+	// Requests in flight per endpoint. Default: 64, or 1 when nuruk serves the model.
+	Concurrency int `json:"concurrency,omitzero"`
+	// The environment variable that holds the API key. Default: NURUK_LLM_API_KEY.
+	APIKeyEnv string `json:"api_key_env,omitzero"`
+}
+
+// A Corpus is a set of documents that is processed and weighted as one.
+type Corpus struct {
+	Name string `json:"name"`
+	// A file, folder or glob, relative to the recipe, or an s3:// URL of one.
+	Path string `json:"path"`
+	// The language of the source text, such as ko or en.
+	Language string `json:"language,omitzero"`
+	// The field or column that holds the text. Default: text.
+	Text string `json:"text,omitzero"`
+	// The share of records that may be unreadable before the corpus fails. Default: 0.01.
+	MaxUnreadable *float64   `json:"max_unreadable,omitzero"`
+	Translate     *Translate `json:"translate,omitzero"`
+	Score         *Score     `json:"score,omitzero"`
+	// Its part of the blend. Give every corpus one, or none to blend by size.
+	Weight *float64 `json:"weight,omitzero"`
+	// Lets the run go on if the corpus ends empty.
+	Optional bool `json:"optional,omitzero"`
+}
+
+// Translate replaces each document by its translation.
+type Translate struct {
+	To  string `json:"to" jsonschema:"enum=ko,enum=en"`
+	LLM *LLM   `json:"llm,omitzero"`
+}
+
+// Score has a model judge each document, after any translation.
+type Score struct {
+	// edu gives 0 to 5 for educational value; news gives 1 for high quality and 0 for low.
+	Rubric string `json:"rubric" jsonschema:"enum=edu,enum=news"`
+	// The lowest score that is kept. Default: 3 for edu, 1 for news.
+	Min *int `json:"min,omitzero"`
+	LLM *LLM `json:"llm,omitzero"`
+}
+
+// Eval runs lm-evaluation-harness on the trained model.
+type Eval struct {
+	Tasks []string `json:"tasks"`
+	// The harness runs once per count of examples in the prompt. Default: [0].
+	Shots []int `json:"shots,omitzero"`
+	// A folder of local lm-eval tasks, relative to the recipe.
+	Include string `json:"include,omitzero"`
+	// The most questions to take from each task. Default: all.
+	Limit int `json:"limit,omitzero"`
+}
+
+// Path makes a local path from the recipe absolute.
+func (r *Recipe) Path(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
+// LLMFor returns the LLM of a stage, such as "corpora[1].score", and its place.
+// It is the stage's own, or else the recipe's.
+func (r *Recipe) LLMFor(stage string, own *LLM) (llm *LLM, place string) {
+	if own != nil {
+		return own, stage + ".llm"
+	}
+	return r.LLM, "llm"
+}

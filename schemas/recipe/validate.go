@@ -1,0 +1,156 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	validName    = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+func (r *Recipe) setDefaults() {
+	r.Version = cmp.Or(r.Version, Version)
+	r.Name = norm.NFC.String(r.Name)
+	r.ShardSize = cmp.Or(r.ShardSize, 32_000_000)
+	for i := range r.Corpora {
+		r.Corpora[i].setDefaults()
+	}
+	if r.Train != nil {
+		r.Train.setDefaults()
+	}
+	if r.Eval != nil && len(r.Eval.Shots) == 0 {
+		r.Eval.Shots = []int{0}
+	}
+}
+
+func (c *Corpus) setDefaults() {
+	c.Name = norm.NFC.String(c.Name)
+	c.MaxUnreadable = cmp.Or(c.MaxUnreadable, new(0.01))
+	if c.Score != nil {
+		keep, _ := rubricScale(c.Score.Rubric)
+		c.Score.Min = cmp.Or(c.Score.Min, &keep)
+	}
+}
+
+// rubricScale returns the default threshold and the highest score.
+func rubricScale(rubric string) (keep, highest int) {
+	if rubric == "news" {
+		return 1, 1
+	}
+	return 3, 5
+}
+
+// A validator gathers the problems of one recipe.
+type validator struct {
+	*Recipe
+	problems []error
+}
+
+func (v *validator) add(place, format string, args ...any) {
+	v.problems = append(v.problems, v.Problemf(place, format, args...))
+}
+
+func (v *validator) require(ok bool, place, format string, args ...any) bool {
+	if !ok {
+		v.add(place, format, args...)
+	}
+	return ok
+}
+
+func (v *validator) required(place, value string) bool {
+	return v.require(value != "", place, "is required")
+}
+
+func (v *validator) oneOf(place, value string, allowed ...string) {
+	if v.required(place, value) {
+		v.require(slices.Contains(allowed, value), place, "%q is not supported; use %s", value, strings.Join(allowed, " or "))
+	}
+}
+
+func (v *validator) name(place, name string) {
+	if v.required(place, name) {
+		v.require(validName.MatchString(name) && len(name) <= 128, place,
+			"%q must start with a letter or digit, go on with those, '-', '_' or '.', and fit in 128 bytes", name)
+	}
+}
+
+func (v *validator) recipe() {
+	v.name("name", v.Name)
+	v.required("tokenizer", v.Tokenizer)
+	v.require(v.ShardSize <= 1e9, "shard_size", "must be at most 1G, since a worker holds a shard in memory")
+	v.llm("llm", v.LLM)
+	v.require(len(v.Corpora) > 0, "corpora", "needs at least one corpus")
+	weighted := slices.ContainsFunc(v.Corpora, func(c Corpus) bool { return c.Weight != nil })
+	for i, c := range v.Corpora {
+		v.corpus(i, c)
+		first := slices.IndexFunc(v.Corpora, func(other Corpus) bool { return strings.EqualFold(other.Name, c.Name) })
+		v.require(first == i || c.Name == "", CorpusPlace(i, "name"), "%q is already the name of corpora[%d]", c.Name, first)
+		v.require(!weighted || c.Weight != nil, CorpusPlace(i, "weight"), "is required, since other corpora have one")
+	}
+	if v.Train != nil {
+		v.train(v.Train)
+	}
+	if v.Eval != nil {
+		v.eval(v.Eval)
+	}
+}
+
+func (v *validator) corpus(i int, c Corpus) {
+	at := func(key string) string { return CorpusPlace(i, key) }
+	v.name(at("name"), c.Name)
+	v.require(!strings.EqualFold(c.Name, "blend.txt"), at("name"), "is the name of the dataset's blend file")
+	v.required(at("path"), c.Path)
+	v.require(c.Weight == nil || *c.Weight > 0, at("weight"), "must be above zero")
+	v.require(*c.MaxUnreadable <= 1, at("max_unreadable"), "is a share, and must be at most 1")
+	if t := c.Translate; t != nil {
+		v.oneOf(at("translate.to"), t.To, "ko", "en")
+		v.require(t.To == "" || t.To != c.Language, at("translate.to"), "the corpus is already in %s", t.To)
+		v.stageLLM(at("translate"), t.LLM)
+	}
+	if s := c.Score; s != nil {
+		v.oneOf(at("score.rubric"), s.Rubric, "edu", "news")
+		_, highest := rubricScale(s.Rubric)
+		v.require(*s.Min <= highest, at("score.min"), "would keep nothing: the highest %s score is %d", s.Rubric, highest)
+		v.stageLLM(at("score"), s.LLM)
+	}
+}
+
+func (v *validator) stageLLM(stage string, own *LLM) {
+	v.require(own != nil || v.LLM != nil, stage, "needs an llm, here or at the top of the recipe")
+	v.llm(stage+".llm", own)
+}
+
+func (v *validator) llm(place string, llm *LLM) {
+	if llm == nil {
+		return
+	}
+	v.required(place+".model", llm.Model)
+	v.require(len(llm.Endpoints) == 0 || len(llm.Fallbacks) == 0, place+".fallbacks", "applies only when nuruk serves the model, with no endpoints")
+	v.require(llm.APIKeyEnv == "" || variableName.MatchString(llm.APIKeyEnv), place+".api_key_env", "must be a variable's name, not the key")
+	for i, endpoint := range llm.Endpoints {
+		at := fmt.Sprintf("%s.endpoints[%d]", place, i)
+		u, err := url.Parse(endpoint)
+		if v.require(err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), at, "must be a URL such as http://gpu01:30000/v1") {
+			v.require(u.User == nil && u.RawQuery == "", at, "must not hold credentials or a query; put the key in NURUK_LLM_API_KEY")
+		}
+	}
+}
+
+func (v *validator) eval(e *Eval) {
+	v.require(v.Train != nil, "eval", "needs train, since it evaluates the trained model")
+	v.require(len(e.Tasks) > 0, "eval.tasks", "needs at least one task")
+	for i, task := range e.Tasks {
+		v.name(fmt.Sprintf("eval.tasks[%d]", i), task)
+	}
+	for i, shots := range e.Shots {
+		v.require(slices.Index(e.Shots, shots) == i, fmt.Sprintf("eval.shots[%d]", i), "%d is given twice", shots)
+	}
+}

@@ -1,0 +1,81 @@
+package run
+
+import "nuruk/schemas/artifact"
+
+// Each kind of work carries its version. Raise one when the same input would
+// give another result: that stage is then redone, and the later ones wherever
+// its output has changed.
+const (
+	ingestWork    = "ingest/1"
+	translateWork = "translate/1"
+	scoreWork     = "score/1"
+	tokenizeWork  = "tokenize/1"
+	packWork      = "pack/1"
+	trainWork     = "train/1"
+	evalWork      = "eval/1"
+)
+
+// Key names the shards of a file.
+func (r Reading) Key(file File) artifact.Key { return artifact.KeyOf(ingestWork, file, r) }
+
+// Key names the translation of a shard. Where the model runs is no part of it.
+func (t *Translate) Key(docs artifact.Blob) artifact.Key {
+	if t == nil {
+		return ""
+	}
+	return artifact.KeyOf(translateWork, docs, t.To, t.Prompt, t.LLM.Model)
+}
+
+// Key names the scores of a shard, whatever the threshold.
+func (s *Score) Key(docs artifact.Blob) artifact.Key {
+	if s == nil {
+		return ""
+	}
+	return artifact.KeyOf(scoreWork, docs, s.Rubric, s.Prompt, s.LLM.Model)
+}
+
+// KeptKey names the documents of a shard that reach the threshold.
+func (s *Score) KeptKey(scores artifact.Blob, docs artifact.Blob) artifact.Key {
+	if s == nil {
+		return ""
+	}
+	return artifact.KeyOf(scoreWork, scores, docs, s.Min)
+}
+
+// Key names the ids of a shard.
+func (t Tokenizer) Key(docs artifact.Blob) artifact.Key {
+	return artifact.KeyOf(tokenizeWork, docs, t.File, t.EODID)
+}
+
+// SplitKey names a shard's ids, divided for training and validation.
+func (s *Spec) SplitKey(tokens Piece) artifact.Key {
+	return artifact.KeyOf(packWork, tokens, s.Validation())
+}
+
+// RepliesKey names all that a corpus asks of its LLMs. A stage's key for no
+// input stands for its settings and version.
+func (c *Corpus) RepliesKey() artifact.Key {
+	var none artifact.Blob
+	return artifact.KeyOf("replies", c.Files, c.Reading.Key(File{}), c.Translate.Key(none), c.Score.Key(none))
+}
+
+// CorpusKey names a corpus, packed. Its name and weight are no part of it.
+func (s *Spec) CorpusKey(c *Corpus) artifact.Key {
+	var none artifact.Blob
+	return artifact.KeyOf("corpus", c.RepliesKey(), c.Score.KeptKey(none, none), s.Tokenizer.Key(none), s.SplitKey(Piece{}))
+}
+
+// TrainingKey is the identity of a training. Any edit that leaves it the same
+// continues from the same checkpoints.
+func (s *Spec) TrainingKey(blend []Part) artifact.Key {
+	var data []any
+	for _, part := range blend {
+		data = append(data, part.Content, float32(part.Share)) // weights in the same ratio may differ in the last bits
+	}
+	return artifact.KeyOf(trainWork, data, s.Tokenizer.File, s.Tokenizer.EODID, s.Train.Training)
+}
+
+// Key names the evaluation of a model at one shot count.
+func (e *Eval) Key(model Model, shots int) artifact.Key {
+	return artifact.KeyOf(evalWork, model.Files, e.Tasks, e.Included, e.Limit, shots)
+}

@@ -1,0 +1,181 @@
+// Package run describes a run as services share it: its spec, fixed when the
+// recipe is submitted, and the results that the stages add.
+package run
+
+import (
+	"slices"
+	"time"
+
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/megatron"
+)
+
+// A Spec is a recipe with everything looked up: files listed, the tokenizer
+// stored, prompts and defaults filled in. It never changes, and holds no secret.
+type Spec struct {
+	ID        string    `json:"id"`
+	Recipe    string    `json:"recipe"`
+	Pool      string    `json:"pool"` // the workers that take its events
+	Submitted time.Time `json:"submitted"`
+
+	Tokenizer Tokenizer `json:"tokenizer"`
+	Corpora   []Corpus  `json:"corpora"`
+	Train     *Train    `json:"train,omitzero"`
+	Eval      *Eval     `json:"eval,omitzero"`
+}
+
+// Corpus returns the corpus of that name, or nil.
+func (s *Spec) Corpus(name string) *Corpus {
+	i := slices.IndexFunc(s.Corpora, func(c Corpus) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &s.Corpora[i]
+}
+
+// Validation returns the share of documents that is held out.
+func (s *Spec) Validation() float64 {
+	if s.Train == nil {
+		return 0
+	}
+	return s.Train.Validation
+}
+
+// A Tokenizer is a stored tokenizer.json and the token that ends documents.
+type Tokenizer struct {
+	Name  string        `json:"name"`
+	File  artifact.Blob `json:"file"`
+	Size  int           `json:"size"` // one more than the highest id
+	EOD   string        `json:"eod"`
+	EODID uint32        `json:"eod_id"`
+}
+
+// IDType returns the type in which this tokenizer's ids are packed.
+func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) }
+
+// A Corpus is its files, in order, and what is done to them.
+type Corpus struct {
+	Name          string     `json:"name"`
+	Language      string     `json:"language,omitzero"`
+	Files         []File     `json:"files"`
+	Skipped       []string   `json:"skipped,omitzero"` // files that are not data
+	Reading       Reading    `json:"reading"`
+	MaxUnreadable float64    `json:"max_unreadable"`
+	Translate     *Translate `json:"translate,omitzero"`
+	Score         *Score     `json:"score,omitzero"`
+	Weight        float64    `json:"weight,omitzero"` // zero blends by size
+	Optional      bool       `json:"optional,omitzero"`
+}
+
+// A File is one version of a source file.
+type File struct {
+	URL     string `json:"url"`  // an absolute path, or an s3:// URL
+	Name    string `json:"name"` // relative to the corpus's folder
+	Size    int64  `json:"size"`
+	Version string `json:"version"` // the time of change, or the ETag
+}
+
+// Reading is what decides how a file is cut into documents and shards.
+type Reading struct {
+	Text      string `json:"text,omitzero"`
+	ShardSize int    `json:"shard_size"`
+}
+
+// An LLM is a model and where to reach it. With no endpoints, workers serve it.
+type LLM struct {
+	Model       string   `json:"model"`
+	Endpoints   []string `json:"endpoints,omitzero"`
+	Concurrency int      `json:"concurrency"` // per endpoint
+	APIKeyEnv   string   `json:"api_key_env"`
+}
+
+// Translate holds the settings of the translate stage.
+type Translate struct {
+	To     string `json:"to"`
+	Prompt string `json:"prompt"`
+	LLM    LLM    `json:"llm"`
+}
+
+// Score holds the settings of the score stage.
+type Score struct {
+	Rubric string `json:"rubric"`
+	Prompt string `json:"prompt"`
+	Min    int    `json:"min"`
+	LLM    LLM    `json:"llm"`
+}
+
+// A Stage is a service that shards pass through after ingest.
+type Stage string
+
+// The stages, in order.
+const (
+	StageTranslate Stage = "translate"
+	StageScore     Stage = "score"
+	StageTokenize  Stage = "tokenize"
+	StagePack      Stage = "pack"
+)
+
+// Route returns the stages that the corpus's shards pass through.
+func (c *Corpus) Route() []Stage {
+	var route []Stage
+	if c.Translate != nil {
+		route = append(route, StageTranslate)
+	}
+	if c.Score != nil {
+		route = append(route, StageScore)
+	}
+	return append(route, StageTokenize, StagePack)
+}
+
+// Train is a training, and how to run it. Only Training is part of its identity.
+type Train struct {
+	Training        Training          `json:"training"`
+	Validation      float64           `json:"validation"`
+	MicroBatch      int               `json:"micro_batch"`
+	CheckpointEvery int               `json:"checkpoint_every"`
+	Workdir         string            `json:"workdir"`
+	Env             map[string]string `json:"env,omitzero"`
+}
+
+// Training is what decides the weights, together with the dataset.
+type Training struct {
+	Model       Architecture `json:"model"`
+	Steps       int          `json:"steps"`
+	SeqLen      int          `json:"seq_len"`
+	GlobalBatch int          `json:"global_batch"`
+	WarmupSteps int          `json:"warmup_steps"`
+	LR          float64      `json:"lr"`
+	MinLR       float64      `json:"min_lr"`
+	Seed        int          `json:"seed"`
+}
+
+// Tokens returns how many tokens the training reads.
+func (t Training) Tokens() int64 { return int64(t.Steps) * int64(t.GlobalBatch) * int64(t.SeqLen) }
+
+// An Architecture is the sizes of a Qwen3 model with tied embeddings.
+type Architecture struct {
+	Layers    int `json:"layers"`
+	Hidden    int `json:"hidden"`
+	FFN       int `json:"ffn"`
+	Heads     int `json:"heads"`
+	KVHeads   int `json:"kv_heads"`
+	HeadDim   int `json:"head_dim"`
+	VocabSize int `json:"vocab_size"`
+}
+
+// Parameters returns the number of weights.
+func (a Architecture) Parameters() int64 {
+	attention := 2*a.Hidden*a.HeadDim*(a.Heads+a.KVHeads) + 2*a.HeadDim
+	layer := attention + 3*a.Hidden*a.FFN + 2*a.Hidden
+	return int64(a.Layers*layer + a.VocabSize*a.Hidden + a.Hidden)
+}
+
+// Eval holds the settings of the eval stage.
+type Eval struct {
+	Tasks   []string `json:"tasks"`
+	Shots   []int    `json:"shots"`
+	Limit   int      `json:"limit,omitzero"`
+	Include string   `json:"include,omitzero"` // an absolute path
+	// Included stands for the contents of that folder.
+	Included artifact.Key `json:"included,omitzero"`
+}

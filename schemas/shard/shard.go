@@ -1,0 +1,125 @@
+// Package shard is the format of documents between stages: JSON Lines,
+// compressed with zstd.
+package shard
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/zstd"
+)
+
+// A Ref leads from a document back to its record in the source.
+type Ref struct {
+	ID     string `json:"id,omitzero"` // the source's own, if it has one
+	Source string `json:"source"`      // the file, relative to the corpus's folder
+	Record int64  `json:"record"`      // the line or row, from 1
+}
+
+func (r Ref) String() string { return fmt.Sprintf("%s:%d", r.Source, r.Record) }
+
+// A Document is a text on its way to the dataset.
+type Document struct {
+	Ref
+	Text string `json:"text"`
+}
+
+// A Drop is a document that left the pipeline.
+type Drop struct {
+	Ref
+	Reason string `json:"reason"`          // what the counts call it
+	Detail string `json:"detail,omitzero"` // the cause, for a person
+	Reply  string `json:"reply,omitzero"`  // the LLM's, if it decided
+	Raw    []byte `json:"raw,omitzero"`    // an unreadable record
+}
+
+// A Verdict is a document to keep, unless Drop has a reason.
+type Verdict struct {
+	Keep Document
+	Drop Drop
+}
+
+// Sift sorts verdicts into the two lists, in order.
+func Sift(verdicts []Verdict) (sifted Sifted) {
+	for _, verdict := range verdicts {
+		sifted.Add(verdict)
+	}
+	return sifted
+}
+
+// Sifted is the documents that a stage kept and dropped.
+type Sifted struct {
+	Kept  []Document
+	Drops []Drop
+}
+
+// Add adds a document to its list.
+func (s *Sifted) Add(v Verdict) {
+	if v.Drop.Reason == "" {
+		s.Kept = append(s.Kept, v.Keep)
+	} else {
+		s.Drops = append(s.Drops, v.Drop)
+	}
+}
+
+// Unreadable is the reason for a record that ingest could not parse.
+const Unreadable = "unreadable"
+
+// A Score is a model's judgement of a document.
+type Score struct {
+	Ref
+	Score *int   `json:"score"` // nil if no reply could be read
+	Reply string `json:"reply"`
+}
+
+// Options that are valid cannot make these constructors fail.
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20))
+		return encoder
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
+		return decoder
+	})
+)
+
+// Encode returns rows as a shard. The same rows give the same bytes.
+func Encode[T any](rows []T) ([]byte, error) {
+	var lines bytes.Buffer
+	for i := range rows {
+		if err := json.MarshalWrite(&lines, &rows[i], json.Deterministic(true)); err != nil {
+			return nil, fmt.Errorf("encode row %d of a shard: %w", i+1, err)
+		}
+		lines.WriteByte('\n')
+	}
+	return compressor().EncodeAll(lines.Bytes(), nil), nil
+}
+
+// Lines returns a shard as plain JSON Lines.
+func Lines(data []byte) ([]byte, error) {
+	lines, err := decompressor().DecodeAll(data, nil)
+	if err != nil {
+		return nil, fmt.Errorf("decompress a shard: %w", err)
+	}
+	return lines, nil
+}
+
+// Decode returns the rows of a shard.
+func Decode[T any](data []byte) ([]T, error) {
+	lines, err := Lines(data)
+	if err != nil {
+		return nil, err
+	}
+	var rows []T
+	for line := range bytes.Lines(lines) {
+		var row T
+		if err := json.Unmarshal(line, &row); err != nil {
+			return nil, fmt.Errorf("decode row %d of a shard: %w", len(rows)+1, err)
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
