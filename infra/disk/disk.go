@@ -77,3 +77,11 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 	}
 	return func() { _ = lock.Unlock() }, nil
 }
+
+// Append opens a log file, creating it and its folders if need be.
+func Append(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+}

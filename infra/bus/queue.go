@@ -1,0 +1,87 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"nuruk/schemas/event"
+)
+
+// A Queue hands each of its events to one reader at a time, until one
+// acknowledges it. A reader that is silent for the queue's lease loses the event.
+type Queue struct {
+	stream   jetstream.Stream
+	consumer jetstream.Consumer
+}
+
+// Queue returns the events of one type that a pool's copies of a service share.
+// A queue that nobody has read for a day is removed, as the pool has gone.
+func (b *Bus) Queue(ctx context.Context, pool, service string, t event.Type, lease time.Duration) (*Queue, error) {
+	return b.queue(ctx, jetstream.ConsumerConfig{
+		Durable:           strings.Join([]string{pool, service, strings.ReplaceAll(string(t), ".", "-")}, "_"),
+		FilterSubject:     t.Subject(pool),
+		AckWait:           lease,
+		InactiveThreshold: 24 * time.Hour,
+	})
+}
+
+// Everything returns a lasting queue of every event of every pool.
+func (b *Bus) Everything(ctx context.Context, service string, lease time.Duration) (*Queue, error) {
+	return b.queue(ctx, jetstream.ConsumerConfig{Durable: service, AckWait: lease})
+}
+
+// queue sets no limit on deliveries: at its limit the server goes quiet, so
+// the worker runtime counts them and reports the failure itself.
+func (b *Bus) queue(ctx context.Context, config jetstream.ConsumerConfig) (*Queue, error) {
+	config.AckPolicy, config.MaxAckPending, config.MaxWaiting = jetstream.AckExplicitPolicy, 100_000, 100_000
+	consumer, err := b.stream.CreateOrUpdateConsumer(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("open queue %s: %w", config.Durable, err)
+	}
+	return &Queue{stream: b.stream, consumer: consumer}, nil
+}
+
+// Take waits a while for events, and returns up to most of them, or none.
+// Nothing is fetched ahead, since a lease starts on delivery.
+func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	batch, err := q.consumer.Fetch(most, jetstream.FetchContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	var messages []Message
+	for msg := range batch.Messages() {
+		messages = append(messages, Message{msg})
+	}
+	if len(messages) > 0 || errors.Is(batch.Error(), context.DeadlineExceeded) {
+		return messages, nil
+	}
+	return nil, batch.Error()
+}
+
+// Drain waits until all that has been published so far is acknowledged. It is
+// for a queue of everything.
+func (q *Queue) Drain(ctx context.Context) error {
+	stream, err := q.stream.Info(ctx)
+	for err == nil {
+		var info *jetstream.ConsumerInfo
+		if info, err = q.consumer.Info(ctx); err != nil {
+			break
+		}
+		if info.AckFloor.Stream >= stream.State.LastSeq || info.NumPending == 0 && info.NumAckPending == 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return err
+}

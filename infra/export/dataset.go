@@ -1,0 +1,92 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+
+	"nuruk/infra/store"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/megatron"
+	"nuruk/schemas/run"
+)
+
+// FileSize is the size up to which shards are joined into one .bin file.
+const FileSize = 4 << 30
+
+// A Corpus is where a part of the blend lies, as prefixes of .bin and .idx
+// pairs, relative to the dataset's folder.
+type Corpus struct {
+	Share      float64  `json:"share"`
+	Train      []string `json:"train"`
+	Validation []string `json:"validation"`
+}
+
+// Dataset returns the files of a blend, blend.txt among them, with .bin files
+// of up to fileSize bytes.
+func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int64) (files []File, corpora []Corpus, err error) {
+	var weights strings.Builder
+	for _, part := range blend {
+		listing, err := s.GetListing(ctx, part.Listing)
+		if err != nil {
+			return nil, nil, err
+		}
+		corpus := Corpus{Share: part.Share}
+		for i, pieces := range group(listing.Train, fileSize) {
+			prefix := path.Join(part.Corpus, fmt.Sprintf("%05d", i))
+			files, corpus.Train = append(files, pair(ctx, s, prefix, pieces)...), append(corpus.Train, prefix)
+			var tokens int64
+			for _, piece := range pieces {
+				tokens += piece.Tokens
+			}
+			weight := part.Share * float64(tokens) / float64(part.Tokens)
+			fmt.Fprintln(&weights, strconv.FormatFloat(weight, 'g', 12, 64), prefix)
+		}
+		for i, pieces := range group(listing.Validation, fileSize) {
+			prefix := path.Join(part.Corpus, "validation", fmt.Sprintf("%05d", i))
+			files, corpus.Validation = append(files, pair(ctx, s, prefix, pieces)...), append(corpus.Validation, prefix)
+		}
+		corpora = append(corpora, corpus)
+	}
+	return append(files, literal("blend.txt", []byte(weights.String()))), corpora, nil
+}
+
+// group cuts pieces into runs that fit a file.
+func group(pieces []run.Piece, fileSize int64) (groups [][]run.Piece) {
+	var size int64
+	for _, piece := range pieces {
+		if size += piece.Bin.Size; len(groups) == 0 || size > fileSize {
+			groups, size = append(groups, nil), piece.Bin.Size
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], piece)
+	}
+	return groups
+}
+
+// pair joins pieces into one .bin file and its .idx.
+func pair(ctx context.Context, s *store.Store, prefix string, pieces []run.Piece) []File {
+	key := artifact.KeyOf("pieces", pieces)
+	writeBin := func(w io.Writer) error {
+		for _, piece := range pieces {
+			if err := s.Copy(ctx, w, piece.Bin); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	writeIdx := func(w io.Writer) error {
+		var joined megatron.Index
+		for _, piece := range pieces {
+			index, err := s.GetIndex(ctx, piece)
+			if err != nil {
+				return err
+			}
+			joined.Type, joined.Lengths = index.Type, append(joined.Lengths, index.Lengths...)
+		}
+		return joined.Write(w)
+	}
+	return []File{{prefix + ".bin", key, writeBin}, {prefix + ".idx", key, writeIdx}}
+}

@@ -1,0 +1,126 @@
+// Package export writes a run's results from the store to a local folder.
+package export
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nuruk/infra/disk"
+	"nuruk/schemas/artifact"
+)
+
+// A File is one file to write.
+type File struct {
+	Path  string       // relative to the folder
+	Key   artifact.Key // stands for the contents
+	Write func(io.Writer) error
+}
+
+// stateFile lists the files that nuruk wrote. It replaces or removes no others.
+const stateFile = ".nuruk-export.json"
+
+type state struct {
+	Format int              `json:"format"`
+	Files  map[string]stamp `json:"files"`
+}
+
+type stamp struct {
+	Key      artifact.Key `json:"key"`
+	Size     int64        `json:"size"`
+	Modified int64        `json:"modified"`
+}
+
+func stampOf(path string, key artifact.Key) stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{key, info.Size(), info.ModTime().UnixNano()}
+}
+
+// Claim makes sure that dir can take a run's results without harm to anything
+// that is in it.
+func Claim(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, stateFile)); err == nil {
+		return nil
+	}
+	for _, name := range []string{"dataset", "dropped", "model", "summary.json"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s exists, and nuruk did not write it; move it, or choose another folder", filepath.Join(dir, name))
+		}
+	}
+	return state{}.save(dir)
+}
+
+// Sync makes dir hold the files, and no others from an earlier Sync except in
+// the folders to keep. A file that is there, untouched, is not written again.
+func Sync(dir string, files []File, keep ...string) (err error) {
+	s := state{Files: map[string]stamp{}}
+	if data, err := os.ReadFile(filepath.Join(dir, stateFile)); err == nil {
+		if err := json.Unmarshal(data, &s); err != nil {
+			return fmt.Errorf("read %s: %w", filepath.Join(dir, stateFile), err)
+		}
+	}
+	stale := s.Files
+	s.Files = map[string]stamp{}
+	for _, file := range files {
+		s.Files[file.Path] = stale[file.Path]
+		delete(stale, file.Path)
+	}
+	for path, stamp := range stale {
+		if folder, _, _ := strings.Cut(path, "/"); slices.Contains(keep, folder) {
+			s.Files[path] = stamp
+		} else if err := remove(dir, path); err != nil {
+			return err
+		}
+	}
+	// Files are listed before they are written, so that a crash leaves none unknown.
+	if err := s.save(dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.save(dir)) }()
+	for _, file := range files {
+		if !filepath.IsLocal(file.Path) {
+			return fmt.Errorf("%q is outside the folder", file.Path)
+		}
+		path := filepath.Join(dir, file.Path)
+		if now := stampOf(path, file.Key); now.Key != "" && now == s.Files[file.Path] {
+			continue
+		}
+		if err := disk.Write(path, file.Write); err != nil {
+			return fmt.Errorf("write %s: %w", path, err)
+		}
+		s.Files[file.Path] = stampOf(path, file.Key)
+	}
+	return nil
+}
+
+// remove removes a file, and the folders that this leaves empty.
+func remove(dir, path string) error {
+	if !filepath.IsLocal(path) {
+		return nil
+	}
+	if err := os.Remove(filepath.Join(dir, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for path = filepath.Dir(path); path != "." && os.Remove(filepath.Join(dir, path)) == nil; {
+		path = filepath.Dir(path)
+	}
+	return nil
+}
+
+func (s state) save(dir string) error {
+	s.Format = 1
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return disk.WriteBytes(filepath.Join(dir, stateFile), data)
+}

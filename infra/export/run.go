@@ -1,0 +1,110 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/ledger"
+	"nuruk/infra/store"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+)
+
+// Run makes dir hold what a run has produced. An earlier run's dataset or model
+// stays only if this one stopped short of its own.
+func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Results) error {
+	var files []File
+	if results.Blend != nil {
+		dataset, _, err := Dataset(ctx, s, results.Blend, FileSize)
+		if err != nil {
+			return err
+		}
+		files = under("dataset", dataset)
+	}
+	if results.Model != nil {
+		files = append(files, under("model", Model(ctx, s, *results.Model))...)
+	}
+	for name, packed := range results.Corpora {
+		if packed.Kept < packed.Read {
+			files = append(files, dropped(ctx, s, name, packed))
+		}
+	}
+	var keep []string
+	if results.Blend == nil {
+		keep = append(keep, "dataset")
+	}
+	if results.Model == nil && !results.Complete() {
+		keep = append(keep, "model")
+	}
+	return Sync(dir, files, keep...)
+}
+
+// Summary writes summary.json in dir.
+func Summary(dir string, summary run.Summary) error {
+	return disk.Write(filepath.Join(dir, "summary.json"), func(w io.Writer) error { return JSON(w, summary) })
+}
+
+// JSON writes a value as users get it: indented, with keys in a stable order.
+func JSON(w io.Writer, value any) error {
+	err := json.MarshalWrite(w, value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	_, newlineErr := io.WriteString(w, "\n")
+	return errors.Join(err, newlineErr)
+}
+
+// Model returns the files of a Hugging Face folder.
+func Model(ctx context.Context, s *store.Store, model run.Model) (files []File) {
+	for name, blob := range model.Files {
+		files = append(files, Blob(ctx, s, name, blob))
+	}
+	return files
+}
+
+// Blob returns a file that holds a blob.
+func Blob(ctx context.Context, s *store.Store, path string, blob artifact.Blob) File {
+	return File{path, artifact.Key(blob.SHA256), func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
+}
+
+func literal(path string, data []byte) File {
+	return File{path, artifact.Key(artifact.BlobOf(data).SHA256), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}}
+}
+
+// dropped returns the file that lists a corpus's dropped documents.
+func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Packed) File {
+	return File{path.Join("dropped", corpus+".jsonl"), artifact.Key(packed.Listing.SHA256), func(w io.Writer) error {
+		listing, err := s.GetListing(ctx, packed.Listing)
+		if err != nil {
+			return err
+		}
+		for _, blob := range listing.Drops {
+			data, err := s.Get(ctx, blob)
+			if err != nil {
+				return err
+			}
+			if data, err = shard.Lines(data); err != nil {
+				return err
+			}
+			if _, err := w.Write(data); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+func under(folder string, files []File) []File {
+	for i := range files {
+		files[i].Path = path.Join(folder, files[i].Path)
+	}
+	return files
+}

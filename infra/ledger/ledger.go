@@ -1,0 +1,113 @@
+// Package ledger keeps the state of runs in the store, which makes it outlast
+// the bus and the history. Each record of a run is written once.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nuruk/infra/store"
+	"nuruk/schemas/run"
+)
+
+// ErrNoRun means that the store has no such run.
+var ErrNoRun = errors.New("no such run")
+
+// A Run is a spec, and the records that services add as it goes.
+type Run struct {
+	*run.Spec
+	store *store.Store
+}
+
+// Create stores a spec as the next run of its recipe, setting its id and time.
+func Create(ctx context.Context, s *store.Store, spec *run.Spec) (*Run, error) {
+	ids, err := s.List(ctx, "runs")
+	if err != nil {
+		return nil, err
+	}
+	last := 0
+	for _, id := range ids {
+		if number, ok := strings.CutPrefix(id, spec.Recipe+"-"); ok {
+			n, _ := strconv.Atoi(number)
+			last = max(last, n)
+		}
+	}
+	r := &Run{Spec: spec, store: s}
+	spec.Submitted = time.Now().UTC()
+	for n := last + 1; ; n++ {
+		spec.ID = fmt.Sprintf("%s-%d", spec.Recipe, n)
+		first, err := record[run.Spec](r, "spec").Pin(ctx, *spec)
+		if err != nil {
+			return nil, err
+		}
+		if first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool {
+			return r, store.At[string](s, fmt.Sprintf("started/%020d", spec.Submitted.UnixNano())).Put(ctx, spec.ID)
+		}
+	}
+}
+
+// Open returns the run with that id.
+func Open(ctx context.Context, s *store.Store, id string) (*Run, error) {
+	r := &Run{Spec: &run.Spec{ID: id}, store: s}
+	spec, err := record[run.Spec](r, "spec").Get(ctx)
+	if err != nil {
+		return nil, err
+	} else if spec == nil {
+		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
+	}
+	r.Spec = spec
+	return r, nil
+}
+
+// Latest returns the run that started last.
+func Latest(ctx context.Context, s *store.Store) (*Run, error) {
+	names, err := s.List(ctx, "started")
+	if err != nil {
+		return nil, err
+	} else if len(names) == 0 {
+		return nil, fmt.Errorf("%w: none has started here yet", ErrNoRun)
+	}
+	id, err := store.At[string](s, "started/"+strings.TrimSuffix(slices.Max(names), ".json")).Get(ctx)
+	if id == nil {
+		return nil, errors.Join(err, ErrNoRun)
+	}
+	return Open(ctx, s, *id)
+}
+
+func record[T any](r *Run, path ...string) store.Record[T] {
+	return store.At[T](r.store, "runs/"+r.ID+"/"+strings.Join(path, "/"))
+}
+
+// ShardCount is how many shards ingest cut from a file of a corpus.
+func (r *Run) ShardCount(corpus string, file int) store.Record[int] {
+	return record[int](r, "corpora", corpus, "files", strconv.Itoa(file))
+}
+
+// Shard is the one result of a shard that the run counts.
+func (r *Run) Shard(corpus, shard string) store.Record[run.PackedShard] {
+	return record[run.PackedShard](r, "corpora", corpus, "shards", shard)
+}
+
+// Packed is a corpus that has been through every stage.
+func (r *Run) Packed(corpus string) store.Record[run.Packed] {
+	return record[run.Packed](r, "corpora", corpus, "packed")
+}
+
+// Blend is the dataset, once every corpus is packed.
+func (r *Run) Blend() store.Record[[]run.Part] { return record[[]run.Part](r, "blend") }
+
+// Model is the trained model.
+func (r *Run) Model() store.Record[run.Model] { return record[run.Model](r, "model") }
+
+// Evaluation is the model's results at a shot count.
+func (r *Run) Evaluation(shots int) store.Record[run.Evaluation] {
+	return record[run.Evaluation](r, "evaluations", strconv.Itoa(shots))
+}
+
+// Outcome is how the run ended.
+func (r *Run) Outcome() store.Record[run.Outcome] { return record[run.Outcome](r, "outcome") }

@@ -1,0 +1,93 @@
+package ledger
+
+import (
+	"context"
+
+	"nuruk/schemas/run"
+)
+
+// Results is the records of a run so far. What is missing is nil.
+type Results struct {
+	Spec        *run.Spec
+	Outcome     *run.Outcome
+	Corpora     map[string]run.Packed
+	Blend       []run.Part
+	Model       *run.Model
+	Evaluations []run.Evaluation
+}
+
+// Results reads them all.
+func (r *Run) Results(ctx context.Context) (*Results, error) {
+	var err error
+	results := &Results{Spec: r.Spec, Corpora: map[string]run.Packed{}}
+	// The outcome comes first, so that an ended run's other records are complete.
+	if results.Outcome, err = r.Outcome().Get(ctx); err != nil {
+		return nil, err
+	}
+	for _, corpus := range r.Corpora {
+		if packed, err := r.Packed(corpus.Name).Get(ctx); err != nil {
+			return nil, err
+		} else if packed != nil {
+			results.Corpora[corpus.Name] = *packed
+		}
+	}
+	if blend, err := r.Blend().Get(ctx); err != nil {
+		return nil, err
+	} else if blend != nil {
+		results.Blend = *blend
+	}
+	if results.Model, err = r.Model().Get(ctx); err != nil {
+		return nil, err
+	}
+	for _, shots := range r.shots() {
+		if evaluation, err := r.Evaluation(shots).Get(ctx); err != nil {
+			return nil, err
+		} else if evaluation != nil {
+			results.Evaluations = append(results.Evaluations, *evaluation)
+		}
+	}
+	return results, nil
+}
+
+func (r *Run) shots() []int {
+	if r.Eval == nil {
+		return nil
+	}
+	return r.Eval.Shots
+}
+
+// Complete reports whether everything that the spec asks for is there.
+func (r *Results) Complete() bool {
+	return r.Blend != nil &&
+		(r.Spec.Train == nil || r.Model != nil) &&
+		(r.Spec.Eval == nil || len(r.Evaluations) == len(r.Spec.Eval.Shots))
+}
+
+// Summary returns the results as users see them.
+func (r *Results) Summary() run.Summary {
+	summary := run.Summary{
+		Version: run.SummaryVersion,
+		Run:     r.Spec.ID,
+		Outcome: run.Outcome{State: run.Running},
+		Started: r.Spec.Submitted,
+		Corpora: map[string]run.CorpusSummary{},
+	}
+	if r.Outcome != nil {
+		summary.Outcome = *r.Outcome
+	}
+	for name, packed := range r.Corpora {
+		summary.Corpora[name] = run.CorpusSummary{Counts: packed.Counts, Tokens: packed.Tokens, ValidationTokens: packed.ValidationTokens}
+	}
+	for _, part := range r.Blend {
+		corpus := summary.Corpora[part.Corpus]
+		corpus.Share, corpus.Repeats = part.Share, part.Repeats
+		summary.Corpora[part.Corpus] = corpus
+	}
+	if r.Model != nil {
+		summary.Train = &r.Model.Train
+	}
+	for _, evaluation := range r.Evaluations {
+		summary.Eval = append(summary.Eval, evaluation...)
+	}
+	return summary
+}

@@ -1,0 +1,36 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"sync/atomic"
+)
+
+// Watched remembers a failure to read. It tells a network or disk fault, which
+// may pass, from the damage that a parser reports after one.
+type Watched struct {
+	Reader
+	err atomic.Pointer[error]
+}
+
+func (w *Watched) Read(p []byte) (int, error) { return w.note(w.Reader.Read(p)) }
+
+// ReadAt implements [io.ReaderAt].
+func (w *Watched) ReadAt(p []byte, offset int64) (int, error) {
+	return w.note(w.Reader.ReadAt(p, offset))
+}
+
+func (w *Watched) note(n int, err error) (int, error) {
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err.CompareAndSwap(nil, &err)
+	}
+	return n, err
+}
+
+// Err returns the first failure, if any.
+func (w *Watched) Err() error {
+	if err := w.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/minio/minio-go/v7"
+)
+
+// Format is the version of every record, and of the blobs that it refers to.
+const Format = 1
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Value  T   `json:"value"`
+}
+
+// A Record is a place in the store for one JSON value.
+type Record[T any] struct {
+	store *Store
+	key   string
+}
+
+// At returns the record at a path.
+func At[T any](s *Store, path string) Record[T] { return Record[T]{s, path + ".json"} }
+
+// Get returns the value, or nil if there is none.
+func (r Record[T]) Get(ctx context.Context) (*T, error) {
+	object, err := r.store.client.GetObject(ctx, r.store.bucket, r.store.prefix+r.key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", r.key, err)
+	}
+	defer object.Close()
+	data, err := io.ReadAll(object)
+	if hasCode(err, minio.NoSuchKey) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s: %w", r.key, err)
+	}
+	var stored envelope[jsontext.Value]
+	if err = json.Unmarshal(data, &stored); err == nil && stored.Format > Format {
+		return nil, fmt.Errorf("%s has format %d, and this nuruk reads up to %d; upgrade it", r.key, stored.Format, Format)
+	}
+	value := new(T)
+	if err == nil {
+		err = json.Unmarshal(stored.Value, value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %w (%w)", r.key, ErrCorrupt, err)
+	}
+	return value, nil
+}
+
+// Put stores a value, replacing any other.
+func (r Record[T]) Put(ctx context.Context, value T) error { return r.put(ctx, value, putOptions()) }
+
+// Pin stores a value unless there is one, and returns the one that is there.
+// On a store whose conditional writes are not atomic, the last of two racing
+// values stays, so each must be right by itself.
+func (r Record[T]) Pin(ctx context.Context, value T) (T, error) {
+	options := putOptions()
+	options.SetMatchETagExcept("*")
+	err := r.put(ctx, value, options)
+	if !hasCode(err, minio.PreconditionFailed) {
+		return value, err
+	}
+	first, getErr := r.Get(ctx)
+	if first == nil {
+		return value, errors.Join(err, getErr)
+	}
+	return *first, nil
+}
+
+func (r Record[T]) put(ctx context.Context, value T, options minio.PutObjectOptions) error {
+	data, err := json.Marshal(envelope[T]{Format, value}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", r.key, err)
+	}
+	return r.store.put(ctx, r.key, data, options)
+}

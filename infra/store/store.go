@@ -1,0 +1,94 @@
+// Package store keeps artifacts in S3: blobs, which are named by their bytes,
+// and small JSON records that refer to them.
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// A Store is a bucket, or a folder in one. It is safe for concurrent use.
+type Store struct {
+	client *minio.Client
+	bucket string
+	prefix string
+}
+
+// Open connects to http(s)://[KEY:SECRET@]HOST[/BUCKET[/FOLDER]], and creates
+// the bucket, which is "nuruk" by default, if it is missing.
+func Open(ctx context.Context, rawURL string) (*Store, error) {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the S3 URL must look like https://KEY:SECRET@HOST/BUCKET")
+	}
+	client, err := NewClient(u)
+	if err != nil {
+		return nil, err
+	}
+	bucket, folder, _ := strings.Cut(strings.Trim(u.Path, "/"), "/")
+	s := &Store{client: client, bucket: cmp.Or(bucket, "nuruk"), prefix: strings.TrimPrefix(folder+"/", "/")}
+	exists, err := client.BucketExists(ctx, s.bucket)
+	if err == nil && !exists {
+		if err = client.MakeBucket(ctx, s.bucket, minio.MakeBucketOptions{}); err != nil {
+			exists, _ = client.BucketExists(ctx, s.bucket) // another process may have won
+		}
+	}
+	if err != nil && !exists {
+		return nil, fmt.Errorf("open bucket %s at %s: %w", s.bucket, u.Host, err)
+	}
+	return s, nil
+}
+
+// NewClient returns an S3 client with the URL's credentials, or else those of
+// the AWS variables and files. It never asks a cloud's metadata service.
+func NewClient(endpoint *url.URL) (*minio.Client, error) {
+	creds := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
+	if secret, ok := endpoint.User.Password(); ok {
+		creds = credentials.NewStaticV4(endpoint.User.Username(), secret, "")
+	}
+	return minio.New(endpoint.Host, &minio.Options{
+		Creds:      creds,
+		Secure:     endpoint.Scheme == "https",
+		Region:     cmp.Or(endpoint.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		MaxRetries: 3, // the worker runtime has its own back-off on top
+	})
+}
+
+// List returns the names directly inside a folder, in order, folders included.
+func (s *Store) List(ctx context.Context, folder string) ([]string, error) {
+	prefix := s.prefix + folder + "/"
+	var names []string
+	for object := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix}) {
+		if object.Err != nil {
+			return nil, fmt.Errorf("list %s: %w", folder, object.Err)
+		}
+		names = append(names, strings.TrimSuffix(strings.TrimPrefix(object.Key, prefix), "/"))
+	}
+	return names, ctx.Err()
+}
+
+// putOptions leaves out payload signing: blobs carry their own checksum.
+func putOptions() minio.PutObjectOptions {
+	return minio.PutObjectOptions{DisableContentSha256: true, PartSize: 128 << 20}
+}
+
+func (s *Store) put(ctx context.Context, key string, data []byte, options minio.PutObjectOptions) error {
+	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+key, bytes.NewReader(data), int64(len(data)), options); err != nil {
+		return fmt.Errorf("store %s: %w", key, err)
+	}
+	return nil
+}
+
+func hasCode(err error, code string) bool {
+	response, ok := errors.AsType[minio.ErrorResponse](err)
+	return ok && response.Code == code
+}

@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/ledger"
+	"nuruk/infra/store"
+	"nuruk/schemas/event"
+)
+
+var errRunEnded = errors.New("the run has ended")
+
+// deliver takes a message through one attempt and settles it. An answer that
+// does not reach NATS only causes a redelivery, so those errors are dropped.
+func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message) {
+	host, _ := os.Hostname()
+	work := event.Work{Place: msg.Place(), Service: route.service, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Host: host}
+	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.service, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+		attribute.String("nuruk.event", string(work.Event)), attribute.String("nuruk.run", work.Run),
+		attribute.String("nuruk.corpus", work.Corpus), attribute.String("nuruk.shard", work.Shard),
+		attribute.Int("nuruk.attempt", work.Attempt)))
+	defer span.End()
+
+	err := p.attempt(ctx, route, msg, &Job{work: work, bus: p.Bus})
+	switch {
+	case err == nil || errors.Is(err, errRunEnded):
+		_ = msg.Ack()
+	case ctx.Err() != nil:
+		_ = msg.Nak()
+	default:
+		span.SetStatus(codes.Error, err.Error())
+		p.fail(ctx, msg, work, err)
+	}
+}
+
+func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err error) {
+	permanent := is[permanentError](err) || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun)
+	cause := fmt.Sprintf("%.8000s", err)
+	switch {
+	case work.Event == event.WorkFailed{}.Type():
+		// Reporting this would never end, and giving up would leave a run open.
+		p.Log.Warn("cannot act on a failure", "run", work.Run, "error", err)
+		if permanent {
+			_ = msg.Term()
+			return
+		}
+	case !permanent && !is[waitError](err) && work.Attempt < p.Policy.Attempts:
+		_ = p.Bus.Publish(ctx, p.Name, event.WorkRetried{Work: work, Error: cause})
+	case p.Bus.Publish(ctx, p.Name, event.WorkFailed{Work: work, Error: cause, Permanent: permanent}) == nil:
+		_ = msg.Term()
+		return
+	}
+	_ = msg.NakWithDelay(p.Policy.pause(work.Attempt))
+}
+
+func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) (err error) {
+	if job.work.Attempt > p.Policy.Attempts && route.typ != (event.WorkFailed{}).Type() {
+		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory", p.Policy.Attempts)
+	}
+	if job.Run, err = p.run(ctx, job.work.Run); err != nil {
+		return err
+	}
+	if job.Corpus = job.Run.Corpus(job.work.Corpus); job.Corpus == nil && job.work.Corpus != "" {
+		return Permanent(fmt.Errorf("run %s has no corpus %q", job.work.Run, job.work.Corpus))
+	}
+	if ended(ctx, job.Run) {
+		return errRunEnded
+	}
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go p.heartbeat(ctx, msg, job.Run, stop)
+
+	start := time.Now()
+	if err = p.patiently(ctx, job, func() error { return route.handle(ctx, job, msg) }); ctx.Err() != nil && err != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil || job.Metrics == (event.Metrics{}) {
+		return err
+	}
+	return job.Publish(ctx, event.WorkFinished{Work: job.work, Metrics: job.Metrics, Seconds: time.Since(start).Seconds()})
+}
+
+// heartbeat keeps the message until ctx ends, and stops the work if its run does.
+func (p *Pool) heartbeat(ctx context.Context, msg bus.Message, r *ledger.Run, stop context.CancelCauseFunc) {
+	interval := p.Policy.Lease / 4
+	for sleep(ctx, interval); ctx.Err() == nil; sleep(ctx, interval) {
+		_ = msg.InProgress()
+		look, cancel := context.WithTimeout(ctx, interval) // a slow store must not delay the next beat
+		if ended(look, r) {
+			stop(errRunEnded)
+		}
+		cancel()
+	}
+}
+
+// patiently calls handle again for as long as it asks to wait. The message
+// stays with this worker, since a redelivery would count as an attempt.
+func (p *Pool) patiently(ctx context.Context, job *Job, handle func() error) error {
+	var waited time.Duration
+	for waits := 1; ; waits++ {
+		before := job.Metrics
+		err := handle()
+		if !is[waitError](err) || ctx.Err() != nil {
+			return err
+		}
+		if job.Metrics != before {
+			waits, waited = 1, 0 // it got somewhere, so this is a new wait
+		}
+		if waited >= p.Policy.Patience {
+			return fmt.Errorf("gave up after waiting %s: %w", p.Policy.Patience, err)
+		}
+		job.Notes(ctx)(fmt.Sprintf("waiting, for up to %s more: %v", (p.Policy.Patience - waited).Round(time.Second), err))
+		pause := p.Policy.pause(waits)
+		sleep(ctx, pause)
+		waited += pause
+	}
+}
+
+// ended takes a store that does not answer for a run that goes on.
+func ended(ctx context.Context, r *ledger.Run) bool {
+	outcome, _ := r.Outcome().Get(ctx)
+	return outcome != nil
+}

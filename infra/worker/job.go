@@ -1,0 +1,101 @@
+// Package worker is the runtime that every service runs on. A service is a set
+// of handlers, each from a typed event to an error. The runtime alone pulls,
+// sends heartbeats, acknowledges, traces, and reports metrics and failures.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/ledger"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// A Handler does what an event asks. It must be safe to run twice, and at once:
+// write the artifact, then its manifest, then publish.
+//
+// Nil acknowledges the event. An error has it tried again after a back-off,
+// unless it is marked [Permanent] or [Wait]. The context ends when the worker
+// stops or the run ends.
+type Handler[E event.Event] func(ctx context.Context, job *Job, e E) error
+
+// A Job is one attempt at an event.
+type Job struct {
+	Run    *ledger.Run
+	Corpus *run.Corpus // the event's, or nil if it names none
+	// Metrics goes to the history, with the time taken, if the handler sets it.
+	Metrics event.Metrics
+
+	work event.Work
+	bus  *bus.Bus
+}
+
+// Publish sends an event to the run's workers, within the job's trace.
+func (j *Job) Publish(ctx context.Context, e event.Event) error {
+	return j.bus.Publish(ctx, j.Run.Pool, e)
+}
+
+// Notes returns a function that tells whoever watches the run what is going on.
+func (j *Job) Notes(ctx context.Context) func(string) {
+	return func(note string) {
+		_ = j.Publish(ctx, event.WorkNoted{Work: j.work, Note: note}) // no reason to fail the work
+	}
+}
+
+// A Route joins one type of event to a service's handler.
+type Route struct {
+	service string
+	typ     event.Type
+	workers int
+	handle  func(context.Context, *Job, bus.Message) error
+}
+
+// On returns a route on which up to workers events are handled at once.
+func On[E event.Event](service string, workers int, handle Handler[E]) Route {
+	var e E
+	return route(service, e.Type(), workers, handle)
+}
+
+// OnShard is [On] for the shards whose next stage is this one.
+func OnShard(stage run.Stage, workers int, handle Handler[event.Shard]) Route {
+	return route(string(stage), event.ShardFor(stage), workers, handle)
+}
+
+func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {
+	return Route{service, t, workers, func(ctx context.Context, job *Job, msg bus.Message) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		var e E
+		if err := msg.Decode(&e); err != nil {
+			return Permanent(err)
+		}
+		return handle(ctx, job, e)
+	}}
+}
+
+type (
+	permanentError struct{ error }
+	waitError      struct{ error }
+)
+
+func (e permanentError) Unwrap() error { return e.error }
+func (e waitError) Unwrap() error      { return e.error }
+
+// Permanent marks an error that trying again cannot mend.
+func Permanent(err error) error { return permanentError{err} }
+
+// Wait marks an error that will pass, such as servers that are down. The
+// handler runs again without spending an attempt, while the policy's patience lasts.
+func Wait(err error) error { return waitError{err} }
+
+func is[T error](err error) bool {
+	_, ok := errors.AsType[T](err)
+	return ok
+}

@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// A Policy says how hard the runtime tries before it reports a failure.
+type Policy struct {
+	// Attempts counts deliveries, so a worker that dies spends one too.
+	Attempts int
+	// Backoff is the pause after the first failure. It doubles, up to a minute.
+	Backoff time.Duration
+	// Lease is how long after its last heartbeat a worker is taken for dead.
+	Lease time.Duration
+	// Patience is how long a handler may go on asking to [Wait].
+	Patience time.Duration
+}
+
+// DefaultPolicy returns the policy of the nuruk command.
+func DefaultPolicy() Policy {
+	return Policy{Attempts: 4, Backoff: time.Second, Lease: 30 * time.Second, Patience: 30 * time.Minute}
+}
+
+// pause returns the time to wait after the nth failure in a row.
+func (p Policy) pause(n int) (pause time.Duration) {
+	schedule := backoff.ExponentialBackOff{InitialInterval: p.Backoff, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: time.Minute}
+	for range min(n, 20) {
+		pause = schedule.NextBackOff()
+	}
+	return pause
+}
