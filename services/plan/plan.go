@@ -1,0 +1,95 @@
+// Package plan starts and ends runs: it turns a recipe into a spec, hands out
+// the files that are not built yet, and says when the run is over.
+package plan
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/ledger"
+	"nuruk/infra/store"
+	"nuruk/infra/worker"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// Service is the plan service.
+type Service struct {
+	Store *store.Store
+	Bus   *bus.Bus
+}
+
+// Routes has the run's first event, and every one that can be its last.
+func (s *Service) Routes() []worker.Route {
+	return []worker.Route{
+		worker.On("plan", 1, s.start),
+		worker.On("plan", 1, succeedAfter[event.DatasetPacked](s)),
+		worker.On("plan", 1, succeedAfter[event.ModelExported](s)),
+		worker.On("plan", 1, succeedAfter[event.EvalFinished](s)),
+		worker.On("plan", 1, s.fail),
+	}
+}
+
+// Submit stores a spec as a new run for a pool of workers, and starts it.
+func (s *Service) Submit(ctx context.Context, spec *run.Spec, pool string) (*ledger.Run, error) {
+	spec.Pool = pool
+	r, err := ledger.Create(ctx, s.Store, spec)
+	if err != nil {
+		return nil, err
+	}
+	return r, s.Bus.Publish(ctx, pool, event.RecipeSubmitted{Place: event.Place{Run: r.ID}, Recipe: r.Recipe})
+}
+
+func (s *Service) start(ctx context.Context, job *worker.Job, _ event.RecipeSubmitted) error {
+	for i := range job.Run.Corpora {
+		if err := s.startCorpus(ctx, job, &job.Run.Corpora[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) startCorpus(ctx context.Context, job *worker.Job, corpus *run.Corpus) error {
+	place := event.Place{Run: job.Run.ID, Corpus: corpus.Name}
+	built, err := s.Store.FindPacked(ctx, job.Run.CorpusKey(corpus))
+	if err != nil {
+		return err
+	}
+	if built != nil {
+		packed, err := job.Run.Packed(corpus.Name).Pin(ctx, *built)
+		if err != nil {
+			return err
+		}
+		return job.Publish(ctx, event.CorpusPacked{Place: place, Packed: packed, Reused: true})
+	}
+	for file := range corpus.Files {
+		if err := job.Publish(ctx, event.SourcePlanned{Place: place, File: file}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func succeedAfter[E event.Event](s *Service) worker.Handler[E] {
+	return func(ctx context.Context, job *worker.Job, _ E) error {
+		results, err := job.Run.Results(ctx)
+		if err != nil || !results.Complete() {
+			return err
+		}
+		return s.End(ctx, job.Run, run.Succeeded, "")
+	}
+}
+
+// fail ends the run, since workers report a failure only after their retries.
+func (s *Service) fail(ctx context.Context, job *worker.Job, e event.WorkFailed) error {
+	return s.End(ctx, job.Run, run.Failed, e.Describe()+": "+e.Error)
+}
+
+// End ends a run, unless it has ended. The end is published even if the store
+// cannot take it, so that no one is left waiting.
+func (s *Service) End(ctx context.Context, r *ledger.Run, state run.State, cause string) error {
+	outcome, err := r.Outcome().Pin(ctx, run.Outcome{State: state, Error: cause, Ended: time.Now().UTC()})
+	return errors.Join(err, s.Bus.Publish(ctx, r.Pool, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}))
+}

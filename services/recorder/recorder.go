@@ -1,0 +1,154 @@
+// Package recorder writes every event to the history. While ClickHouse is down
+// the events wait on the bus, and nothing else waits for them.
+package recorder
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"go.opentelemetry.io/otel/trace"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/history"
+	"nuruk/infra/store"
+	"nuruk/schemas/event"
+	"nuruk/schemas/shard"
+)
+
+const (
+	batchSize = 1000
+	batchWait = 250 * time.Millisecond
+	lease     = 10 * time.Second // a batch that is written twice is counted once
+)
+
+// Service is the recorder service. It takes events in batches, so it reads the
+// bus itself and has no routes.
+type Service struct {
+	Bus     *bus.Bus
+	Store   *store.Store
+	History *history.History
+	Log     *slog.Logger
+}
+
+func (s *Service) queue(ctx context.Context) (*bus.Queue, error) {
+	return s.Bus.Everything(ctx, "recorder", lease)
+}
+
+// Serve records events until ctx ends.
+func (s *Service) Serve(ctx context.Context) {
+	for ctx.Err() == nil {
+		warned := false
+		queue, _ := backoff.Retry(ctx, func() (*bus.Queue, error) {
+			if err := s.History.Migrate(ctx); err != nil {
+				return nil, err
+			}
+			queue, err := s.queue(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return queue, s.record(ctx, queue)
+		}, backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
+			if !warned {
+				s.Log.Warn("the history is down; work goes on, and it will catch up", "error", err)
+				warned = true
+			}
+		}))
+		for ctx.Err() == nil && s.record(ctx, queue) == nil {
+			continue
+		}
+	}
+}
+
+// CatchUp waits until the history holds all that has been published. It fails
+// at once if ClickHouse is down.
+func (s *Service) CatchUp(ctx context.Context) error {
+	if err := s.History.Migrate(ctx); err != nil {
+		return err
+	}
+	queue, err := s.queue(ctx)
+	if err != nil {
+		return err
+	}
+	return queue.Drain(ctx)
+}
+
+// record writes one batch.
+func (s *Service) record(ctx context.Context, queue *bus.Queue) error {
+	messages, err := queue.Take(ctx, batchSize, batchWait)
+	if err == nil {
+		err = s.write(ctx, messages)
+	}
+	for _, msg := range messages {
+		if err == nil {
+			_ = msg.Ack()
+		} else {
+			_ = msg.Nak()
+		}
+	}
+	return err
+}
+
+type eventRow struct {
+	ID      string    `ch:"id"`
+	Time    time.Time `ch:"time"`
+	Type    string    `ch:"type"`
+	Version uint16    `ch:"version"`
+	Run     string    `ch:"run"`
+	Corpus  string    `ch:"corpus"`
+	Shard   string    `ch:"shard"`
+	TraceID string    `ch:"trace_id"`
+	SpanID  string    `ch:"span_id"`
+	Data    string    `ch:"data"`
+}
+
+func (s *Service) write(ctx context.Context, messages []bus.Message) error {
+	rows := make([]eventRow, len(messages))
+	for i, msg := range messages {
+		place := msg.Place()
+		rows[i] = eventRow{
+			ID: msg.ID(), Time: msg.Time(), Type: string(msg.Type()), Version: uint16(msg.Version()),
+			Run: place.Run, Corpus: place.Corpus, Shard: place.Shard, Data: string(msg.Data()),
+		}
+		if span := trace.SpanContextFromContext(msg.Trace(ctx)); span.IsValid() {
+			rows[i].TraceID, rows[i].SpanID = span.TraceID().String(), span.SpanID().String()
+		}
+		var scored event.ShardScored
+		if msg.Type() == scored.Type() && msg.Decode(&scored) == nil {
+			if err := s.writeScores(ctx, scored); err != nil {
+				return err
+			}
+		}
+	}
+	return history.Insert(ctx, s.History, "event_log", rows)
+}
+
+type scoreRow struct {
+	Run    string `ch:"run"`
+	Corpus string `ch:"corpus"`
+	Shard  string `ch:"shard"`
+	Rubric string `ch:"rubric"`
+	Source string `ch:"source"`
+	Record int64  `ch:"record"`
+	ID     string `ch:"id"`
+	Score  *int32 `ch:"score"`
+}
+
+func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
+	scores, err := store.GetRows[shard.Score](ctx, s.Store, e.Scores)
+	if errors.Is(err, store.ErrCorrupt) { // waiting cannot help, and would hold up all that follows
+		s.Log.Warn("scores are left out of the history", "run", e.Run, "corpus", e.Corpus, "error", err)
+	} else if err != nil {
+		return err
+	}
+	rows := make([]scoreRow, len(scores))
+	for i, score := range scores {
+		rows[i] = scoreRow{Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Rubric: e.Rubric, Source: score.Source, Record: score.Record, ID: score.ID}
+		if score.Score != nil {
+			rows[i].Score = new(int32(*score.Score))
+		}
+	}
+	return history.Insert(ctx, s.History, "score_log", rows)
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/embedded"
+	"nuruk/infra/history"
+	"nuruk/infra/llm"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/infra/worker"
+	"nuruk/services/eval"
+	"nuruk/services/ingest"
+	"nuruk/services/pack"
+	"nuruk/services/plan"
+	"nuruk/services/recorder"
+	"nuruk/services/score"
+	"nuruk/services/tokenize"
+	"nuruk/services/trainlaunch"
+	"nuruk/services/translate"
+)
+
+// An app is the connections to the three servers, and the services on them.
+type app struct {
+	servers *embedded.Client
+	bus     *bus.Bus
+	store   *store.Store
+	history *history.History
+	fleet   *llm.Fleet
+
+	plan      *plan.Service
+	recorder  *recorder.Service
+	preparers []plan.Preparer
+	routes    []worker.Route
+}
+
+func homeDir() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
+
+func joinServers(ctx context.Context) (*embedded.Client, error) {
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	return embedded.Join(ctx, home, embedded.URLsFromEnv())
+}
+
+// installHistory installs chDB, unless an outside ClickHouse takes its place.
+func installHistory(ctx context.Context, log *slog.Logger) error {
+	if embedded.URLsFromEnv().ClickHouse != "" {
+		return nil
+	}
+	_, err := python.History().Install(ctx, func(line string) { log.Info(line) })
+	return err
+}
+
+func connect(ctx context.Context, log *slog.Logger) (_ *app, err error) {
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	a := new(app)
+	if a.servers, err = joinServers(ctx); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			a.close()
+		}
+	}()
+	if a.bus, err = bus.Connect(ctx, a.servers.NATS, log); err != nil {
+		return nil, err
+	}
+	if a.store, err = store.Open(ctx, a.servers.S3); err != nil {
+		return nil, err
+	}
+	if a.history, err = history.Open(a.servers.ClickHouse); err != nil {
+		return nil, err
+	}
+	a.wire(home, log)
+	return a, nil
+}
+
+// wire is the one place that knows every service.
+func (a *app) wire(home string, log *slog.Logger) {
+	a.fleet = &llm.Fleet{Store: a.store, Log: log, LogDir: filepath.Join(home, "logs")}
+	a.plan = &plan.Service{Store: a.store, Bus: a.bus}
+	a.recorder = &recorder.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log}
+	var (
+		ingester   = &ingest.Service{Store: a.store}
+		translator = &translate.Service{Store: a.store, Fleet: a.fleet}
+		scorer     = &score.Service{Store: a.store, Fleet: a.fleet}
+		tokenizer  = &tokenize.Service{Store: a.store, Log: log}
+		packer     = &pack.Service{Store: a.store}
+		launcher   = &trainlaunch.Service{Store: a.store, Workdir: filepath.Join(home, "work")}
+		evaluator  = &eval.Service{Store: a.store}
+	)
+	a.preparers = []plan.Preparer{ingester, tokenizer, translator, scorer, a.fleet, launcher, evaluator}
+	a.routes = slices.Concat(a.plan.Routes(), ingester.Routes(), translator.Routes(), scorer.Routes(),
+		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes())
+}
+
+func (a *app) close() {
+	if a.fleet != nil {
+		a.fleet.Close()
+	}
+	if a.history != nil {
+		a.history.Close()
+	}
+	if a.bus != nil {
+		a.bus.Close()
+	}
+	a.servers.Leave()
+}

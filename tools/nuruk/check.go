@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"nuruk/infra/export"
+	"nuruk/infra/store"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/services/pack"
+	"nuruk/services/plan"
+)
+
+type checkCmd struct {
+	Recipe string `arg:"" help:"The recipe's YAML file."`
+	JSON   bool   `help:"Print the plan as JSON."`
+}
+
+// A forecast is what a run of a recipe would do.
+type forecast struct {
+	Recipe    string           `json:"recipe"`
+	Tokenizer run.Tokenizer    `json:"tokenizer"`
+	Corpora   []corpusForecast `json:"corpora"`
+	Train     *trainForecast   `json:"train,omitzero"`
+	Eval      []evalForecast   `json:"eval,omitzero"`
+}
+
+type corpusForecast struct {
+	Name    string   `json:"name"`
+	Files   int      `json:"files"`
+	Bytes   int64    `json:"bytes"`
+	Skipped []string `json:"skipped,omitzero"`
+	Stages  []string `json:"stages"`
+	Built   bool     `json:"built"`
+	Tokens  int64    `json:"tokens,omitzero"`
+	Share   float64  `json:"share,omitzero"`
+	Repeats float64  `json:"repeats,omitzero"`
+}
+
+type trainForecast struct {
+	run.Training
+	Parameters int64 `json:"parameters"`
+	Tokens     int64 `json:"tokens"`
+	Built      bool  `json:"built"`
+}
+
+type evalForecast struct {
+	Tasks []string `json:"tasks"`
+	Shots int      `json:"shots"`
+	Built bool     `json:"built"`
+}
+
+func (c *checkCmd) Run(ctx context.Context, con *console) error {
+	r, err := recipe.Load(c.Recipe)
+	if err != nil {
+		return err
+	}
+	a, err := connect(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	spec, err := plan.Resolve(ctx, r, a.preparers...)
+	if err != nil {
+		return err
+	}
+	f := forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
+	blend, err := f.addCorpora(ctx, a.store, spec)
+	if err == nil && spec.Train != nil {
+		err = f.addTraining(ctx, a.store, spec, blend)
+	}
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return export.JSON(con.out, f)
+	}
+	f.print(con.out)
+	return nil
+}
+
+// addCorpora returns the blend, if every corpus is built.
+func (f *forecast) addCorpora(ctx context.Context, s *store.Store, spec *run.Spec) ([]run.Part, error) {
+	built := map[string]run.Packed{}
+	var weights float64
+	for _, corpus := range spec.Corpora {
+		packed, err := s.FindPacked(ctx, spec.CorpusKey(&corpus))
+		if err != nil {
+			return nil, err
+		} else if packed != nil {
+			built[corpus.Name] = *packed
+		}
+		weights += corpus.Weight
+	}
+	var blend []run.Part
+	if len(built) == len(spec.Corpora) {
+		blend, _ = pack.Blend(spec, built) // without one, the run says why
+	}
+	for _, corpus := range spec.Corpora {
+		c := corpusForecast{Name: corpus.Name, Files: len(corpus.Files), Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
+		_, c.Built = built[corpus.Name]
+		for _, file := range corpus.Files {
+			c.Bytes += file.Size
+		}
+		if blend == nil && weights > 0 {
+			c.Share = corpus.Weight / weights
+		}
+		for _, part := range blend {
+			if part.Corpus == corpus.Name {
+				c.Share, c.Repeats = part.Share, part.Repeats
+			}
+		}
+		f.Corpora = append(f.Corpora, c)
+	}
+	return blend, nil
+}
+
+func stages(corpus run.Corpus) []string {
+	names := []string{"ingest"}
+	for _, stage := range corpus.Route() {
+		names = append(names, string(stage))
+	}
+	return names
+}
+
+func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Part) error {
+	training := spec.Train.Training
+	model, err := store.Find[run.Model](ctx, s, spec.TrainingKey(blend))
+	f.Train = &trainForecast{Training: training, Parameters: training.Model.Parameters(), Tokens: training.Tokens(), Built: model != nil}
+	if err != nil || spec.Eval == nil {
+		return err
+	}
+	for _, shots := range spec.Eval.Shots {
+		var results *run.Evaluation
+		if model != nil {
+			if results, err = store.Find[run.Evaluation](ctx, s, spec.Eval.Key(*model, shots)); err != nil {
+				return err
+			}
+		}
+		f.Eval = append(f.Eval, evalForecast{Tasks: spec.Eval.Tasks, Shots: shots, Built: results != nil})
+	}
+	return nil
+}
+
+func (f *forecast) print(w io.Writer) {
+	state := map[bool]string{true: "built", false: "to do"}
+	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, number(f.Tokenizer.Size), f.Tokenizer.EOD)
+	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
+	for _, c := range f.Corpora {
+		t.add(c.Name, number(c.Files), humanize.Bytes(uint64(c.Bytes)), strings.Join(c.Stages, " "), state[c.Built],
+			unlessZero(c.Tokens, number), unlessZero(c.Share, percent), unlessZero(c.Repeats, times))
+	}
+	t.print(w)
+	for _, c := range f.Corpora {
+		if len(c.Skipped) > 0 {
+			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, some(c.Skipped, 5))
+		}
+	}
+	if t := f.Train; t != nil {
+		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",
+			state[t.Built], number(t.Parameters), number(t.Steps), t.GlobalBatch, t.SeqLen, number(t.Tokens))
+	}
+	for _, e := range f.Eval {
+		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", state[e.Built], strings.Join(e.Tasks, ", "), e.Shots)
+	}
+}

@@ -1,0 +1,92 @@
+// Nuruk takes Korean and English corpora to a trained, evaluated language model.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"nuruk/infra/embedded"
+	"nuruk/schemas/recipe"
+	"nuruk/tools/nuruk/progress"
+)
+
+// Exit statuses.
+const (
+	exitFailed = 1
+	exitUsage  = 2 // or an invalid recipe
+)
+
+type commands struct {
+	Init   initCmd   `cmd:"" help:"Write a starter recipe with small sample corpora."`
+	Check  checkCmd  `cmd:"" help:"Validate a recipe, and show the plan and what is already built."`
+	Run    runCmd    `cmd:"" help:"Run a recipe to its end. Running it again resumes."`
+	Status statusCmd `cmd:"" help:"Show a run, the latest by default."`
+	Query  queryCmd  `cmd:"" help:"Read the history with ClickHouse SQL."`
+
+	Supervise superviseCmd `cmd:"" hidden:""`
+}
+
+const description = `Takes Korean and English corpora to a trained, evaluated language model.
+
+NURUK_HOME (default ./.nuruk) holds the data of the embedded servers. NURUK_NATS_URL, NURUK_S3_URL and NURUK_CLICKHOUSE_URL each replace one of them.`
+
+// A console is where a command writes: results to out, and all else to the log.
+type console struct {
+	out     io.Writer
+	display *progress.Display
+	log     *slog.Logger
+}
+
+// A usageError is a mistake in the arguments.
+type usageError struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	parser := kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr),
+		kong.BindFor(ctx), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(stderr, "nuruk: %v; see nuruk --help\n", err)
+		return exitUsage
+	}
+	display := progress.NewDisplay(stderr, isTerminal(stderr))
+	err = command.Run(&console{out: stdout, display: display, log: display.Logger()})
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		fmt.Fprintln(stderr, "nuruk: interrupted; the same command resumes")
+		return exitFailed
+	}
+	fmt.Fprintln(stderr, "nuruk:", err)
+	_, invalid := errors.AsType[*recipe.Problem](err)
+	if _, misused := errors.AsType[usageError](err); invalid || misused {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+type superviseCmd struct {
+	Args []string `arg:"" optional:""`
+}
+
+func (c *superviseCmd) Run(ctx context.Context) error { return embedded.Supervise(ctx, c.Args) }

@@ -1,0 +1,108 @@
+package progress
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"nuruk/infra/bus"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// A row is how far one stage has come. Its total grows as shards reach it.
+type row struct {
+	name, unit  string
+	done, total int64
+	detail      string
+}
+
+func (r *row) String() string {
+	return fmt.Sprintf("%s/%s %s%s", humanize.Comma(r.done), humanize.Comma(r.total), r.unit, r.detail)
+}
+
+// A tally folds a run's events into rows.
+type tally struct{ rows []*row }
+
+func newTally(spec *run.Spec) *tally {
+	ingest := &row{name: "ingest", unit: "files"}
+	t := &tally{rows: []*row{ingest}}
+	for _, stage := range []run.Stage{run.StageTranslate, run.StageScore, run.StageTokenize, run.StagePack} {
+		if slices.ContainsFunc(spec.Corpora, func(c run.Corpus) bool { return slices.Contains(c.Route(), stage) }) {
+			t.rows = append(t.rows, &row{name: string(stage), unit: "shards"})
+		}
+	}
+	if spec.Train != nil {
+		t.rows = append(t.rows, &row{name: "train", unit: "steps", total: int64(spec.Train.Training.Steps)})
+	}
+	if spec.Eval != nil {
+		t.rows = append(t.rows, &row{name: "eval", unit: "shot counts", total: int64(len(spec.Eval.Shots))})
+	}
+	return t
+}
+
+// row returns a row that is shown nowhere if the run has none of that name.
+func (t *tally) row(name string) *row {
+	if i := slices.IndexFunc(t.rows, func(r *row) bool { return r.name == name }); i >= 0 {
+		return t.rows[i]
+	}
+	return new(row)
+}
+
+// see counts an event, and returns what there is to tell of it, if anything.
+func (t *tally) see(msg bus.Message) (news string) {
+	train := t.row("train")
+	switch e := msg.Event().(type) {
+	case *event.SourcePlanned:
+		t.row("ingest").total++
+	case *event.Shard:
+		t.row(string(e.Route[0])).total++
+	case *event.WorkFinished:
+		if r := t.row(e.Service); e.Corpus != "" {
+			r.done = min(r.done+1, r.total)
+		}
+	case *event.CorpusPacked:
+		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, humanize.Comma(e.Kept), humanize.Comma(e.Read), humanize.Comma(e.Tokens), reused(e.Reused))
+	case *event.DatasetPacked:
+		return describeBlend(e.Blend)
+	case *event.TrainStarted:
+		train.done = int64(e.Step)
+		return fmt.Sprintf("train: attempt %d starts from step %d, on %s in %s", e.Attempt.Attempt, e.Step, e.Device, e.Precision)
+	case *event.TrainStepped:
+		last := e.Steps[len(e.Steps)-1]
+		train.done, train.detail = int64(last.Step), fmt.Sprintf(", loss %.2f", last.Loss)
+	case *event.TrainValidated:
+		return fmt.Sprintf("train: held-out loss %.2f at step %d", e.Loss, e.Step)
+	case *event.ModelExported:
+		train.done = train.total
+		return "train: the model is exported" + reused(e.Reused)
+	case *event.EvalFinished:
+		t.row("eval").done++
+		return fmt.Sprintf("eval: done at %d shots%s", e.Shots, reused(e.Reused))
+	case *event.WorkNoted:
+		return e.Describe() + ": " + e.Note
+	case *event.WorkRetried:
+		return fmt.Sprintf("%s: failed, and will be tried again: %s", e.Describe(), e.Error)
+	}
+	return ""
+}
+
+func describeBlend(blend []run.Part) string {
+	text := "blend:"
+	for _, part := range blend {
+		text += fmt.Sprintf(" %s %.1f%%", part.Corpus, 100*part.Share)
+		if part.Repeats > 0 {
+			text += fmt.Sprintf(" (read %.2f times)", part.Repeats)
+		}
+		text += ","
+	}
+	return text[:len(text)-1]
+}
+
+func reused(is bool) string {
+	if is {
+		return " (already built)"
+	}
+	return ""
+}

@@ -1,0 +1,5 @@
+SELECT step, loss
+FROM train_steps
+WHERE run = ?
+ORDER BY attempt DESC, step DESC
+LIMIT 1

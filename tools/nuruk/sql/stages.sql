@@ -1,0 +1,5 @@
+SELECT service, count() AS done, countIf(reused) AS were_reused, sum(seconds) AS total_seconds, sum(llm_calls) AS calls
+FROM stage_metrics
+WHERE run = ?
+GROUP BY service
+ORDER BY indexOf(['ingest', 'translate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)

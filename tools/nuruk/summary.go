@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"nuruk/infra/python"
+	"nuruk/schemas/run"
+)
+
+func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
+	switch {
+	case s.State == run.Running:
+		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, duration(time.Since(s.Started)))
+	case s.State == run.Interrupted:
+		fmt.Fprintf(w, "Run %s was interrupted.\n", s.Run)
+	default:
+		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, duration(s.Ended.Sub(s.Started)))
+	}
+	printCorpora(w, spec, s)
+	if t := s.Train; t != nil {
+		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", number(t.Parameters), number(t.Steps), t.FirstLoss, t.LastLoss)
+		if t.FirstValidationLoss > 0 {
+			fmt.Fprintf(w, "; on held-out documents %.2f → %.2f", t.FirstValidationLoss, t.LastValidationLoss)
+		}
+		fmt.Fprintln(w, ".")
+	}
+	if len(s.Eval) > 0 {
+		t := newTable("<task", "shots", "<metric", "value", "stderr")
+		for _, result := range s.Eval {
+			stderr := ""
+			if result.Stderr != nil {
+				stderr = fmt.Sprintf("±%.3f", *result.Stderr)
+			}
+			t.add(result.Task, number(result.Shots), result.Metric, fmt.Sprintf("%.3f", result.Value), stderr)
+		}
+		fmt.Fprintln(w)
+		t.print(w)
+	}
+}
+
+func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
+	t := newTable("<corpus", "read", "kept", "tokens", "share", "repeats", "<dropped")
+	var empty, pending []string
+	for _, corpus := range spec.Corpora {
+		c, packed := s.Corpora[corpus.Name]
+		if !packed {
+			pending = append(pending, corpus.Name)
+			continue
+		}
+		if c.Kept == 0 && corpus.Optional {
+			empty = append(empty, corpus.Name)
+		}
+		var dropped []string
+		for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
+			dropped = append(dropped, number(c.Dropped[reason])+" "+reason)
+		}
+		t.add(corpus.Name, number(c.Read), number(c.Kept), number(c.Tokens), unlessZero(c.Share, percent), unlessZero(c.Repeats, times), strings.Join(dropped, ", "))
+	}
+	if len(s.Corpora) > 0 {
+		fmt.Fprintln(w)
+		t.print(w)
+	}
+	if len(empty) > 0 {
+		fmt.Fprintf(w, "\nOptional and empty, so left out of the blend: %s.\n", strings.Join(empty, ", "))
+	}
+	if len(pending) > 0 {
+		fmt.Fprintf(w, "\nNot packed: %s.\n", strings.Join(pending, ", "))
+	}
+}
+
+// printNext says where the results are, and what to try.
+func printNext(w io.Writer, recipe, out string, s run.Summary) {
+	if s.State == run.Interrupted {
+		return
+	}
+	fmt.Fprintln(w)
+	for _, c := range s.Corpora {
+		if c.Kept < c.Read {
+			fmt.Fprintf(w, "Each dropped document is in %s/, with the reason and any reply.\n", filepath.Join(out, "dropped"))
+			break
+		}
+	}
+	if s.State != run.Succeeded {
+		return
+	}
+	fmt.Fprintf(w, "The dataset is in %s/.\n", filepath.Join(out, "dataset"))
+	model := filepath.Join(out, "model")
+	if s.Train != nil {
+		fmt.Fprintf(w, "The model is in %s/.\n", model)
+	}
+	fmt.Fprintf(w, "\nTry next:\n  Add a corpus to %s and run it again. Only what changed is redone.\n", recipe)
+	fmt.Fprintln(w, `  nuruk query "SELECT service, sum(seconds) FROM stage_metrics GROUP BY service"`)
+	if py, installed := python.Torch().Find(); s.Train != nil && installed {
+		fmt.Fprintln(w, `  nuruk query "SELECT step, loss FROM validation_losses ORDER BY time"`)
+		const generate = `import sys, transformers; print(transformers.pipeline("text-generation", sys.argv[1])(sys.argv[2], max_new_tokens=30))`
+		fmt.Fprintf(w, "  %s -c %s %s '대한민국의 수도는'\n", shellWord(string(py)), shellWord(generate), shellWord(model))
+	}
+}
