@@ -49,20 +49,44 @@ func (b *Bus) queue(ctx context.Context, config jetstream.ConsumerConfig) (*Queu
 // Take waits a while for events, and returns up to most of them, or none.
 // Nothing is fetched ahead, since a lease starts on delivery.
 func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	batch, err := q.consumer.Fetch(most, jetstream.FetchContext(ctx))
+	// The server alone ends the wait. With a deadline here as well, an event
+	// sent at the last moment would reach no one until its lease ran out.
+	batch, err := q.consumer.Fetch(most, jetstream.FetchMaxWait(wait))
 	if err != nil {
 		return nil, err
 	}
 	var messages []Message
-	for msg := range batch.Messages() {
-		messages = append(messages, Message{msg})
+	for {
+		select {
+		case msg, more := <-batch.Messages():
+			if more {
+				messages = append(messages, Message{msg})
+			} else if len(messages) > 0 {
+				return messages, nil
+			} else {
+				return nil, batch.Error()
+			}
+		case <-ctx.Done():
+			go func() {
+				for late := range batch.Messages() {
+					_ = late.Nak()
+				}
+			}()
+			return messages, nil
+		}
 	}
-	if len(messages) > 0 || errors.Is(batch.Error(), context.DeadlineExceeded) {
-		return messages, nil
+}
+
+// Retire removes the queues of a pool that will have no more workers.
+func (b *Bus) Retire(ctx context.Context, pool string) error {
+	names := b.stream.ConsumerNames(ctx)
+	var errs []error
+	for name := range names.Name() {
+		if strings.HasPrefix(name, pool+"_") {
+			errs = append(errs, b.stream.DeleteConsumer(ctx, name))
+		}
 	}
-	return nil, batch.Error()
+	return errors.Join(append(errs, names.Err())...)
 }
 
 // Drain waits until all that has been published so far is acknowledged. It is

@@ -21,7 +21,7 @@ import (
 )
 
 // ErrUnavailable means that the hub has no such file, or will not give it.
-var ErrUnavailable = errors.New("is missing, private or gated (HF_TOKEN gives access)")
+var ErrUnavailable = errors.New("missing, private or gated")
 
 var repoName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?$`)
 
@@ -69,7 +69,7 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	case http.StatusOK:
 		return io.ReadAll(response.Body)
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		return nil, backoff.Permanent(fmt.Errorf("%s: it %w", response.Status, ErrUnavailable))
+		return nil, backoff.Permanent(fmt.Errorf("%w (HTTP %d)", ErrUnavailable, response.StatusCode))
 	}
 	return nil, errors.New(response.Status)
 }

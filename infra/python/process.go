@@ -47,7 +47,8 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 	// -P keeps the working directory, which may be the user's, off the import path.
 	cmd := exec.CommandContext(ctx, string(py), append([]string{"-P", "-u", "-c", tether, c.Module}, c.Args...)...)
 	cmd.Dir, cmd.ExtraFiles = c.Dir, c.Files
-	cmd.Env = append(append(os.Environ(), "PYTHONUTF8=1"), c.Env...)
+	// Packages are installed uncompiled, and PyTorch takes four times as long to import from source.
+	cmd.Env = append(append(os.Environ(), "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE="), c.Env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = max(c.Grace, 2*time.Second)

@@ -2,18 +2,12 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"nuruk/infra/bus"
 	"nuruk/infra/export"
 	"nuruk/infra/ledger"
-	"nuruk/infra/telemetry"
-	"nuruk/infra/worker"
-	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/services/plan"
@@ -65,86 +59,6 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return fmt.Errorf("run %s %s: %s", summary.Run, summary.State, summary.Error)
 	}
 	return err
-}
-
-// record runs the recorder until finish, which first lets it catch up. It
-// outlasts a Ctrl-C, so that the history says how the run ended.
-func (a *app) record(ctx context.Context, con *console) (finish func()) {
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var recording sync.WaitGroup
-	recording.Go(func() { a.recorder.Serve(ctx) })
-	return func() {
-		limited, cancel := context.WithTimeout(ctx, 30*time.Second)
-		defer cancel()
-		if err := a.recorder.CatchUp(limited); err != nil {
-			con.log.Warn("the history is behind, and catches up during the next run", "error", err)
-		}
-		stop()
-		recording.Wait()
-	}
-}
-
-// work submits a spec to a pool of its own, whose workers are in this process,
-// and returns when the run has ended and they have stopped. No other command's
-// work is taken up, so none is cut short when this one exits.
-func (a *app) work(ctx context.Context, con *console, spec *run.Spec) (*ledger.Run, run.Outcome, error) {
-	tracer, stopTracing, err := telemetry.Start(ctx)
-	if err != nil {
-		return nil, run.Outcome{}, err
-	}
-	defer stopTracing()
-	pool := &worker.Pool{Name: rand.Text()[:12], Bus: a.bus, Store: a.store, Tracer: tracer, Log: con.log, Policy: worker.DefaultPolicy()}
-	if err := a.bus.Attend(pool.Name); err != nil {
-		return nil, run.Outcome{}, err
-	}
-	started, err := a.plan.Submit(ctx, spec, pool.Name)
-	if err != nil {
-		return nil, run.Outcome{}, err
-	}
-	con.display.Start(spec)
-	defer con.display.Stop()
-	finished := make(chan event.RunFinished, 1)
-	stopWatching, err := a.bus.Watch(ctx, pool.Name, func(msg bus.Message) {
-		con.display.See(msg)
-		if e := (event.RunFinished{}); msg.Type() == e.Type() && msg.Decode(&e) == nil && len(finished) == 0 {
-			finished <- e
-		}
-	})
-	if err != nil {
-		return nil, run.Outcome{}, err
-	}
-	defer stopWatching()
-
-	working, stop := context.WithCancelCause(ctx)
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	defer stop(nil)
-	workers.Go(func() { stop(pool.Serve(working, a.routes...)) })
-	workers.Go(func() { stop(a.servers.Watch(working)) })
-	last := func() (context.Context, context.CancelFunc) {
-		return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	}
-
-	select {
-	case e := <-finished:
-		if e.State == run.Succeeded { // the last handlers have yet to report their metrics
-			ctx, cancel := last()
-			defer cancel()
-			pool.Idle(ctx)
-		}
-		return started, e.Outcome, nil
-	case <-working.Done():
-	}
-	outcome := run.Outcome{State: run.Failed, Error: context.Cause(working).Error(), Ended: time.Now().UTC()}
-	if ctx.Err() != nil {
-		outcome.State, outcome.Error = run.Interrupted, ""
-		con.log.Info("stopping, and saving what is done; Ctrl-C again stops at once")
-	}
-	workers.Wait()
-	ending, cancel := last()
-	defer cancel()
-	_ = a.plan.End(ending, started, outcome.State, outcome.Error) // the servers may be what failed
-	return started, outcome, nil
 }
 
 // export writes what the run produced, unless it was interrupted, and returns

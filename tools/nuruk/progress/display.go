@@ -13,7 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"nuruk/infra/bus"
+	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
 
@@ -62,13 +62,13 @@ func (d *Display) Start(spec *run.Spec) {
 }
 
 // See takes one of the run's events.
-func (d *Display) See(msg bus.Message) {
+func (d *Display) See(e event.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tally == nil {
 		return
 	}
-	if news := d.tally.see(msg); news != "" {
+	if news := d.tally.see(e); news != "" {
 		d.println(news)
 	}
 	for i, b := range d.bars {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"nuruk/infra/bus"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
@@ -51,9 +50,9 @@ func (t *tally) row(name string) *row {
 }
 
 // see counts an event, and returns what there is to tell of it, if anything.
-func (t *tally) see(msg bus.Message) (news string) {
+func (t *tally) see(e event.Event) (news string) {
 	train := t.row("train")
-	switch e := msg.Event().(type) {
+	switch e := e.(type) {
 	case *event.SourcePlanned:
 		t.row("ingest").total++
 	case *event.Shard:

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/ledger"
+	"nuruk/infra/telemetry"
+	"nuruk/infra/worker"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// work submits a spec to a pool of its own, whose workers are in this process,
+// and returns when the run has ended and they have stopped. No other command's
+// work is taken up, so none is cut short when this one exits.
+func (a *app) work(ctx context.Context, con *console, spec *run.Spec) (*ledger.Run, run.Outcome, error) {
+	tracer, stopTracing, err := telemetry.Start(ctx)
+	if err != nil {
+		return nil, run.Outcome{}, err
+	}
+	defer stopTracing()
+	pool := &worker.Pool{Name: rand.Text()[:12], Bus: a.bus, Store: a.store, Tracer: tracer, Log: con.log, Policy: worker.DefaultPolicy()}
+	if err := a.bus.Attend(pool.Name); err != nil {
+		return nil, run.Outcome{}, err
+	}
+	started, err := a.plan.Submit(ctx, spec, pool.Name)
+	if err != nil {
+		return nil, run.Outcome{}, err
+	}
+	outcome, err := a.serveRun(ctx, con, pool, spec)
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err != nil {
+		outcome = run.Outcome{State: run.Failed, Error: err.Error(), Ended: time.Now().UTC()}
+		if ctx.Err() != nil {
+			outcome.State, outcome.Error = run.Interrupted, ""
+		}
+		_ = a.plan.End(last, started, outcome.State, outcome.Error) // the servers may be what failed
+	}
+	_ = a.bus.Retire(last, pool.Name) // otherwise its queues expire
+	return started, outcome, nil
+}
+
+// serveRun runs the workers, and shows their progress, until the run ends.
+func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spec *run.Spec) (run.Outcome, error) {
+	con.display.Start(spec)
+	defer con.display.Stop()
+	finished := make(chan run.Outcome, 1)
+	stopWatching, err := a.bus.Watch(ctx, pool.Name, func(msg bus.Message) {
+		e := msg.Event()
+		con.display.See(e)
+		if end, ok := e.(*event.RunFinished); ok && len(finished) == 0 {
+			finished <- end.Outcome
+		}
+	})
+	if err != nil {
+		return run.Outcome{}, err
+	}
+	defer stopWatching()
+
+	working, stop := context.WithCancelCause(ctx)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer stop(nil)
+	workers.Go(func() { stop(pool.Serve(working, a.routes...)) })
+	workers.Go(func() { stop(a.servers.Watch(working)) })
+
+	select {
+	case outcome := <-finished:
+		if outcome.State == run.Succeeded {
+			pool.Idle(working) // the last handlers have yet to report their metrics
+		}
+		return outcome, nil
+	case <-working.Done():
+		if ctx.Err() != nil {
+			con.log.Info("stopping, and saving what is done; Ctrl-C again stops at once")
+		}
+		return run.Outcome{}, context.Cause(working)
+	}
+}
+
+// record runs the recorder until finish, which first lets it catch up. It
+// outlasts a Ctrl-C, so that the history says how the run ended.
+func (a *app) record(ctx context.Context, con *console) (finish func()) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var recording sync.WaitGroup
+	recording.Go(func() { a.recorder.Serve(ctx) })
+	return func() {
+		limited, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		if err := a.recorder.CatchUp(limited); err != nil {
+			con.log.Warn("the history is behind, and catches up during the next run", "error", err)
+		}
+		stop()
+		recording.Wait()
+	}
+}
