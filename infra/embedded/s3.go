@@ -17,7 +17,7 @@ import (
 
 // startS3 serves a folder through versitygw, which changes the process's
 // working directory. That is why the servers have a process of their own.
-func startS3(ctx context.Context, running *sync.WaitGroup, dir, password string) (string, error) {
+func startS3(ctx context.Context, _ *sync.WaitGroup, dir, password string) (string, error) {
 	buckets, sidecar := filepath.Join(dir, "buckets"), filepath.Join(dir, "attributes")
 	if err := os.MkdirAll(buckets, 0o700); err != nil {
 		return "", err
@@ -44,12 +44,14 @@ func startS3(ctx context.Context, running *sync.WaitGroup, dir, password string)
 	}
 
 	started := make(chan error, 2)
-	running.Go(func() {
+	// Nothing waits for it to stop. Its writes are atomic, and an idle
+	// connection can hold up its shutdown for ten seconds.
+	go func() {
 		started <- embedgw.RunVersityGW(ctx, backend, &embedgw.Config{
 			RootUserAccess: "nuruk", RootUserSecret: password, Ports: []string{address},
 			MaxConnections: 4096, MaxRequests: 4096, MultipartMaxParts: 10_000, KeepAlive: true, Quiet: true,
 			S3Options: []s3api.Option{s3api.WithOnListen(func() { started <- nil })},
 		})
-	})
+	}()
 	return fmt.Sprintf("http://nuruk:%s@%s/nuruk?region=us-east-1", password, address), <-started
 }

@@ -3,7 +3,6 @@
 package testbed
 
 import (
-	"bufio"
 	"compress/gzip"
 	"encoding/json"
 	"os"
@@ -38,23 +37,35 @@ func Shared(t testing.TB, elem ...string) string {
 	return path
 }
 
-// Texts returns one field of every row of a gzipped JSONL file.
+// Texts is [ReadTexts] for a test.
 func Texts(t testing.TB, path, field string) []string {
 	t.Helper()
+	texts, err := ReadTexts(path, field)
+	require.NoError(t, err)
+	return texts
+}
+
+// ReadTexts returns one field of every row of a gzipped JSONL file.
+func ReadTexts(path, field string) (texts []string, err error) {
 	file, err := os.Open(path)
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	defer file.Close()
-	unzipped, err := gzip.NewReader(bufio.NewReader(file))
-	require.NoError(t, err)
-	var texts []string
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
 	for rows := json.NewDecoder(unzipped); rows.More(); {
 		var row map[string]any
-		require.NoError(t, rows.Decode(&row))
+		if err := rows.Decode(&row); err != nil {
+			return nil, err
+		}
 		if text, ok := row[field].(string); ok {
 			texts = append(texts, text)
 		}
 	}
-	return texts
+	return texts, nil
 }
 
 // Python installs an environment, as the product does.

@@ -1,0 +1,44 @@
+version: "2"
+linters:
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - modernize
+    - nilerr
+    - noctx
+    - nolintlint
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # Imports point one way: tools → services → infra → schemas. The longest
+    # prefix that matches decides, and a service may import only what is beneath it.
+    depguard:
+      rules:
+        schemas:
+          files: ["**/schemas/**"]
+          deny: [{pkg: nuruk/infra}, {pkg: nuruk/services}, {pkg: nuruk/tools}]
+        infra:
+          files: ["**/infra/**"]
+          deny: [{pkg: nuruk/services}, {pkg: nuruk/tools}]
+        testbed:
+          files: ["!$test", "!**/tools/bench/**"]
+          deny: [{pkg: nuruk/infra/testbed, desc: it is for tests and benchmarks}]
+        services:
+          files: ["**/services/**", "!$test", "!**/services/ingest/**", "!**/services/tokenize/**"]
+          deny: &apart [{pkg: nuruk/services, desc: services never import each other}, {pkg: nuruk/tools}]
+        ingest:
+          {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/services/ingest], deny: *apart}
+        tokenize:
+          {files: ["**/services/tokenize/**"], list-mode: lax, allow: [nuruk/services/tokenize], deny: *apart}
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [nuruk/]

@@ -1,0 +1,249 @@
+// Package e2e tests the built nuruk binary as a user would run it.
+package e2e
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/python"
+	"nuruk/infra/testbed"
+)
+
+// binaryVariable passes the built binary's path from TestMain to the tests.
+const binaryVariable = "NURUK_E2E_BINARY"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
+		testbed.Main(m) // as the supervisor of a test's outside servers
+	}
+	dir, err := os.MkdirTemp("", "nuruk-e2e-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "nuruk")
+	if out, err := exec.Command("go", "build", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("build nuruk: %v\n%s", err, out))
+	}
+	if err := os.Setenv(binaryVariable, binary); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// A project is a user's folder, with a name that needs quoting.
+type project struct {
+	t      *testing.T
+	dir    string
+	binary string
+	env    []string
+}
+
+func newProject(t *testing.T) *project {
+	testbed.Python(t, python.History())
+	p := &project{t: t, dir: filepath.Join(t.TempDir(), "it's 누룩"), binary: os.Getenv(binaryVariable)}
+	require.NoError(t, os.Mkdir(p.dir, 0o700))
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "NURUK_") || strings.HasPrefix(variable, "NURUK_CACHE=") || strings.HasPrefix(variable, "NURUK_PYTHON=") {
+			p.env = append(p.env, variable)
+		}
+	}
+	p.env = append(p.env, p.mark())
+	t.Cleanup(p.waitForNoProcess)
+	return p
+}
+
+// mark is in the environment of every process that the project's commands start.
+func (p *project) mark() string { return "E2E_PROJECT=" + p.dir }
+
+func (p *project) processes() (found []string) {
+	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, path := range environments {
+		if environment, _ := os.ReadFile(path); bytes.Contains(environment, []byte(p.mark()+"\x00")) {
+			command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
+			found = append(found, string(command))
+		}
+	}
+	return found
+}
+
+func (p *project) waitForNoProcess() {
+	p.waitFor("every process to end", func() bool { return len(p.processes()) == 0 })
+}
+
+func (p *project) waitFor(what string, condition func() bool) {
+	p.t.Helper()
+	require.Eventually(p.t, condition, 5*time.Minute, 10*time.Millisecond, "waiting for %s", what)
+}
+
+func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p *project) write(name, content string) {
+	require.NoError(p.t, disk.WriteBytes(p.path(name), []byte(content)))
+}
+
+func (p *project) read(name string) string {
+	data, err := os.ReadFile(p.path(name))
+	require.NoError(p.t, err)
+	return string(data)
+}
+
+// edit replaces text in the recipe.
+func (p *project) edit(old, replacement string) {
+	require.Contains(p.t, p.read("recipe.yaml"), old)
+	p.write("recipe.yaml", strings.Replace(p.read("recipe.yaml"), old, replacement, 1))
+}
+
+// recipe writes a recipe named test, with a small tokenizer.
+func (p *project) recipe(format string, args ...any) {
+	p.write("recipe.yaml", fmt.Sprintf("name: test\ntokenizer: %s\n", tokenizer(p.t, "polyglot-ko"))+fmt.Sprintf(format, args...))
+}
+
+func tokenizer(t *testing.T, name string) string {
+	return testbed.Shared(t, "tokenizers", name, "tokenizer.json")
+}
+
+func jsonl(texts ...string) string {
+	var lines strings.Builder
+	for _, text := range texts {
+		line, _ := json.Marshal(map[string]string{"text": text})
+		fmt.Fprintf(&lines, "%s\n", line)
+	}
+	return lines.String()
+}
+
+// digests returns a hash of each file under a folder.
+func (p *project) digests(folder string) map[string]string {
+	digests := map[string]string{}
+	require.NoError(p.t, fs.WalkDir(os.DirFS(p.path(folder)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			digests[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(p.read(filepath.Join(folder, name)))))
+		}
+		return err
+	}))
+	require.NotEmpty(p.t, digests)
+	return digests
+}
+
+// A command is a nuruk process.
+type command struct {
+	*exec.Cmd
+	stdout, stderr buffer
+}
+
+type buffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *buffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(data)
+}
+
+func (b *buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+func (p *project) command(args ...string) *command {
+	c := &command{Cmd: exec.CommandContext(p.t.Context(), p.binary, args...)}
+	c.Dir, c.Env = p.dir, p.env
+	return c
+}
+
+func (p *project) start(args ...string) *command {
+	c := p.command(args...)
+	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(p.t, c.Start())
+	return c
+}
+
+// signal reaches the command's process group, as a terminal's keys do.
+func (p *project) signal(c *command, signal syscall.Signal) {
+	require.NoError(p.t, syscall.Kill(-c.Process.Pid, signal))
+}
+
+func (p *project) wait(c *command, status int) *command {
+	p.t.Helper()
+	_ = c.Wait()
+	require.Equal(p.t, status, c.ProcessState.ExitCode(), "%s\n%s%s", c.Args, &c.stdout, &c.stderr)
+	return c
+}
+
+// ok runs a command that must succeed, and returns its standard output.
+func (p *project) ok(args ...string) string {
+	p.t.Helper()
+	return p.wait(p.start(args...), 0).stdout.String()
+}
+
+// fails runs a command that must end with a status, and returns its standard error.
+func (p *project) fails(status int, args ...string) string {
+	p.t.Helper()
+	return p.wait(p.start(args...), status).stderr.String()
+}
+
+// query returns rows as "a b; c d".
+func (p *project) query(format string, args ...any) string {
+	p.t.Helper()
+	return strings.NewReplacer("\t", " ", "\n", "; ").Replace(strings.TrimSuffix(p.ok("query", fmt.Sprintf(format, args...)), "\n"))
+}
+
+// computed lists the stages of a run that did more than look up a result.
+func (p *project) computed(s summary) string {
+	return p.query("SELECT DISTINCT trim(service || ' ' || corpus) AS work FROM stage_metrics WHERE run = '%s' AND NOT reused ORDER BY work", s.Run)
+}
+
+// summary is summary.json as the manual describes it.
+type summary struct {
+	Run, State, Error string
+	Corpora           map[string]struct {
+		Read, Kept, Tokens int
+		Dropped            map[string]int
+		Share, Repeats     float64
+	}
+	Train struct {
+		Steps, Attempts, Parameters int
+		FirstLoss                   float64 `json:"first_loss"`
+		LastLoss                    float64 `json:"last_loss"`
+		FirstValidationLoss         float64 `json:"first_validation_loss"`
+		LastValidationLoss          float64 `json:"last_validation_loss"`
+	}
+	Eval []struct {
+		Task, Metric  string
+		Shots         int
+		Value, Stderr float64
+	}
+}
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+func (p *project) summary() summary { return decode[summary](p.t, p.read("out/summary.json")) }
+
+// run runs the recipe to success.
+func (p *project) run() summary {
+	p.t.Helper()
+	printed := p.ok("run", "recipe.yaml", "--json")
+	require.JSONEq(p.t, p.read("out/summary.json"), printed)
+	return p.summary()
+}

@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/infra/python"
+	"nuruk/infra/testbed"
+)
+
+func newTrainingProject(t *testing.T) *project {
+	testbed.Python(t, python.Torch())
+	p := newProject(t)
+	p.ok("init")
+	p.recipe(`corpora:
+  - {name: ko, path: %s, weight: 3}
+  - {name: math, path: data/math.jsonl, weight: 1}
+train: {model: qwen3-tiny, steps: 40, seq_len: 64, global_batch: 4, micro_batch: 2, validation: 0.001, checkpoint_every: 1000}
+`, testbed.Shared(t, "corpus", "ko-d2l.jsonl.gz"))
+	return p
+}
+
+func (p *project) trainedSteps() int {
+	files, _ := filepath.Glob(p.path(".nuruk/work/trainings/*/attempts/*/progress.jsonl"))
+	steps := 0
+	for _, file := range files {
+		progress, _ := os.ReadFile(file)
+		steps += strings.Count(string(progress), `"kind": "step"`)
+	}
+	return steps
+}
+
+func TestTraining(t *testing.T) {
+	calm := newTrainingProject(t)
+	s := calm.run()
+	require.Equal(t, []int{40, 1}, []int{s.Train.Steps, s.Train.Attempts})
+	require.Less(t, s.Train.LastLoss, s.Train.FirstLoss-2)
+	require.Less(t, s.Train.LastValidationLoss, s.Train.FirstValidationLoss-2)
+	require.InDelta(t, 0.75, s.Corpora["ko"].Share, 1e-9)
+	require.Greater(t, s.Corpora["math"].Repeats, 1.0)
+	require.FileExists(t, calm.path("out/dataset/ko/validation/00000.idx"))
+	require.Equal(t, "40 4 1", calm.query("SELECT count(), argMax(step, lr), min(seconds > data_wait_seconds AND data_wait_seconds > 0) FROM train_steps"))
+	planned := decode[summary](t, calm.ok("check", "recipe.yaml", "--json"))
+	require.Equal(t, s.Train.Parameters, planned.Train.Parameters)
+
+	t.Run("a stopped training resumes to the same weights", func(t *testing.T) {
+		p := newTrainingProject(t)
+		running := p.start("run", "recipe.yaml")
+		p.waitFor("some steps", func() bool { return p.trainedSteps() >= 3 })
+		p.signal(running, syscall.SIGINT)
+		p.wait(running, 1)
+		require.Empty(t, p.processes())
+		saved := p.trainedSteps()
+
+		p.edit("checkpoint_every: 1000", "checkpoint_every: 2")
+		running = p.start("run", "recipe.yaml")
+		p.waitFor("more steps", func() bool { return p.trainedSteps() >= saved+5 })
+		p.signal(running, syscall.SIGKILL)
+		p.wait(running, -1)
+		p.waitForNoProcess()
+
+		p.edit("checkpoint_every: 2", "checkpoint_every: 1000")
+		require.Equal(t, 3, p.run().Train.Attempts)
+		require.LessOrEqual(t, p.trainedSteps(), 42, "Ctrl-C loses no step, and a kill only those since the checkpoint")
+		require.Equal(t, calm.digests("out/model"), p.digests("out/model"))
+	})
+
+	t.Run("changing eval does not train again", func(t *testing.T) {
+		calm.write("recipe.yaml", calm.read("recipe.yaml")+"eval: {tasks: [sample_kr], shots: [2], include: tasks}")
+		require.Contains(t, calm.fails(1, "run", "recipe.yaml"), "Tasks not found: sample_kr")
+		calm.edit("sample_kr", "sample_ko")
+		s := calm.run()
+		require.Equal(t, "eval", calm.computed(s))
+		require.Len(t, s.Eval, 1)
+		require.Equal(t, []any{"sample_ko", 2, "acc"}, []any{s.Eval[0].Task, s.Eval[0].Shots, s.Eval[0].Metric})
+		require.Equal(t, "sample_ko 2 acc", calm.query("SELECT task, shots, metric FROM eval_results"))
+
+		calm.edit("micro_batch: 2", "micro_batch: 4")
+		require.Empty(t, calm.computed(calm.run()))
+		require.Equal(t, 40, calm.trainedSteps())
+	})
+
+	t.Run("transformers generates from the export", func(t *testing.T) {
+		require.NoError(t, testbed.Python(t, python.Torch()).Run(t.Context(), python.Command{
+			Module: "testdata/generate.py", Args: []string{calm.path("out/model"), tokenizer(t, "polyglot-ko")},
+		}))
+	})
+
+	t.Run("a loss that is not a number stops the run at once", func(t *testing.T) {
+		calm.edit("steps: 40", "steps: 40, lr: 1e30")
+		require.Contains(t, calm.fails(1, "run", "recipe.yaml"), "lower train.lr")
+		require.Equal(t, "1", calm.query("SELECT count() FROM failures WHERE service = 'train-launch'"))
+	})
+}
+
+// TestQuickStart installs nuruk from a clone of the last commit, and runs the
+// starter recipe as it is, with the real models that the hub gives.
+func TestQuickStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes minutes")
+	}
+	testbed.Python(t, python.Torch())
+	root, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--show-toplevel").Output()
+	if err != nil {
+		testbed.Missing(t, "needs git and a checkout: %v", err)
+	}
+	clone := t.TempDir()
+	for _, args := range [][]string{{"git", "clone", "file://" + strings.TrimSpace(string(root)), "."}, {"go", "install", "./tools/nuruk"}} {
+		cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+		cmd.Dir, cmd.Env = clone, append(os.Environ(), "GOBIN="+filepath.Join(clone, "bin"))
+		out, err := cmd.CombinedOutput()
+		require.NoError(t, err, string(out))
+	}
+
+	p := newProject(t)
+	p.binary = filepath.Join(clone, "bin", "nuruk")
+	p.ok("init")
+	require.Contains(t, p.ok("run", "recipe.yaml"), "Try next")
+	require.Empty(t, p.processes())
+	s := p.summary()
+	for name, corpus := range s.Corpora {
+		accounted := corpus.Kept
+		for _, n := range corpus.Dropped {
+			accounted += n
+		}
+		require.Equal(t, corpus.Read, accounted, name)
+	}
+	require.Less(t, s.Train.LastValidationLoss, s.Train.FirstValidationLoss-2)
+	require.Len(t, s.Eval, 4)
+	require.Equal(t, "score; translate", p.query("SELECT DISTINCT service FROM stage_metrics WHERE llm_completion_tokens > 0 ORDER BY service"))
+}

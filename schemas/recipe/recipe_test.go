@@ -1,0 +1,78 @@
+package recipe_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/schemas/recipe"
+)
+
+const minimal = `name: 누룩-1
+tokenizer: Qwen/Qwen3-0.6B
+corpora:
+  - {name: web, path: web.jsonl}
+`
+
+func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
+	for added, want := range map[string]string{
+		"tokeniser: x":                                   `r.yaml:5: tokeniser: unknown key; the nearest valid one is "tokenizer"`,
+		"name: again":                                    `r.yaml:5: name: is given twice`,
+		"version: 2\nnew_key: 1":                         `r.yaml:5: version: this nuruk reads recipes up to version 1; upgrade it`,
+		"---\nname: other":                               `r.yaml: holds more than one YAML document`,
+		"train:":                                         `r.yaml:5: train: has no value`,
+		"shard_size: lots":                               `r.yaml:5: shard_size: "lots" is not a count such as 2000, 32M or 1.5B`,
+		"  - {name: b, path: x, wieght: 1}":              `r.yaml:5: corpora[1].wieght: unknown key; the nearest valid one is "weight"`,
+		"  - {name: b}":                                  `r.yaml:5: corpora[1].path: is required`,
+		"  - {name: WEB, path: x}":                       `r.yaml:5: corpora[1].name: "WEB" is already the name of corpora[0]`,
+		"  - {name: ../b, path: x}":                      `r.yaml:5: corpora[1].name: "../b" must start with a letter`,
+		"  - {name: b, path: x, weight: 2}":              `r.yaml:4: corpora[0].weight: is required, since other corpora have one`,
+		"  - {name: b, path: x, weight: .nan}":           `r.yaml:5: corpora[1].weight: must be a number`,
+		"  - {name: b, path: [x, y]}":                    `r.yaml:5: corpora[1].path: must be a single value`,
+		"  - {name: b, path: x, score: {rubric: edu}}":   `r.yaml:5: corpora[1].score: needs an llm`,
+		"llm: {model: m, endpoints: [gpu01:3000]}":       `r.yaml:5: llm.endpoints[0]: must be a URL`,
+		"llm: {model: m, endpoints: ['http://u:p@h']}":   `r.yaml:5: llm.endpoints[0]: must not hold credentials`,
+		"eval: {tasks: [mmlu]}":                          `r.yaml:5: eval: needs train`,
+		"train: {model: qwen3-tiny}":                     `r.yaml:5: train: give either tokens or steps`,
+		"train: {model: qwen4, steps: 1}":                `r.yaml:5: train.model: "qwen4" is not supported; use qwen3-0.6b or qwen3-tiny`,
+		"train: {model: {layers: 2}, steps: 1}":          `r.yaml:5: train.model: name a preset`,
+		"train: {model: qwen3-tiny, steps: 1, seed: .5}": `r.yaml:5: train.seed: must be a whole number`,
+
+		"train: {model: qwen3-tiny, steps: 9, warmup_steps: 10}":                        `train.warmup_steps: 10 is more than the 9 steps`,
+		"train: {model: {preset: qwen3-tiny, kv_heads: 3}, steps: 1}":                   `train.model.kv_heads: 3 does not divide the 4 heads`,
+		"train:\n  model: qwen3-tiny\n  steps: 1\n  micro_batch: 8\n  global_batch: 20": `r.yaml:9: train.global_batch: 20 is not a multiple of micro_batch 8; use 16 or 24`,
+	} {
+		_, err := recipe.Parse("r.yaml", []byte(minimal+added))
+		require.ErrorContains(t, err, want)
+		var problem *recipe.Problem
+		require.ErrorAs(t, err, &problem)
+	}
+}
+
+func TestEveryProblemIsReportedAtOnce(t *testing.T) {
+	_, err := recipe.Parse("r.yaml", []byte("corpora: []"))
+	require.EqualError(t, err, "r.yaml: name: is required\nr.yaml: tokenizer: is required\nr.yaml:1: corpora: needs at least one corpus")
+}
+
+func TestDefaults(t *testing.T) {
+	r, err := recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-0.6b, tokens: 500B, validation: 0}"))
+	require.NoError(t, err)
+	require.Equal(t, 127_157, r.Train.TotalSteps())
+	require.Equal(t, 2000, *r.Train.WarmupSteps)
+	require.InEpsilon(t, 3e-5, *r.Train.MinLR, 1e-9)
+	require.Zero(t, *r.Train.Validation, "an explicit zero stays")
+
+	r, err = recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1.5k, global_batch: 12}"))
+	require.NoError(t, err)
+	require.Equal(t, []int{1500, 6}, []int{r.Train.TotalSteps(), r.Train.MicroBatch})
+}
+
+func TestAnchorsAndWindowsFiles(t *testing.T) {
+	text := "\ufeff" + strings.ReplaceAll(minimal+`  - &ko {name: a, path: a.jsonl, language: ko}
+  - {<<: *ko, name: b}
+`, "\n", "\r\n")
+	r, err := recipe.Parse("r.yaml", []byte(text))
+	require.NoError(t, err)
+	require.Equal(t, []string{"b", "a.jsonl", "ko"}, []string{r.Corpora[2].Name, r.Corpora[2].Path, r.Corpora[2].Language})
+}

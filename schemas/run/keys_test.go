@@ -1,0 +1,72 @@
+package run_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+)
+
+func spec() *run.Spec {
+	return &run.Spec{
+		Tokenizer: run.Tokenizer{File: artifact.BlobOf([]byte("tokenizer"))},
+		Corpora: []run.Corpus{{
+			Name: "web", Files: []run.File{{URL: "/web.jsonl", Size: 1}},
+			Translate: &run.Translate{To: "ko"}, Score: &run.Score{Rubric: "edu", Min: 3},
+		}},
+		Train: &run.Train{Training: run.Training{Steps: 10}},
+		Eval:  &run.Eval{Tasks: []string{"mmlu"}},
+	}
+}
+
+// keys holds the dataset and the model still, to show what an edit changes directly.
+func keys(s *run.Spec) []artifact.Key {
+	return []artifact.Key{s.Corpora[0].RepliesKey(), s.CorpusKey(&s.Corpora[0]), s.TrainingKey([]run.Part{{Share: 1}}), s.Eval.Key(run.Model{}, 0)}
+}
+
+func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit    func(*run.Spec)
+		changes string
+	}{
+		"name and weight": {func(s *run.Spec) { s.Corpora[0].Name, s.Corpora[0].Weight = "other", 2 }, ""},
+		"endpoints":       {func(s *run.Spec) { s.Corpora[0].Score.LLM.Endpoints = []string{"http://gpu02/v1"} }, ""},
+		"how it trains":   {func(s *run.Spec) { s.Train.MicroBatch, s.Train.Workdir, s.Train.CheckpointEvery = 2, "/w", 5 }, ""},
+		"threshold":       {func(s *run.Spec) { s.Corpora[0].Score.Min = 4 }, "corpus"},
+		"validation":      {func(s *run.Spec) { s.Train.Validation = 0.1 }, "corpus"},
+		"a file":          {func(s *run.Spec) { s.Corpora[0].Files[0].Version = "2" }, "replies corpus"},
+		"the LLM":         {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Model = "other" }, "replies corpus"},
+		"eod":             {func(s *run.Spec) { s.Tokenizer.EODID = 2 }, "corpus train"},
+		"seed":            {func(s *run.Spec) { s.Train.Training.Seed = 2 }, "train"},
+		"tasks":           {func(s *run.Spec) { s.Eval.Tasks = []string{"kmmlu"} }, "eval"},
+	} {
+		edited := spec()
+		c.edit(edited)
+		var changed []string
+		for i, key := range keys(edited) {
+			if key != keys(spec())[i] {
+				kind, _, _ := strings.Cut(string(key), "/")
+				changed = append(changed, kind)
+			}
+		}
+		require.Equal(t, c.changes, strings.Join(changed, " "), name)
+	}
+}
+
+// A key that changes makes users redo their work, so it must not by accident.
+func TestKeysAreStable(t *testing.T) {
+	require.Equal(t, []artifact.Key{
+		"replies/4067bc5a6484d97e2108855cbecc0b2e1df4d64c",
+		"corpus/39700d57d535249342173ba2afd119e957eef2d6",
+		"train/1/5daa298abcaf497506f43121bdcffdc94a33c9d3",
+		"eval/1/ab33619d25e1e56b59fb67098793d29c47a116ed",
+	}, keys(spec()))
+}
+
+func TestParameters(t *testing.T) {
+	qwen := run.Architecture{Layers: 28, Hidden: 1024, FFN: 3072, Heads: 16, KVHeads: 8, HeadDim: 128, VocabSize: 151_936}
+	require.EqualValues(t, 596_049_920, qwen.Parameters())
+}
