@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -36,7 +37,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "nuruk")
-	if out, err := exec.Command("go", "build", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("build nuruk: %v\n%s", err, out))
 	}
 	if err := os.Setenv(binaryVariable, binary); err != nil {

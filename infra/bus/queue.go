@@ -59,11 +59,12 @@ func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Messa
 	for {
 		select {
 		case msg, more := <-batch.Messages():
-			if more {
+			switch {
+			case more:
 				messages = append(messages, Message{msg})
-			} else if len(messages) > 0 {
+			case len(messages) > 0:
 				return messages, nil
-			} else {
+			default:
 				return nil, batch.Error()
 			}
 		case <-ctx.Done():

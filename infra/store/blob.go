@@ -83,11 +83,10 @@ func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 			continue
 		}
 		info, err := s.client.StatObject(ctx, s.bucket, s.prefix+blobKey(blob), minio.StatObjectOptions{})
-		if err != nil && !hasCode(err, minio.NoSuchKey) {
-			return false, fmt.Errorf("look for %s: %w", blobKey(blob), err)
-		}
-		if err != nil || info.Size != blob.Size {
+		if hasCode(err, minio.NoSuchKey) || err == nil && info.Size != blob.Size {
 			return false, nil
+		} else if err != nil {
+			return false, fmt.Errorf("look for %s: %w", blobKey(blob), err)
 		}
 	}
 	return true, nil

@@ -72,7 +72,7 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 		out.Set(reflect.New(out.Type().Elem()))
 		out = out.Elem()
 	}
-	custom, isCustom := out.Addr().Interface().(scalar)
+	custom, isCustom := reflect.TypeAssert[scalar](out.Addr())
 	switch kind := out.Kind(); {
 	case node.ShortTag() == "!!null":
 		v.add(place, "has no value")

@@ -62,6 +62,9 @@ type Model struct {
 }
 
 func (m *Model) setScalar(name string) error {
+	if _, known := preset(name); !known {
+		return fmt.Errorf("%q is not supported; use qwen3-0.6b or qwen3-tiny, or give sizes", name)
+	}
 	m.Preset = name
 	return nil
 }

@@ -14,10 +14,10 @@ import (
 )
 
 func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
-	switch {
-	case s.State == run.Running:
+	switch s.State {
+	case run.Running:
 		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, duration(time.Since(s.Started)))
-	case s.State == run.Interrupted:
+	case run.Interrupted:
 		fmt.Fprintf(w, "Run %s was interrupted.\n", s.Run)
 	default:
 		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, duration(s.Ended.Sub(s.Started)))

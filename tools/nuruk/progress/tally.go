@@ -3,6 +3,7 @@ package progress
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -88,15 +89,14 @@ func (t *tally) see(e event.Event) (news string) {
 }
 
 func describeBlend(blend []run.Part) string {
-	text := "blend:"
-	for _, part := range blend {
-		text += fmt.Sprintf(" %s %.1f%%", part.Corpus, 100*part.Share)
+	parts := make([]string, len(blend))
+	for i, part := range blend {
+		parts[i] = fmt.Sprintf("%s %.1f%%", part.Corpus, 100*part.Share)
 		if part.Repeats > 0 {
-			text += fmt.Sprintf(" (read %.2f times)", part.Repeats)
+			parts[i] += fmt.Sprintf(" (read %.2f times)", part.Repeats)
 		}
-		text += ","
 	}
-	return text[:len(text)-1]
+	return "blend: " + strings.Join(parts, ", ")
 }
 
 func reused(is bool) string {
