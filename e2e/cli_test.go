@@ -20,12 +20,12 @@ func TestBadInputIsRefusedBeforeWorkStarts(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	p.write("a.jsonl", jsonl("글"))
-	p.write("other.jsonl", `{"body": "글", "title": "제목"}`)
+	p.write("other.jsonl", `{"question": "물음", "answer": "답"}`)
 	p.write("unigram.json", `{"model": {"type": "Unigram", "vocab": []}}`)
 	for _, c := range []struct{ old, replacement, want string }{
 		{"corpora:", "corpra:", `recipe.yaml:3: corpra: unknown key; the nearest valid one is "corpora"`},
 		{"a.jsonl", "missing/*.jsonl", "recipe.yaml:4: corpora[0].path: no file at " + p.path("missing/*.jsonl")},
-		{"a.jsonl", "other.jsonl", `other.jsonl:1: there is no field "text"; set text to one of: body, title`},
+		{"a.jsonl", "other.jsonl", `other.jsonl: it is not clear which field holds the text; set text to one or more of: question, answer`},
 		{tokenizer(t, "polyglot-ko"), "unigram.json", "recipe.yaml:2: tokenizer: unigram.json: model Unigram is not supported"},
 		{tokenizer(t, "polyglot-ko"), "tokenizers/missing.json", "recipe.yaml:2: tokenizer: no file at"},
 		{"#", "eod: <end>", `recipe.yaml:5: eod: "<end>" is not one of the tokenizer's added tokens`},

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/unicode/norm"
 
@@ -59,32 +58,46 @@ func numbered(format string, n int) (texts []string) {
 	return texts
 }
 
-func TestEveryFormGivesTheSameIDs(t *testing.T) {
+func TestEveryFormGivesTheSameBin(t *testing.T) {
 	p := newProject(t)
-	texts := numbered("%d번째 문서입니다.\n둘째 줄.", 50)
-	encoder, err := zstd.NewWriter(nil)
+	texts, dir := testbed.Forms(t)
+	forms, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	p.write("plain.jsonl", jsonl(texts...))
-	p.write("misnamed.txt", string(encoder.EncodeAll([]byte(jsonl(texts...)), nil)))
-	p.write("folder/a.gz", gzipped(t, jsonl(texts[:10]...))+gzipped(t, jsonl(texts[10:20]...)))
-	p.write("folder/b/c.jsonl", jsonl(texts[20:]...))
-	p.write("folder/README.md", "not data")
-	p.write("windows.jsonl", "\ufeff"+strings.NewReplacer(`\n`, `\r\n`, "\n", "\r\n\r\n", `"text"`, `"body"`).Replace(norm.NFD.String(jsonl(texts...))))
-	p.recipe(`shard_size: 300
-corpora:
-  - {name: plain, path: plain.jsonl}
-  - {name: zstd, path: misnamed.txt}
-  - {name: folder, path: folder}
-  - {name: windows, path: windows.jsonl, text: body}
-  - {name: parquet, path: %s}`, testbed.Shared(t, "containers", "fineweb-edu-columns.parquet"))
+	corpora := "  - {name: plain, path: plain.jsonl}\n"
+	for _, form := range forms {
+		corpora += fmt.Sprintf("  - {name: %s, path: %s}\n", form.Name(), filepath.Join(dir, form.Name())) //nolint:modernize // a few dozen
+	}
+	p.recipe("shard_size: 600\ncorpora:\n%s", corpora)
 	s := p.run()
 	files := p.digests("out/dataset")
-	for _, name := range []string{"zstd", "folder", "windows"} {
-		require.Equal(t, files["plain/00000.bin"], files[name+"/00000.bin"], name)
+	for _, form := range forms {
+		require.Equal(t, files["plain/00000.bin"], files[form.Name()+"/00000.bin"], form.Name())
+		require.Equal(t, len(texts), s.Corpora[form.Name()].Read, form.Name())
 	}
-	require.Equal(t, 50, s.Corpora["plain"].Kept)
-	require.Equal(t, 100, s.Corpora["parquet"].Kept)
-	require.Contains(t, p.ok("check", "recipe.yaml"), "folder skips what is not data: README.md")
+	require.Equal(t, "1", p.query("SELECT countIf(kept > 0) > 1 FROM stage_metrics WHERE service = 'ingest' AND corpus = 'jsonl'"), "workers share a large file")
+	require.Contains(t, p.ok("check", "recipe.yaml"), "markdown skips what is not data: README.md")
+	require.Contains(t, p.read("out/dropped/modu.jsonl"), `"source":"a.zip/설명","record":0,"reason":"not_data","detail":"a PDF"`)
+
+	shown := p.ok("inspect", filepath.Join(dir, "aihub-download"))
+	for _, want := range []string{"tar > zip > json", "AI-Hub web corpus, labelled", "utf-8", "[2] 누룩과 술 빚기", "TS1.zip (AI-Hub source data"} {
+		require.Contains(t, shown, want)
+	}
+}
+
+func TestTokenizersCompare(t *testing.T) {
+	p := newProject(t)
+	p.write("mixed.jsonl", jsonl("대한민국의 수도는 서울이다.", "Hello world"))
+	p.recipe("corpora: [{name: a, path: mixed.jsonl}]")
+	type row struct {
+		Language, Tokenizer string
+		Characters          float64 `json:"characters_per_token"`
+	}
+	rows := decode[[]row](t, p.ok("tokenizers", "compare", "recipe.yaml", tokenizer(t, "gpt2"), "--json"))
+	require.Len(t, rows, 4)
+	require.Equal(t, row{"en", tokenizer(t, "gpt2"), 5.5}, rows[0], "eleven characters in two tokens")
+	require.Equal(t, []string{"ko", tokenizer(t, "polyglot-ko")}, []string{rows[2].Language, rows[2].Tokenizer}, "the best comes first")
+	require.Contains(t, p.ok("tokenizers", "compare", "recipe.yaml"), "████")
 }
 
 func TestOnlyWhatChangedIsRedone(t *testing.T) {

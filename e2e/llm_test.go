@@ -152,3 +152,14 @@ func TestAStoppedRunLeavesNoProcessAndResumes(t *testing.T) {
 		}
 	}
 }
+
+func TestAWiderSelectPaysOnlyForWhatItAdds(t *testing.T) {
+	server := testbed.NewScriptedLLM(t, script)
+	p := newLLMProject(t, server)
+	p.edit("language: en,", "language: en, select: {fraction: 0.5},")
+	require.Positive(t, p.run().Corpora["ko"].Dropped["select"])
+	require.NotEmpty(t, server.Chats())
+	p.edit("fraction: 0.5", "fraction: 1")
+	require.Equal(t, 5, p.run().Corpora["ko"].Kept)
+	require.Len(t, server.Chats(), llmCalls)
+}

@@ -46,7 +46,7 @@ func TestTraining(t *testing.T) {
 	require.Greater(t, s.Corpora["math"].Repeats, 1.0)
 	require.FileExists(t, calm.path("out/dataset/ko/validation/00000.idx"))
 	require.Equal(t, "40 4 1", calm.query("SELECT count(), argMax(step, lr), min(seconds > data_wait_seconds AND data_wait_seconds > 0) FROM train_steps"))
-	planned := decode[summary](t, calm.ok("check", "recipe.yaml", "--json"))
+	planned := decode[struct{ Train struct{ Parameters int } }](t, calm.ok("check", "recipe.yaml", "--json"))
 	require.Equal(t, s.Train.Parameters, planned.Train.Parameters)
 
 	t.Run("a stopped training resumes to the same weights", func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"time"
 
@@ -26,18 +27,20 @@ const (
 
 // A Bus is a connection to NATS. It is safe for concurrent use.
 type Bus struct {
-	conn   *nats.Conn
-	js     jetstream.JetStream
-	stream jetstream.Stream
-	closed chan struct{}
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	stream   jetstream.Stream
+	requests jetstream.Stream
+	closed   chan struct{}
 }
 
-// Connect connects, and creates the stream if it is missing. A connection that
+// Connect connects, and creates the streams if they are missing. A connection that
 // breaks is tried again for ten minutes.
 func Connect(ctx context.Context, servers string, log *slog.Logger) (*Bus, error) {
 	b := &Bus{closed: make(chan struct{})}
 	var err error
-	b.conn, err = nats.Connect(servers, nats.Name("nuruk"), nats.ReconnectWait(time.Second), nats.MaxReconnects(600),
+	b.conn, err = nats.Connect(servers, nats.Name("nuruk"), nats.CustomInboxPrefix("_NURUK_INBOX"), // publishers may listen to the usual one
+		nats.ReconnectWait(time.Second), nats.MaxReconnects(600),
 		nats.ClosedHandler(func(*nats.Conn) { close(b.closed) }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
@@ -48,16 +51,25 @@ func Connect(ctx context.Context, servers string, log *slog.Logger) (*Bus, error
 		return nil, fmt.Errorf("connect to NATS: %w", withoutURL(err))
 	}
 	if b.js, err = jetstream.New(b.conn, jetstream.WithDefaultTimeout(30*time.Second)); err == nil {
-		b.stream, err = b.js.Stream(ctx, streamName)
+		b.stream, err = b.open(ctx, jetstream.StreamConfig{Name: streamName, Subjects: []string{event.Type("*.*").Subject("*")}, MaxAge: retention})
 	}
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		b.stream, err = b.js.CreateStream(ctx, jetstream.StreamConfig{Name: streamName, Subjects: []string{"nuruk.>"}, MaxAge: retention})
+	if err == nil {
+		b.requests, err = b.open(ctx, jetstream.StreamConfig{Name: requestStream, Subjects: []string{event.CorpusAddedSubject}, MaxAge: retention, NoAck: true})
 	}
 	if err != nil {
 		b.conn.Close()
-		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
+		return nil, fmt.Errorf("open the JetStream streams: %w", err)
 	}
 	return b, nil
+}
+
+// open leaves a stream that exists as it is, so that an operator can tune it.
+func (b *Bus) open(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return b.js.CreateStream(ctx, config)
+	}
+	return stream, err
 }
 
 // withoutURL drops the URL, and any password in it, from a parse error.
@@ -86,10 +98,24 @@ func (b *Bus) Publish(ctx context.Context, pool string, e event.Event) error {
 	return nil
 }
 
-// Watch calls see with each of a pool's events in order, from its first, until
+// Requeue puts an event back as a new one, so that its count of deliveries starts again.
+func (b *Bus) Requeue(ctx context.Context, msg Message) error {
+	again := &nats.Msg{Subject: msg.Subject(), Data: msg.Data(), Header: maps.Clone(msg.Headers())}
+	again.Header.Del(jetstream.MsgIDHeader)
+	if _, err := b.js.PublishMsg(ctx, again); err != nil {
+		return errors.Join(err, msg.Nak())
+	}
+	return msg.Ack()
+}
+
+// Watch calls see with each of a pool's events in order, from a time on, until
 // stop is called. It takes nothing away from the workers.
-func (b *Bus) Watch(ctx context.Context, pool string, see func(Message)) (stop func(), err error) {
-	consumer, err := b.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{FilterSubjects: []string{event.Type("*.*").Subject(pool)}})
+func (b *Bus) Watch(ctx context.Context, pool string, since time.Time, see func(Message)) (stop func(), err error) {
+	config := jetstream.OrderedConsumerConfig{FilterSubjects: []string{event.Type("*.*").Subject(pool)}}
+	if !since.IsZero() {
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &since
+	}
+	consumer, err := b.stream.OrderedConsumer(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("watch the run: %w", err)
 	}

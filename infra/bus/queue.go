@@ -20,30 +20,33 @@ type Queue struct {
 }
 
 // Queue returns the events of one type that a pool's copies of a service share.
-// A queue that nobody has read for a day is removed, as the pool has gone.
+// Unless the pool is the shared one, a queue that nobody reads for a day is removed.
 func (b *Bus) Queue(ctx context.Context, pool, service string, t event.Type, lease time.Duration) (*Queue, error) {
-	return b.queue(ctx, jetstream.ConsumerConfig{
-		Durable:           strings.Join([]string{pool, service, strings.ReplaceAll(string(t), ".", "-")}, "_"),
-		FilterSubject:     t.Subject(pool),
-		AckWait:           lease,
-		InactiveThreshold: 24 * time.Hour,
-	})
+	config := jetstream.ConsumerConfig{
+		Durable:       strings.Join([]string{pool, service, strings.ReplaceAll(string(t), ".", "-")}, "_"),
+		FilterSubject: t.Subject(pool),
+		AckWait:       lease,
+	}
+	if pool != event.SharedPool {
+		config.InactiveThreshold = 24 * time.Hour
+	}
+	return newQueue(ctx, b.stream, config)
 }
 
 // Everything returns a lasting queue of every event of every pool.
 func (b *Bus) Everything(ctx context.Context, service string, lease time.Duration) (*Queue, error) {
-	return b.queue(ctx, jetstream.ConsumerConfig{Durable: service, AckWait: lease})
+	return newQueue(ctx, b.stream, jetstream.ConsumerConfig{Durable: service, AckWait: lease})
 }
 
-// queue sets no limit on deliveries: at its limit the server goes quiet, so
+// newQueue sets no limit on deliveries: at its limit the server goes quiet, so
 // the worker runtime counts them and reports the failure itself.
-func (b *Bus) queue(ctx context.Context, config jetstream.ConsumerConfig) (*Queue, error) {
+func newQueue(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig) (*Queue, error) {
 	config.AckPolicy, config.MaxAckPending, config.MaxWaiting = jetstream.AckExplicitPolicy, 100_000, 100_000
-	consumer, err := b.stream.CreateOrUpdateConsumer(ctx, config)
+	consumer, err := stream.CreateOrUpdateConsumer(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("open queue %s: %w", config.Durable, err)
 	}
-	return &Queue{stream: b.stream, consumer: consumer}, nil
+	return &Queue{stream: stream, consumer: consumer}, nil
 }
 
 // Take waits a while for events, and returns up to most of them, or none.
@@ -74,6 +77,20 @@ func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Messa
 				}
 			}()
 			return messages, nil
+		}
+	}
+}
+
+// Hold renews the leases of messages, at an interval, until ctx ends.
+func Hold(ctx context.Context, interval time.Duration, messages ...Message) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+			for _, msg := range messages {
+				_ = msg.InProgress()
+			}
 		}
 	}
 }

@@ -33,7 +33,7 @@ func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Result
 		files = append(files, under("model", Model(ctx, s, *results.Model))...)
 	}
 	for name, packed := range results.Corpora {
-		if packed.Kept < packed.Read {
+		if packed.Kept < packed.Read || packed.Skipped > 0 {
 			files = append(files, dropped(ctx, s, name, packed))
 		}
 	}

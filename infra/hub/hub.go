@@ -41,8 +41,7 @@ func File(ctx context.Context, name, file string) ([]byte, error) {
 	if data, err := os.ReadFile(cached); err == nil {
 		return data, nil
 	}
-	endpoint := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	address := strings.Join([]string{endpoint, repo, "resolve", revision, file}, "/")
+	address := strings.Join([]string{Endpoint(), repo, "resolve", revision, file}, "/")
 	data, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, address) }, backoff.WithMaxTries(3))
 	if err != nil {
 		return nil, fmt.Errorf("download %s of %s: %w", file, name, err)
@@ -57,9 +56,7 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	if err != nil {
 		return nil, backoff.Permanent(err)
 	}
-	if token := token(); token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
+	request.Header = Header()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
@@ -74,11 +71,19 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	return nil, errors.New(response.Status)
 }
 
-// token returns HF_TOKEN, or the token that the hub's own login stored.
-func token() string {
+// Endpoint returns the hub's address.
+func Endpoint() string {
+	return strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
+}
+
+// Header carries HF_TOKEN, or the token that the hub's own login stored.
+func Header() http.Header {
 	home, _ := os.UserHomeDir()
 	stored, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("HF_HOME"), filepath.Join(home, ".cache", "huggingface")), "token"))
-	return cmp.Or(os.Getenv("HF_TOKEN"), strings.TrimSpace(string(stored)))
+	if token := cmp.Or(os.Getenv("HF_TOKEN"), strings.TrimSpace(string(stored))); token != "" {
+		return http.Header{"Authorization": {"Bearer " + token}}
+	}
+	return http.Header{}
 }
 
 // FirstOf returns what get makes of the first name that the hub gives. It tells

@@ -79,6 +79,23 @@ func Latest(ctx context.Context, s *store.Store) (*Run, error) {
 	return Open(ctx, s, *id)
 }
 
+// Unfinished returns the runs that have no outcome.
+func Unfinished(ctx context.Context, s *store.Store) (runs []*Run, err error) {
+	ids, err := s.List(ctx, "runs")
+	for i := 0; i < len(ids) && err == nil; i++ {
+		var outcome *run.Outcome
+		r := &Run{Spec: &run.Spec{ID: ids[i]}, store: s}
+		if outcome, err = r.Outcome().Get(ctx); outcome == nil && err == nil {
+			r, err = Open(ctx, s, ids[i])
+			runs = append(runs, r)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return runs, nil
+}
+
 func record[T any](r *Run, path ...string) store.Record[T] {
 	return store.At[T](r.store, "runs/"+r.ID+"/"+strings.Join(path, "/"))
 }

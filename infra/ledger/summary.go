@@ -76,6 +76,7 @@ func (r *Results) Summary() run.Summary {
 		summary.Outcome = *r.Outcome
 	}
 	for name, packed := range r.Corpora {
+		packed.Skipped += int64(len(r.Spec.Corpus(name).Skipped))
 		summary.Corpora[name] = run.CorpusSummary{Counts: packed.Counts, Tokens: packed.Tokens, ValidationTokens: packed.ValidationTokens}
 	}
 	for _, part := range r.Blend {

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,48 +14,73 @@ import (
 	"nuruk/schemas/run"
 )
 
-func listLocal(path string) ([]run.File, error) {
-	// What exists is taken as it is written, even with brackets in its name.
-	root, pattern := path, "**"
-	info, err := os.Stat(root)
-	for ; os.IsNotExist(err); info, err = os.Stat(root) {
-		root = filepath.Dir(root)
-		pattern, _ = filepath.Rel(root, path)
+func listLocal(path, root string) ([]run.File, error) {
+	base, disk := cmp.Or(root, "/"), os.DirFS("/")
+	if root != "" {
+		confined, err := os.OpenRoot(root) // which follows no link out of it
+		if err != nil {
+			return nil, err
+		}
+		defer confined.Close()
+		disk = confined.FS()
 	}
+	whole, err := filepath.Rel(base, path)
 	if err != nil {
 		return nil, err
 	}
-	if !info.IsDir() {
-		return []run.File{localFile(path, filepath.Base(path), info)}, nil
+
+	// What exists is taken as it is written, even with brackets in its name.
+	dir, pattern := whole, "**"
+	info, err := fs.Stat(disk, dir)
+	for ; errors.Is(err, fs.ErrNotExist) && dir != "."; info, err = fs.Stat(disk, dir) {
+		dir = filepath.Dir(dir)
+		pattern, _ = filepath.Rel(dir, whole)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	} else if info.Mode().IsRegular() {
+		return []run.File{localFile(path, filepath.Base(path), root, info)}, nil
 	}
 
 	var files []run.File
-	folder := os.DirFS(root)
+	folder, err := fs.Sub(disk, dir)
 	add := func(name string, _ fs.DirEntry) error {
 		info, err := fs.Stat(folder, name)
 		if err == nil && info.Mode().IsRegular() {
-			files = append(files, localFile(filepath.Join(root, name), name, info))
+			files = append(files, localFile(filepath.Join(base, dir, name), name, root, info))
 		}
 		return err
 	}
-	if err := doublestar.GlobWalk(folder, andBeneath(pattern), add, doublestar.WithFailOnIOErrors()); err != nil {
+	if err == nil {
+		err = doublestar.GlobWalk(folder, andBeneath(pattern), add, doublestar.WithFailOnIOErrors())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("list %s: %w", path, err)
 	}
 	return files, nil
 }
 
-func localFile(path, name string, info fs.FileInfo) run.File {
-	return run.File{URL: path, Name: name, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
+func localFile(path, name, root string, info fs.FileInfo) run.File {
+	return run.File{URL: path, Name: name, Root: root, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
 }
 
 func openLocal(want run.File) (Reader, error) {
-	file, err := os.Open(want.URL)
+	var file *os.File
+	inRoot, err := filepath.Rel(want.Root, want.URL)
+	if want.Root == "" {
+		file, err = os.Open(want.URL)
+	} else if err == nil {
+		file, err = os.OpenInRoot(want.Root, inRoot)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if info, err := file.Stat(); err != nil || localFile(want.URL, want.Name, info) != want {
-		_ = file.Close()
-		return nil, fmt.Errorf("%s %w", want.URL, ErrChanged)
+	info, err := file.Stat()
+	if err == nil && (info.Size() != want.Size || localFile("", "", "", info).Version != want.Version) {
+		err = fmt.Errorf("%s %w", want.URL, ErrChanged)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }

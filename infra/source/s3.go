@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
-	"path"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/cenkalti/backoff/v5"
 	"github.com/minio/minio-go/v7"
 
 	"nuruk/infra/store"
@@ -33,33 +33,15 @@ func listS3(ctx context.Context, rawURL string) ([]run.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := key
-	if glob := strings.IndexAny(key, "*?[{"); glob >= 0 {
-		prefix = key[:glob]
-	}
-	asFolder := strings.TrimPrefix(strings.TrimSuffix(key, "/")+"/", "/")
-	globRoot := prefix[:strings.LastIndexByte(prefix, '/')+1]
-
+	pattern := keyPattern(key)
 	var files []run.File
-	for object := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+	for object := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: pattern.prefix(), Recursive: true}) {
 		if object.Err != nil {
 			return nil, fmt.Errorf("list %s: %w", rawURL, object.Err)
 		}
-		file := run.File{URL: "s3://" + bucket + "/" + object.Key, Size: object.Size, Version: object.ETag}
-		switch {
-		case strings.HasSuffix(object.Key, "/"):
-			continue
-		case object.Key == key:
-			file.Name = path.Base(key)
-			return []run.File{file}, nil
-		case strings.HasPrefix(object.Key, asFolder):
-			file.Name = object.Key[len(asFolder):]
-		case doublestar.MatchUnvalidated(andBeneath(key), object.Key):
-			file.Name = object.Key[len(globRoot):]
-		default:
-			continue
+		if name, matches := pattern.name(object.Key); matches && !strings.HasSuffix(object.Key, "/") {
+			files = append(files, run.File{URL: "s3://" + bucket + "/" + object.Key, Name: name, Size: object.Size, Version: object.ETag})
 		}
-		files = append(files, file)
 	}
 	return files, ctx.Err()
 }
@@ -69,18 +51,15 @@ func openS3(ctx context.Context, file run.File) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	// After its first request, the client insists on the same ETag.
-	object, err := client.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", file.URL, err)
-	}
-	info, err := object.Stat()
-	if err == nil && info.ETag != file.Version {
-		err = ErrChanged
-	}
-	if err != nil {
-		_ = object.Close()
-		return nil, fmt.Errorf("open %s: %w", file.URL, err)
-	}
-	return object, nil
+	return newRemote(ctx, file.URL, file.Size, func(ctx context.Context, offset int64) (io.ReadCloser, error) {
+		var options minio.GetObjectOptions
+		options.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+		body, info, _, err := minio.Core{Client: client}.GetObject(ctx, bucket, key, options)
+		if status := minio.ToErrorResponse(err).StatusCode; status >= 400 && status < 500 {
+			return nil, backoff.Permanent(err)
+		} else if err == nil && info.ETag != file.Version {
+			return nil, backoff.Permanent(errors.Join(ErrChanged, body.Close()))
+		}
+		return body, err
+	}), nil
 }

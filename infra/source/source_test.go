@@ -54,7 +54,7 @@ func testBackEnd(t *testing.T, root string, write func(name, content string) err
 		"web?":           "web2/e.jsonl",
 		"web/{a,d}.*":    "a.jsonl d.txt",
 	} {
-		files, err := source.List(t.Context(), root+"/"+path)
+		files, err := source.List(t.Context(), root+"/"+path, "")
 		require.NoError(t, err, path)
 		var names []string
 		for _, file := range files {
@@ -66,13 +66,13 @@ func testBackEnd(t *testing.T, root string, write func(name, content string) err
 		require.Equal(t, want, strings.Join(names, " "), path)
 	}
 	for _, path := range []string{"we", "web/*.parquet", "nowhere/a.jsonl"} {
-		_, err := source.List(t.Context(), root+"/"+path)
+		_, err := source.List(t.Context(), root+"/"+path, "")
 		require.ErrorIs(t, err, source.ErrNoFile, path)
 	}
 
-	files, err := source.List(t.Context(), root+"/web/a.jsonl")
+	files, err := source.List(t.Context(), root+"/web/a.jsonl", "")
 	require.NoError(t, err)
 	require.NoError(t, write("web/a.jsonl", "another version"))
-	_, err = source.Open(t.Context(), files[0])
+	_, err = source.ReadAll(t.Context(), files[0])
 	require.ErrorIs(t, err, source.ErrChanged)
 }

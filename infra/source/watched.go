@@ -13,14 +13,9 @@ type Watched struct {
 	err atomic.Pointer[error]
 }
 
-func (w *Watched) Read(p []byte) (int, error) { return w.note(w.Reader.Read(p)) }
-
 // ReadAt implements [io.ReaderAt].
 func (w *Watched) ReadAt(p []byte, offset int64) (int, error) {
-	return w.note(w.Reader.ReadAt(p, offset))
-}
-
-func (w *Watched) note(n int, err error) (int, error) {
+	n, err := w.Reader.ReadAt(p, offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		w.err.CompareAndSwap(nil, &err)
 	}

@@ -39,9 +39,14 @@ func GetRows[T any](ctx context.Context, s *Store, blob artifact.Blob) ([]T, err
 // PutSifted stores the documents that a stage kept and dropped, and counts them.
 func (s *Store) PutSifted(ctx context.Context, sifted shard.Sifted) (run.Sifted, error) {
 	kept, drops := sifted.Kept, sifted.Drops
-	result := run.Sifted{Counts: run.Counts{Read: int64(len(kept) + len(drops)), Kept: int64(len(kept)), Dropped: map[string]int64{}}}
+	result := run.Sifted{Counts: run.Counts{Read: int64(len(kept)), Kept: int64(len(kept)), Dropped: map[string]int64{}}}
 	for _, drop := range drops {
-		result.Counts.Dropped[drop.Reason]++
+		if drop.Reason == shard.NotData {
+			result.Counts.Skipped++
+		} else {
+			result.Counts.Read++
+			result.Counts.Dropped[drop.Reason]++
+		}
 	}
 	var err error
 	if result.Docs, err = PutRows(ctx, s, kept); err != nil {

@@ -39,8 +39,14 @@ func find[T Manifest](ctx context.Context, s *Store, key artifact.Key) (result *
 }
 
 // Once returns the stored result of the work that key names, or calls build
-// and stores its result. Workers that race all go on with the first result.
+// and stores its result. Within a process, one worker builds while the others
+// wait. Processes that race all go on with the first result.
 func Once[T Manifest](ctx context.Context, s *Store, key artifact.Key, build func() (T, error)) (result T, reused bool, err error) {
+	release, err := s.claim(ctx, key)
+	if err != nil {
+		return result, false, err
+	}
+	defer release()
 	found, damaged, err := find[T](ctx, s, key)
 	if err != nil {
 		return result, false, err
@@ -55,4 +61,22 @@ func Once[T Manifest](ctx context.Context, s *Store, key artifact.Key, build fun
 	}
 	result, err = ManifestAt[T](s, key).Pin(ctx, result)
 	return result, false, err
+}
+
+func (s *Store) claim(ctx context.Context, key artifact.Key) (release func(), err error) {
+	mine := make(chan struct{})
+	for {
+		other, taken := s.building.LoadOrStore(key, mine)
+		if !taken {
+			return func() {
+				s.building.Delete(key)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }

@@ -58,6 +58,11 @@ func (r Record[T]) Get(ctx context.Context) (*T, error) {
 // Put stores a value, replacing any other.
 func (r Record[T]) Put(ctx context.Context, value T) error { return r.put(ctx, value, putOptions()) }
 
+// Delete removes the value, if there is one.
+func (r Record[T]) Delete(ctx context.Context) error {
+	return r.store.client.RemoveObject(ctx, r.store.bucket, r.store.prefix+r.key, minio.RemoveObjectOptions{})
+}
+
 // Pin stores a value unless there is one, and returns the one that is there.
 // On a store whose conditional writes are not atomic, the last of two racing
 // values stays, so each must be right by itself.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -21,6 +22,8 @@ type Store struct {
 	client *minio.Client
 	bucket string
 	prefix string
+
+	building sync.Map // by work key, a channel that closes when the work ends
 }
 
 // Open connects to http(s)://[KEY:SECRET@]HOST[/BUCKET[/FOLDER]], and creates

@@ -79,7 +79,7 @@ func (b *Bed) Run(spec run.Spec) (*ledger.Run, Events) {
 	r, err := ledger.Create(b.t.Context(), b.Store, &spec)
 	require.NoError(b.t, err)
 	events := make(chan event.Event, 10_000)
-	stop, err := b.Bus.Watch(b.t.Context(), r.Pool, func(msg bus.Message) { events <- msg.Event() })
+	stop, err := b.Bus.Watch(b.t.Context(), r.Pool, time.Time{}, func(msg bus.Message) { events <- msg.Event() })
 	require.NoError(b.t, err)
 	b.t.Cleanup(stop)
 	return r, events

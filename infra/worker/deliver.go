@@ -30,12 +30,19 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message) {
 		attribute.Int("nuruk.attempt", work.Attempt)))
 	defer span.End()
 
+	// A handler that is told to stop may take a while, and the message stays its own until then.
+	holding, release := context.WithCancel(context.WithoutCancel(ctx))
+	defer release()
+	go bus.Hold(holding, p.Policy.Lease/4, msg)
+
 	err := p.attempt(ctx, route, msg, &Job{work: work, bus: p.Bus})
 	switch {
 	case err == nil || errors.Is(err, errRunEnded):
 		_ = msg.Ack()
 	case ctx.Err() != nil:
-		_ = msg.Nak()
+		last, cancel := context.WithTimeout(holding, 2*time.Second)
+		defer cancel()
+		_ = p.Bus.Requeue(last, msg) // stopping is no failure, so it spends no attempt
 	default:
 		span.SetStatus(codes.Error, err.Error())
 		p.fail(ctx, msg, work, err)
@@ -78,7 +85,7 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go p.heartbeat(ctx, msg, job.Run, stop)
+	go p.stopWithRun(ctx, job.Run, stop)
 
 	start := time.Now()
 	if err = p.patiently(ctx, job, func() error { return route.handle(ctx, job, msg) }); ctx.Err() != nil && err != nil {
@@ -90,16 +97,13 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 	return job.Publish(ctx, event.WorkFinished{Work: job.work, Metrics: job.Metrics, Seconds: time.Since(start).Seconds()})
 }
 
-// heartbeat keeps the message until ctx ends, and stops the work if its run does.
-func (p *Pool) heartbeat(ctx context.Context, msg bus.Message, r *ledger.Run, stop context.CancelCauseFunc) {
-	interval := p.Policy.Lease / 4
+// stopWithRun stops the work if its run ends.
+func (p *Pool) stopWithRun(ctx context.Context, r *ledger.Run, stop context.CancelCauseFunc) {
+	interval := p.Policy.Lease / 10
 	for sleep(ctx, interval); ctx.Err() == nil; sleep(ctx, interval) {
-		_ = msg.InProgress()
-		look, cancel := context.WithTimeout(ctx, interval) // a slow store must not delay the next beat
-		if ended(look, r) {
+		if ended(ctx, r) {
 			stop(errRunEnded)
 		}
-		cancel()
 	}
 }
 

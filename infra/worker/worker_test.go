@@ -142,7 +142,7 @@ func TestAStoppedWorkerHandsItsWorkOn(t *testing.T) {
 	<-working
 	stop()
 	bed.Serve(r, testbed.Policy(), route(1, new(atomic.Int64), func(context.Context, int64) error { return nil }))
-	require.Equal(t, 2, testbed.Next[event.WorkFinished](t, events).Attempt)
+	require.Equal(t, 1, testbed.Next[event.WorkFinished](t, events).Attempt, "stopping spends no attempt")
 }
 
 func TestTheEndOfARunStopsItsWork(t *testing.T) {

@@ -44,7 +44,7 @@ func (p Place) Where() Place { return p }
 // All returns an empty event of every type.
 func All() []Event {
 	return []Event{
-		RecipeSubmitted{}, RunFinished{},
+		RecipeSubmitted{}, RunFinished{}, CorpusAnswered{},
 		SourcePlanned{}, SourceIngested{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
 		Shard{Route: []run.Stage{run.StageTranslate}}, Shard{Route: []run.Stage{run.StageScore}},
 		Shard{Route: []run.Stage{run.StageTokenize}}, Shard{Route: []run.Stage{run.StagePack}},

@@ -23,7 +23,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 	t.Chdir("..")
 	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true}
 	require.NoError(t, reflector.AddGoComments("nuruk/schemas", "."))
-	types := map[string]any{"recipe.v1": recipe.Recipe{}, "summary.v1": run.Summary{}}
+	types := map[string]any{"recipe.v1": recipe.Recipe{}, "summary.v1": run.Summary{}, "events/corpus.added.v1": event.CorpusAdded{}}
 	for _, e := range event.All() {
 		name := string(e.Type())
 		if _, isShard := e.(event.Shard); isShard {
@@ -32,8 +32,8 @@ func TestSchemasAreCurrent(t *testing.T) {
 		types["events/"+name+".v1"] = e
 	}
 	for name, value := range types {
-		// What nuruk writes may gain fields; an unknown key in a recipe is a mistake.
-		reflector.AllowAdditionalProperties = name != "recipe.v1"
+		// What nuruk writes may gain fields; an unknown key in what users write is a mistake.
+		reflector.AllowAdditionalProperties = name != "recipe.v1" && name != "events/corpus.added.v1"
 		want, err := json.MarshalIndent(reflector.Reflect(value), "", "  ")
 		require.NoError(t, err)
 		path := filepath.Join("json", name+".json")

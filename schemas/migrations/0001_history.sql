@@ -25,11 +25,13 @@ CREATE TABLE IF NOT EXISTS score_log
     rubric LowCardinality(String),
     source String,
     record Int64,
+    offset Int64,
+    position UInt32, -- in the shard, since one line may hold several documents
     id     String,
     score  Nullable(Int32)
 )
 ENGINE = ReplacingMergeTree
-ORDER BY (run, corpus, shard, source, record);
+ORDER BY (run, corpus, shard, position);
 
 CREATE VIEW IF NOT EXISTS events AS
 SELECT * FROM event_log FINAL;

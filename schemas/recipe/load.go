@@ -34,7 +34,7 @@ func Parse(file string, data []byte) (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recipe{file: file, dir: dir, lines: map[string]int{}}
+	r := &Recipe{file: file, dir: dir, text: data, lines: map[string]int{}}
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -102,7 +102,8 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 
 func (v *validator) decodeScalar(node *yaml.Node, out reflect.Value, place string) {
 	var n float64
-	isNumber := node.Decode(&n) == nil && n >= 0 && !math.IsInf(n, 0)
+	signed := strings.Contains(place, ".select.") // a field's values may be below zero
+	isNumber := node.Decode(&n) == nil && (n >= 0 || signed && n < 0) && !math.IsInf(n, 0)
 	switch out.Kind() {
 	case reflect.String:
 		out.SetString(node.Value)
@@ -157,7 +158,7 @@ func (v *validator) decodeEntry(key string, value *yaml.Node, out reflect.Value,
 	}
 	fields := map[string]reflect.Value{}
 	for field, value := range out.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
 			fields[name] = value
 		}
 	}

@@ -11,6 +11,8 @@ type Problem struct {
 	Line  int    // zero if unknown
 	Place string // such as "corpora[1].path"; empty for the whole file
 	Err   error
+	// Published names the published corpus that is at fault, if one is.
+	Published string
 }
 
 func (p *Problem) Error() string {
@@ -29,6 +31,11 @@ func (p *Problem) Unwrap() error { return p.Err }
 // Problemf returns a [*Problem] at a place. Where the file does not have that
 // key, the line is that of the nearest enclosing one.
 func (r *Recipe) Problemf(place, format string, args ...any) error {
+	var i int
+	if _, err := fmt.Sscanf(place, "corpora[%d]", &i); err == nil && i < len(r.Corpora) && r.Corpora[i].Root != "" {
+		_, key, _ := strings.Cut(place, ".")
+		return &Problem{File: strings.TrimSpace("published corpus " + r.Corpora[i].Name), Published: r.Corpora[i].Name, Place: key, Err: fmt.Errorf(format, args...)}
+	}
 	near := place
 	for near != "" && r.lines[near] == 0 {
 		near = near[:max(0, strings.LastIndexAny(near, ".["))]

@@ -30,6 +30,7 @@ type Recipe struct {
 
 	file  string
 	dir   string
+	text  []byte
 	lines map[string]int // by place, such as "corpora[1].path"
 }
 
@@ -47,40 +48,6 @@ type LLM struct {
 	APIKeyEnv string `json:"api_key_env,omitzero"`
 }
 
-// A Corpus is a set of documents that is processed and weighted as one.
-type Corpus struct {
-	Name string `json:"name"`
-	// A file, folder or glob, relative to the recipe, or an s3:// URL of one.
-	Path string `json:"path"`
-	// The language of the source text, such as ko or en.
-	Language string `json:"language,omitzero"`
-	// The field or column that holds the text. Default: text.
-	Text string `json:"text,omitzero"`
-	// The share of records that may be unreadable before the corpus fails. Default: 0.01.
-	MaxUnreadable *float64   `json:"max_unreadable,omitzero"`
-	Translate     *Translate `json:"translate,omitzero"`
-	Score         *Score     `json:"score,omitzero"`
-	// Its part of the blend. Give every corpus one, or none to blend by size.
-	Weight *float64 `json:"weight,omitzero"`
-	// Lets the run go on if the corpus ends empty.
-	Optional bool `json:"optional,omitzero"`
-}
-
-// Translate replaces each document by its translation.
-type Translate struct {
-	To  string `json:"to" jsonschema:"enum=ko,enum=en"`
-	LLM *LLM   `json:"llm,omitzero"`
-}
-
-// Score has a model judge each document, after any translation.
-type Score struct {
-	// edu gives 0 to 5 for educational value; news gives 1 for high quality and 0 for low.
-	Rubric string `json:"rubric" jsonschema:"enum=edu,enum=news"`
-	// The lowest score that is kept. Default: 3 for edu, 1 for news.
-	Min *int `json:"min,omitzero"`
-	LLM *LLM `json:"llm,omitzero"`
-}
-
 // Eval runs lm-evaluation-harness on the trained model.
 type Eval struct {
 	Tasks []string `json:"tasks"`
@@ -90,6 +57,12 @@ type Eval struct {
 	Include string `json:"include,omitzero"`
 	// The most questions to take from each task. Default: all.
 	Limit int `json:"limit,omitzero"`
+}
+
+// Source returns the recipe's absolute path and its contents, from which
+// [Parse] makes it again, less any published corpora.
+func (r *Recipe) Source() (file string, text []byte) {
+	return filepath.Join(r.dir, filepath.Base(r.file)), r.text
 }
 
 // Path makes a local path from the recipe absolute.

@@ -76,3 +76,40 @@ func TestAnchorsAndWindowsFiles(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"b", "a.jsonl", "ko"}, []string{r.Corpora[2].Name, r.Corpora[2].Path, r.Corpora[2].Language})
 }
+
+func TestPublishedCorpora(t *testing.T) {
+	r, err := recipe.Parse("r.yaml", []byte(minimal+"llm: {model: m}"))
+	require.NoError(t, err)
+	rootOf := func(string) (string, error) { return "/data", nil }
+	more, err := r.With([]byte(`{"name": "뉴스", "path": "/data/a", "score": {"rubric": "news"}, "select": {"field": "x", "min": -1}}`), rootOf)
+	require.NoError(t, err)
+	require.Equal(t, []any{1, "/data", 1}, []any{len(r.Corpora), more.Corpora[1].Root, *more.Corpora[1].Score.Min})
+
+	for corpus, want := range map[string]string{
+		`{"name": "Web", "path": "/data/a"}`:                                                   "published corpus Web: name: is taken by a different corpus",
+		`{"name": "a", "path": "/data/a", "weight": 1}`:                                        "weight: must be left out",
+		`{"name": "a", "path": "/data/a", "train": {}}`:                                        "train: unknown key",
+		`{"name": "a", "path": "/data/a", "-": "/"}`:                                           "-: unknown key",
+		`{"name": "a", "path": "/data/a", "text": "a[0]"}`:                                     `text: "a[0]" is not a path`,
+		`{"name": "a", "path": "/data/a", "select": {"min": 1}}`:                               "select: field and one of min, max or in go together",
+		`{"name": "a", "path": "/data/a", "score": {"rubric": "edu", "llm": {"model": "m2"}}}`: "score.llm: a published corpus uses the recipe's llm",
+		`7`: "must be keys with values",
+	} {
+		_, err := r.With([]byte(corpus), rootOf)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(minimal+"train: {model: {preset: qwen3-tiny, heads: 2}, tokens: 1.5B, env: {A: b}}\neval: {tasks: [a], shots: [0]}", `{"name": "a", "path": "b"}`)
+	f.Add(minimal+"  - &a {name: b, path: c, text: [x, 'y[].z'], select: {field: f, in: 1}}\n  - {<<: [*a], name: d}", "{}")
+	f.Fuzz(func(t *testing.T, text, published string) {
+		r, err := recipe.Parse("r.yaml", []byte(text))
+		if err == nil {
+			_, err = r.With([]byte(published), func(string) (string, error) { return "/", nil })
+		}
+		if err != nil {
+			require.ErrorAs(t, err, new(*recipe.Problem))
+		}
+	})
+}

@@ -43,6 +43,8 @@ type Train struct {
 	Workdir string `json:"workdir,omitzero"`
 	// Variables for the training job. They are stored with the run, so keep secrets out.
 	Env map[string]string `json:"env,omitzero"`
+	// Whether a published corpus starts a training. By default its run ends at the dataset.
+	OnUpdate bool `json:"on_update,omitzero"`
 }
 
 // A Model is a preset, explicit sizes, or a preset with some sizes changed.

@@ -31,23 +31,6 @@ func (r *Recipe) setDefaults() {
 	}
 }
 
-func (c *Corpus) setDefaults() {
-	c.Name = norm.NFC.String(c.Name)
-	c.MaxUnreadable = cmp.Or(c.MaxUnreadable, new(0.01))
-	if c.Score != nil {
-		keep, _ := rubricScale(c.Score.Rubric)
-		c.Score.Min = cmp.Or(c.Score.Min, &keep)
-	}
-}
-
-// rubricScale returns the default threshold and the highest score.
-func rubricScale(rubric string) (keep, highest int) {
-	if rubric == "news" {
-		return 1, 1
-	}
-	return 3, 5
-}
-
 // A validator gathers the problems of one recipe.
 type validator struct {
 	*Recipe
@@ -75,9 +58,12 @@ func (v *validator) oneOf(place, value string, allowed ...string) {
 	}
 }
 
+// IsName reports whether s can name a recipe or a corpus.
+func IsName(s string) bool { return validName.MatchString(s) && len(s) <= 128 }
+
 func (v *validator) name(place, name string) {
 	if v.required(place, name) {
-		v.require(validName.MatchString(name) && len(name) <= 128, place,
+		v.require(IsName(name), place,
 			"%q must start with a letter or digit, go on with those, '-', '_' or '.', and fit in 128 bytes", name)
 	}
 }
@@ -100,26 +86,6 @@ func (v *validator) recipe() {
 	}
 	if v.Eval != nil {
 		v.eval(v.Eval)
-	}
-}
-
-func (v *validator) corpus(i int, c Corpus) {
-	at := func(key string) string { return CorpusPlace(i, key) }
-	v.name(at("name"), c.Name)
-	v.require(!strings.EqualFold(c.Name, "blend.txt"), at("name"), "is the name of the dataset's blend file")
-	v.required(at("path"), c.Path)
-	v.require(c.Weight == nil || *c.Weight > 0, at("weight"), "must be above zero")
-	v.require(*c.MaxUnreadable <= 1, at("max_unreadable"), "is a share, and must be at most 1")
-	if t := c.Translate; t != nil {
-		v.oneOf(at("translate.to"), t.To, "ko", "en")
-		v.require(t.To == "" || t.To != c.Language, at("translate.to"), "the corpus is already in %s", t.To)
-		v.stageLLM(at("translate"), t.LLM)
-	}
-	if s := c.Score; s != nil {
-		v.oneOf(at("score.rubric"), s.Rubric, "edu", "news")
-		_, highest := rubricScale(s.Rubric)
-		v.require(*s.Min <= highest, at("score.min"), "would keep nothing: the highest %s score is %d", s.Rubric, highest)
-		v.stageLLM(at("score"), s.LLM)
 	}
 }
 

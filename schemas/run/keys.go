@@ -49,7 +49,7 @@ func (t Tokenizer) Key(docs artifact.Blob) artifact.Key {
 
 // SplitKey names a shard's ids, divided for training and validation.
 func (s *Spec) SplitKey(tokens Piece) artifact.Key {
-	return artifact.KeyOf(packWork, tokens, s.Validation())
+	return artifact.KeyOf(packWork, tokens, s.Validation)
 }
 
 // RepliesKey names all that a corpus asks of its LLMs. A stage's key for no

@@ -36,7 +36,7 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 		"endpoints":       {func(s *run.Spec) { s.Corpora[0].Score.LLM.Endpoints = []string{"http://gpu02/v1"} }, ""},
 		"how it trains":   {func(s *run.Spec) { s.Train.MicroBatch, s.Train.Workdir, s.Train.CheckpointEvery = 2, "/w", 5 }, ""},
 		"threshold":       {func(s *run.Spec) { s.Corpora[0].Score.Min = 4 }, "corpus"},
-		"validation":      {func(s *run.Spec) { s.Train.Validation = 0.1 }, "corpus"},
+		"validation":      {func(s *run.Spec) { s.Validation = 0.1 }, "corpus"},
 		"a file":          {func(s *run.Spec) { s.Corpora[0].Files[0].Version = "2" }, "replies corpus"},
 		"the LLM":         {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Model = "other" }, "replies corpus"},
 		"eod":             {func(s *run.Spec) { s.Tokenizer.EODID = 2 }, "corpus train"},

@@ -13,11 +13,13 @@ type Counts struct {
 	Read    int64            `json:"read"`
 	Kept    int64            `json:"kept"`
 	Dropped map[string]int64 `json:"dropped"` // by reason
+	// Files, members and responses that are not data, and so are no part of read.
+	Skipped int64 `json:"skipped,omitzero"`
 }
 
 // Plus returns the counts of two sets of documents together.
 func (c Counts) Plus(other Counts) Counts {
-	sum := Counts{Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Dropped: map[string]int64{}}
+	sum := Counts{Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Skipped: c.Skipped + other.Skipped, Dropped: map[string]int64{}}
 	maps.Copy(sum.Dropped, c.Dropped)
 	for reason, n := range other.Dropped {
 		sum.Dropped[reason] += n
@@ -151,6 +153,7 @@ const (
 	Succeeded   State = "succeeded"
 	Failed      State = "failed"
 	Interrupted State = "interrupted"
+	Cancelled   State = "cancelled"
 )
 
 // An Outcome is how a run ended.

@@ -18,10 +18,11 @@ type Spec struct {
 	Pool      string    `json:"pool"` // the workers that take its events
 	Submitted time.Time `json:"submitted"`
 
-	Tokenizer Tokenizer `json:"tokenizer"`
-	Corpora   []Corpus  `json:"corpora"`
-	Train     *Train    `json:"train,omitzero"`
-	Eval      *Eval     `json:"eval,omitzero"`
+	Tokenizer  Tokenizer `json:"tokenizer"`
+	Corpora    []Corpus  `json:"corpora"`
+	Validation float64   `json:"validation,omitzero"` // the share of documents that is held out
+	Train      *Train    `json:"train,omitzero"`
+	Eval       *Eval     `json:"eval,omitzero"`
 }
 
 // Corpus returns the corpus of that name, or nil.
@@ -31,14 +32,6 @@ func (s *Spec) Corpus(name string) *Corpus {
 		return nil
 	}
 	return &s.Corpora[i]
-}
-
-// Validation returns the share of documents that is held out.
-func (s *Spec) Validation() float64 {
-	if s.Train == nil {
-		return 0
-	}
-	return s.Train.Validation
 }
 
 // A Tokenizer is a stored tokenizer.json and the token that ends documents.
@@ -65,20 +58,7 @@ type Corpus struct {
 	Score         *Score     `json:"score,omitzero"`
 	Weight        float64    `json:"weight,omitzero"` // zero blends by size
 	Optional      bool       `json:"optional,omitzero"`
-}
-
-// A File is one version of a source file.
-type File struct {
-	URL     string `json:"url"`  // an absolute path, or an s3:// URL
-	Name    string `json:"name"` // relative to the corpus's folder
-	Size    int64  `json:"size"`
-	Version string `json:"version"` // the time of change, or the ETag
-}
-
-// Reading is what decides how a file is cut into documents and shards.
-type Reading struct {
-	Text      string `json:"text,omitzero"`
-	ShardSize int    `json:"shard_size"`
+	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
 }
 
 // An LLM is a model and where to reach it. With no endpoints, workers serve it.
@@ -130,7 +110,6 @@ func (c *Corpus) Route() []Stage {
 // Train is a training, and how to run it. Only Training is part of its identity.
 type Train struct {
 	Training        Training          `json:"training"`
-	Validation      float64           `json:"validation"`
 	MicroBatch      int               `json:"micro_batch"`
 	CheckpointEvery int               `json:"checkpoint_every"`
 	Workdir         string            `json:"workdir"`

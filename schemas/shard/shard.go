@@ -8,17 +8,30 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
 )
 
 // A Ref leads from a document back to its record in the source.
 type Ref struct {
 	ID     string `json:"id,omitzero"` // the source's own, if it has one
-	Source string `json:"source"`      // the file, relative to the corpus's folder
-	Record int64  `json:"record"`      // the line or row, from 1
+	Source string `json:"source"`      // the file, relative to the corpus's folder, then any member
+	// Record is the line, row or element, from 1. In a slice of a large JSONL
+	// file it counts from the line that starts at the byte Offset.
+	Record   int64    `json:"record"`
+	Offset   int64    `json:"offset,omitzero"`
+	Metadata Metadata `json:"metadata,omitzero"`
 }
 
-func (r Ref) String() string { return fmt.Sprintf("%s:%d", r.Source, r.Record) }
+// Metadata is the fields that the recipe keeps with a document.
+type Metadata map[string]jsontext.Value
+
+func (r Ref) String() string {
+	if r.Offset > 0 {
+		return fmt.Sprintf("%s:%d from byte %d", r.Source, r.Record, r.Offset)
+	}
+	return fmt.Sprintf("%s:%d", r.Source, r.Record)
+}
 
 // A Document is a text on its way to the dataset.
 type Document struct {
@@ -64,8 +77,11 @@ func (s *Sifted) Add(v Verdict) {
 	}
 }
 
-// Unreadable is the reason for a record that ingest could not parse.
-const Unreadable = "unreadable"
+// Reasons that more than one service knows.
+const (
+	Unreadable = "unreadable" // a record that ingest could not parse
+	NotData    = "not_data"   // something that is no record, listed but not counted as read
+)
 
 // A Score is a model's judgement of a document.
 type Score struct {

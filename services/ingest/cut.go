@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"sync"
+	"io/fs"
 
 	"github.com/zeebo/xxh3"
 
 	"nuruk/infra/source"
-	"nuruk/infra/unorm"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/event"
@@ -24,7 +21,8 @@ import (
 const maxRecords = 200_000
 
 // cutFile ends a shard with the record that fills it, so the boundaries depend
-// on the file alone.
+// on the file alone. Documents that select passes over fill it too: their LLM
+// replies are then in the same place after select has changed.
 func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Reading, publish func(cut) error) (cuts, error) {
 	var (
 		all     cuts
@@ -37,12 +35,13 @@ func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Readin
 		if err != nil {
 			return err
 		}
-		origin := event.Origin{ByPlace: artifact.KeyOf("place", file.Name, len(all)), ByText: artifact.KeyOf("text", texts.Sum128().Bytes())}
+		origin := event.Origin{ByPlace: artifact.KeyOf("place", file.Name, file.Slice.From, len(all)), ByText: artifact.KeyOf("text", texts.Sum128().Bytes())}
 		all, pending, size = append(all, cut{sifted, origin}), shard.Sifted{}, 0
 		texts.Reset()
 		return publish(all[len(all)-1])
 	}
-	err := read(ctx, file, reading, func(verdict shard.Verdict) error {
+	err := read(ctx, file, format.Options{Reading: reading}, func(record format.Record) error {
+		verdict := Judge(record, reading)
 		pending.Add(verdict)
 		_, _ = texts.WriteString(verdict.Keep.Text)
 		size += len(verdict.Keep.Text) + len(verdict.Drop.Raw)
@@ -59,43 +58,33 @@ func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Readin
 
 // read passes each record of a file to take. A fault in the file's content is
 // permanent; one in reaching it, or in take, is not.
-func read(ctx context.Context, file run.File, reading run.Reading, take func(shard.Verdict) error) error {
+func read(ctx context.Context, file run.File, options format.Options, take func(format.Record) error) error {
 	opened, err := source.Open(ctx, file)
-	if errors.Is(err, source.ErrChanged) {
-		return worker.Permanent(err)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return permanentIfChanged(err)
 	}
 	defer opened.Close()
 	content := &source.Watched{Reader: opened}
 	var takeErr error
-	err = format.Read(format.File{Name: file.Name, Size: file.Size, Content: content}, cmp.Or(reading.Text, "text"), func(record format.Record) error {
-		takeErr = cmp.Or(ctx.Err(), take(judge(file, record)))
+	err = format.Read(format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice}, options, func(record format.Record) error {
+		takeErr = cmp.Or(ctx.Err(), take(record))
 		return takeErr
 	})
+	_, ourDisk := errors.AsType[*fs.PathError](err)
 	switch {
 	case takeErr != nil:
 		return takeErr
 	case content.Err() != nil:
-		return fmt.Errorf("read %s: %w", file.URL, content.Err())
-	case err != nil:
-		return worker.Permanent(fmt.Errorf("%s: %w", file.URL, err))
+		return permanentIfChanged(content.Err())
+	case err != nil && !ourDisk:
+		return worker.Permanent(err)
 	}
-	return nil
+	return err
 }
 
-var nfc = sync.OnceValue(func() *unorm.Form { return unorm.NFC("") })
-
-// judge makes the only changes to text that follow decoding: it drops a BOM,
-// turns CRLF into LF, and composes to NFC.
-func judge(file run.File, record format.Record) shard.Verdict {
-	ref := shard.Ref{ID: record.ID, Source: file.Name, Record: record.Number}
-	text := nfc().String(strings.ReplaceAll(strings.TrimPrefix(record.Text, "\ufeff"), "\r\n", "\n"))
-	switch {
-	case record.Err != nil:
-		return shard.Verdict{Drop: shard.Drop{Ref: ref, Reason: shard.Unreadable, Detail: strings.ToValidUTF8(record.Err.Error(), "\ufffd"), Raw: record.Raw}}
-	case strings.TrimSpace(text) == "":
-		return shard.Verdict{Drop: shard.Drop{Ref: ref, Reason: "empty"}}
+func permanentIfChanged(err error) error {
+	if errors.Is(err, source.ErrChanged) {
+		return worker.Permanent(err)
 	}
-	return shard.Verdict{Keep: shard.Document{Ref: ref, Text: text}}
+	return err
 }

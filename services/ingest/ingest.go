@@ -75,6 +75,6 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 	if _, err := job.Run.ShardCount(e.Corpus, e.File).Pin(ctx, len(shards)); err != nil {
 		return err
 	}
-	job.Metrics = event.Metrics{Reused: reused, Bytes: file.Size, Read: counts.Read, Kept: counts.Kept}
-	return job.Publish(ctx, event.SourceIngested{Place: e.Place, File: e.File, Shards: len(shards), Bytes: file.Size})
+	job.Metrics = event.Metrics{Reused: reused, Bytes: file.Bytes(), Read: counts.Read, Kept: counts.Kept}
+	return job.Publish(ctx, event.SourceIngested{Place: e.Place, File: e.File, Shards: len(shards), Bytes: file.Bytes()})
 }

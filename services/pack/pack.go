@@ -34,7 +34,7 @@ func (s *Service) Routes() []worker.Route {
 // shard pins the result that the run counts for a shard.
 func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) error {
 	split, reused, err := store.Once(ctx, s.Store, job.Run.SplitKey(e.Tokens), func() (run.Split, error) {
-		return s.split(ctx, e.Tokens, byShare(job.Run.Validation()))
+		return s.split(ctx, e.Tokens, byShare(job.Run.Validation))
 	})
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (s *Service) corpus(ctx context.Context, job *worker.Job) error {
 	if !complete {
 		return err
 	}
-	packed, err := s.join(ctx, shards, job.Run.Validation() > 0)
+	packed, err := s.join(ctx, shards, job.Run.Validation > 0)
 	if err != nil {
 		return err
 	}

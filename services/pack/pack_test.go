@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // packed sends shards of distinct documents to two copies of the service, each
 // event twice and in a seeded order. files gives each shard's number of documents.
 func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, files ...[]int) run.Packed {
-	r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "웹", Files: make([]run.File, len(files))}}, Train: &run.Train{Validation: validation}})
+	r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "웹", Files: make([]run.File, len(files))}}, Validation: validation})
 	for range 2 {
 		defer bed.Serve(r, testbed.Policy(), (&pack.Service{Store: bed.Store}).Routes()...)()
 	}

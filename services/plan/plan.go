@@ -19,6 +19,8 @@ import (
 type Service struct {
 	Store *store.Store
 	Bus   *bus.Bus
+	// ForCorpora prepare what a corpus needs by itself. ForRecipe follow with the rest.
+	ForCorpora, ForRecipe []Preparer
 }
 
 // Routes has the run's first event, and every one that can be its last.

@@ -39,7 +39,7 @@ func TestTheHistoryCatchesUpAndCountsEachThingOnce(t *testing.T) {
 	js, err := conn.JetStream()
 	require.NoError(t, err)
 	for range 2 { // with no headers, so the stream keeps both
-		_, err = js.Publish("nuruk.other.thing", []byte("not JSON"))
+		_, err = js.Publish("nuruk.other.thing.shared", []byte("not JSON"))
 		require.NoError(t, err)
 	}
 

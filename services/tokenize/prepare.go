@@ -21,14 +21,14 @@ import (
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	note := func(fallback string) { s.Log.Info("tokenizer: " + fallback) }
 	found, err := hub.FirstOf(append([]string{r.Tokenizer}, r.TokenizerFallbacks...), note, func(name string) (files, error) {
-		return fetch(ctx, r, name)
+		return fetch(ctx, r.Path("."), name)
 	})
 	if err != nil {
 		return r.Problemf("tokenizer", "%w", err)
 	}
-	parsed, err := bpe.Parse(found.tokenizer)
+	parsed, err := found.parse()
 	if err != nil {
-		return r.Problemf("tokenizer", "%s: %w", found.name, err)
+		return r.Problemf("tokenizer", "%w", err)
 	}
 	spec.Tokenizer = run.Tokenizer{Name: found.name, Size: parsed.Size()}
 	if spec.Tokenizer.EOD, spec.Tokenizer.EODID, err = chooseEOD(parsed, r.EOD, found.config); err != nil {
@@ -51,11 +51,32 @@ type files struct {
 
 const tokenizerFile, configFile = "tokenizer.json", "tokenizer_config.json"
 
-func fetch(ctx context.Context, r *recipe.Recipe, name string) (found files, err error) {
+// Load loads a tokenizer by hub name, URL, or path relative to dir.
+func Load(ctx context.Context, dir, name string) (*bpe.Tokenizer, error) {
+	found, err := fetch(ctx, dir, name)
+	if err != nil {
+		return nil, err
+	}
+	return found.parse()
+}
+
+func (f files) parse() (*bpe.Tokenizer, error) {
+	parsed, err := bpe.Parse(f.tokenizer)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	return parsed, nil
+}
+
+func fetch(ctx context.Context, dir, name string) (found files, err error) {
 	found.name = name
 	path := name
 	if !source.IsURL(name) {
-		path = r.Path(name)
+		if !filepath.IsAbs(name) {
+			if path, err = filepath.Abs(filepath.Join(dir, name)); err != nil {
+				return found, err
+			}
+		}
 		if _, err := os.Stat(path); err != nil && hub.IsName(name) && filepath.Ext(name) != ".json" {
 			return fetchFromHub(ctx, name)
 		}
@@ -85,7 +106,7 @@ func fetchFromHub(ctx context.Context, name string) (found files, err error) {
 }
 
 func read(ctx context.Context, path string) ([]byte, error) {
-	listed, err := source.List(ctx, path)
+	listed, err := source.List(ctx, path, "")
 	if err != nil {
 		return nil, err
 	}

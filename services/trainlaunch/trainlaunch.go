@@ -37,6 +37,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 		return nil
 	}
 	m, ids := t.Model, spec.Tokenizer.Size
+	spec.Validation = *t.Validation
 	spec.Train = &run.Train{
 		Training: run.Training{
 			Model: run.Architecture{
@@ -46,7 +47,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 			Steps: t.TotalSteps(), SeqLen: t.SeqLen, GlobalBatch: t.GlobalBatch,
 			WarmupSteps: *t.WarmupSteps, LR: t.LR, MinLR: *t.MinLR, Seed: *t.Seed,
 		},
-		Validation: *t.Validation, MicroBatch: t.MicroBatch, CheckpointEvery: t.CheckpointEvery,
+		MicroBatch: t.MicroBatch, CheckpointEvery: t.CheckpointEvery,
 		Workdir: r.Path(cmp.Or(t.Workdir, s.Workdir)), Env: t.Env,
 	}
 

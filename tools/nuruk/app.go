@@ -15,6 +15,8 @@ import (
 	"nuruk/infra/python"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 	"nuruk/services/eval"
 	"nuruk/services/ingest"
 	"nuruk/services/pack"
@@ -34,10 +36,9 @@ type app struct {
 	history *history.History
 	fleet   *llm.Fleet
 
-	plan      *plan.Service
-	recorder  *recorder.Service
-	preparers []plan.Preparer
-	routes    []worker.Route
+	plan     *plan.Service
+	recorder *recorder.Service
+	routes   []worker.Route
 }
 
 func homeDir() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
@@ -100,9 +101,20 @@ func (a *app) wire(home string, log *slog.Logger) {
 		launcher   = &trainlaunch.Service{Store: a.store, Workdir: filepath.Join(home, "work")}
 		evaluator  = &eval.Service{Store: a.store}
 	)
-	a.preparers = []plan.Preparer{ingester, tokenizer, translator, scorer, a.fleet, launcher, evaluator}
+	a.plan.ForCorpora = []plan.Preparer{ingester, translator, scorer, a.fleet}
+	a.plan.ForRecipe = []plan.Preparer{tokenizer, launcher, evaluator}
 	a.routes = slices.Concat(a.plan.Routes(), ingester.Routes(), translator.Routes(), scorer.Routes(),
 		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes())
+}
+
+// resolve loads a recipe, and refuses one that could not run.
+func (a *app) resolve(ctx context.Context, file string) (*recipe.Recipe, *run.Spec, error) {
+	r, err := recipe.Load(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec, err := a.plan.Resolve(ctx, r)
+	return r, spec, err
 }
 
 func (a *app) close() {

@@ -13,7 +13,6 @@ import (
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/services/pack"
-	"nuruk/services/plan"
 )
 
 type checkCmd struct {
@@ -31,15 +30,16 @@ type forecast struct {
 }
 
 type corpusForecast struct {
-	Name    string   `json:"name"`
-	Files   int      `json:"files"`
-	Bytes   int64    `json:"bytes"`
-	Skipped []string `json:"skipped,omitzero"`
-	Stages  []string `json:"stages"`
-	Built   bool     `json:"built"`
-	Tokens  int64    `json:"tokens,omitzero"`
-	Share   float64  `json:"share,omitzero"`
-	Repeats float64  `json:"repeats,omitzero"`
+	Name      string   `json:"name"`
+	Files     int      `json:"files"`
+	Bytes     int64    `json:"bytes"`
+	Skipped   []string `json:"skipped,omitzero"`
+	Stages    []string `json:"stages"`
+	Published bool     `json:"published,omitzero"`
+	Built     bool     `json:"built"`
+	Tokens    int64    `json:"tokens,omitzero"`
+	Share     float64  `json:"share,omitzero"`
+	Repeats   float64  `json:"repeats,omitzero"`
 }
 
 type trainForecast struct {
@@ -65,7 +65,7 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	spec, err := plan.Resolve(ctx, r, a.preparers...)
+	spec, err := a.plan.Resolve(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -102,10 +102,12 @@ func (f *forecast) addCorpora(ctx context.Context, s *store.Store, spec *run.Spe
 		blend, _ = pack.Blend(spec, built) // without one, the run says why
 	}
 	for _, corpus := range spec.Corpora {
-		c := corpusForecast{Name: corpus.Name, Files: len(corpus.Files), Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
+		c := corpusForecast{Name: corpus.Name, Published: corpus.Published, Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
 		_, c.Built = built[corpus.Name]
 		for _, file := range corpus.Files {
-			c.Bytes += file.Size
+			if file.Slice.From == 0 {
+				c.Files, c.Bytes = c.Files+1, c.Bytes+file.Size
+			}
 		}
 		if blend == nil && weights > 0 {
 			c.Share = corpus.Weight / weights
@@ -157,8 +159,11 @@ func (f *forecast) print(w io.Writer) {
 	}
 	t.print(w)
 	for _, c := range f.Corpora {
+		if c.Published {
+			fmt.Fprintf(w, "%s was published; nuruk corpus remove %s %[1]s takes it out\n", c.Name, f.Recipe)
+		}
 		if len(c.Skipped) > 0 {
-			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, some(c.Skipped, 5))
+			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, printable(some(c.Skipped, 20)))
 		}
 	}
 	if t := f.Train; t != nil {

@@ -26,11 +26,20 @@ const (
 )
 
 type commands struct {
-	Init   initCmd   `cmd:"" help:"Write a starter recipe with small sample corpora."`
-	Check  checkCmd  `cmd:"" help:"Validate a recipe, and show the plan and what is already built."`
-	Run    runCmd    `cmd:"" help:"Run a recipe to its end. Running it again resumes."`
-	Status statusCmd `cmd:"" help:"Show a run, the latest by default."`
-	Query  queryCmd  `cmd:"" help:"Read the history with ClickHouse SQL."`
+	Init       initCmd       `cmd:"" group:"Prepare" help:"Write a starter recipe with small sample corpora."`
+	Inspect    inspectCmd    `cmd:"" group:"Prepare" help:"Show a corpus's form, encoding, fields and first documents."`
+	Tokenizers tokenizersCmd `cmd:"" group:"Prepare" help:"Choose a tokenizer."`
+	Check      checkCmd      `cmd:"" group:"Prepare" help:"Validate a recipe, and show the plan and what is already built."`
+
+	Run    runCmd    `cmd:"" group:"Run" help:"Run a recipe to its end. Running it again resumes."`
+	Up     upCmd     `cmd:"" group:"Run" help:"Stay up, and take submitted recipes and published corpora."`
+	Submit submitCmd `cmd:"" group:"Run" help:"Hand a recipe to nuruk up, and print the run's id."`
+	Corpus corpusCmd `cmd:"" group:"Run" help:"Publish a corpus, or take one out."`
+	Cancel cancelCmd `cmd:"" group:"Run" help:"End a run."`
+
+	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
+	Export exportCmd `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
+	Query  queryCmd  `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
 
 	Supervise superviseCmd `cmd:"" hidden:""`
 }
@@ -72,7 +81,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "nuruk: interrupted; the same command resumes")
 		return exitFailed
 	}
-	fmt.Fprintln(stderr, "nuruk:", err)
+	fmt.Fprintln(stderr, "nuruk:", printable(err.Error()))
 	_, invalid := errors.AsType[*recipe.Problem](err)
 	if _, misused := errors.AsType[usageError](err); invalid || misused {
 		return exitUsage

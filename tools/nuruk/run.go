@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"nuruk/infra/export"
 	"nuruk/infra/ledger"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
-	"nuruk/services/plan"
 )
 
 type runCmd struct {
@@ -29,15 +29,15 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	spec, err := plan.Resolve(ctx, r, a.preparers...)
+	spec, err := a.plan.Resolve(ctx, r)
 	if err != nil {
 		return err
 	}
 	if err := export.Claim(c.Out); err != nil {
 		return usageError{fmt.Errorf("--out: %w", err)}
 	}
-	if err := installHistory(ctx, con.log); err != nil && ctx.Err() == nil {
-		con.log.Warn("going on without the history", "error", err)
+	if err := a.plan.Register(ctx, r); err != nil {
+		return err
 	}
 	defer a.record(ctx, con)()
 
@@ -56,7 +56,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		printNext(con.out, c.Recipe, c.Out, summary)
 	}
 	if summary.State != run.Succeeded {
-		return fmt.Errorf("run %s %s: %s", summary.Run, summary.State, summary.Error)
+		return errors.New(strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", summary.Run, summary.State, summary.Error), ": "))
 	}
 	return err
 }

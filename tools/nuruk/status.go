@@ -3,16 +3,13 @@ package main
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
-	"nuruk/infra/embedded"
 	"nuruk/infra/export"
 	"nuruk/infra/history"
-	"nuruk/infra/ledger"
+	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
 
@@ -49,14 +46,7 @@ var (
 )
 
 func (c *statusCmd) Run(ctx context.Context, con *console) error {
-	home, err := homeDir()
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(home); err != nil && embedded.URLsFromEnv().S3 == "" {
-		return fmt.Errorf("nothing has run in %s; go to the folder where the run started, or set NURUK_HOME", home)
-	}
-	a, err := connect(ctx, con.log)
+	a, err := connectToRuns(ctx, con.log)
 	if err != nil {
 		return err
 	}
@@ -65,14 +55,13 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	attended := a.bus.Attended(r.Pool) // asked first: its workers may end the run and go
-	results, err := r.Results(ctx)
+	results, err := a.results(ctx, r)
 	if err != nil {
 		return err
 	}
 	s := status{Summary: results.Summary()}
-	if s.State == run.Running && !attended {
-		s.State = run.Interrupted
+	if s.State == run.Running && r.Pool == event.SharedPool && !a.bus.Attended(r.Pool) {
+		con.log.Warn(noWorker)
 	}
 	if err := s.addProgress(ctx, a.history); err != nil {
 		con.log.Warn("the stages' progress is left out", "error", err)
@@ -82,17 +71,6 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	}
 	s.print(con.out, r.Spec)
 	return nil
-}
-
-func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
-	if id == "" {
-		return ledger.Latest(ctx, a.store)
-	}
-	r, err := ledger.Open(ctx, a.store, id)
-	if errors.Is(err, ledger.ErrNoRun) {
-		err = usageError{fmt.Errorf(`%w; nuruk query "SELECT * FROM runs" lists them`, err)}
-	}
-	return r, err
 }
 
 func (s *status) addProgress(ctx context.Context, h *history.History) (err error) {

@@ -17,8 +17,8 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 	switch s.State {
 	case run.Running:
 		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, duration(time.Since(s.Started)))
-	case run.Interrupted:
-		fmt.Fprintf(w, "Run %s was interrupted.\n", s.Run)
+	case run.Interrupted, run.Cancelled:
+		fmt.Fprintf(w, "Run %s was %s.\n", s.Run, s.State)
 	default:
 		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, duration(s.Ended.Sub(s.Started)))
 	}
@@ -59,6 +59,9 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 		var dropped []string
 		for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
 			dropped = append(dropped, number(c.Dropped[reason])+" "+reason)
+		}
+		if c.Skipped > 0 {
+			dropped = append(dropped, fmt.Sprintf("(%s skipped as not data)", number(c.Skipped)))
 		}
 		t.add(corpus.Name, number(c.Read), number(c.Kept), number(c.Tokens), unlessZero(c.Share, percent), unlessZero(c.Repeats, times), strings.Join(dropped, ", "))
 	}

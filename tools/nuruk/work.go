@@ -14,19 +14,24 @@ import (
 	"nuruk/schemas/run"
 )
 
+// openPool makes this process one of a pool's workers, from now until it exits.
+func (a *app) openPool(ctx context.Context, con *console, name string) (pool *worker.Pool, closePool func(), err error) {
+	if err := a.bus.Attend(name); err != nil {
+		return nil, nil, err
+	}
+	tracer, stopTracing, err := telemetry.Start(ctx)
+	return &worker.Pool{Name: name, Bus: a.bus, Store: a.store, Tracer: tracer, Log: con.log, Policy: worker.DefaultPolicy()}, stopTracing, err
+}
+
 // work submits a spec to a pool of its own, whose workers are in this process,
 // and returns when the run has ended and they have stopped. No other command's
 // work is taken up, so none is cut short when this one exits.
 func (a *app) work(ctx context.Context, con *console, spec *run.Spec) (*ledger.Run, run.Outcome, error) {
-	tracer, stopTracing, err := telemetry.Start(ctx)
+	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12])
 	if err != nil {
 		return nil, run.Outcome{}, err
 	}
-	defer stopTracing()
-	pool := &worker.Pool{Name: rand.Text()[:12], Bus: a.bus, Store: a.store, Tracer: tracer, Log: con.log, Policy: worker.DefaultPolicy()}
-	if err := a.bus.Attend(pool.Name); err != nil {
-		return nil, run.Outcome{}, err
-	}
+	defer closePool()
 	started, err := a.plan.Submit(ctx, spec, pool.Name)
 	if err != nil {
 		return nil, run.Outcome{}, err
@@ -51,7 +56,7 @@ func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spe
 	con.display.Start(spec)
 	defer con.display.Stop()
 	finished := make(chan run.Outcome, 1)
-	stopWatching, err := a.bus.Watch(ctx, pool.Name, func(msg bus.Message) {
+	stopWatching, err := a.bus.Watch(ctx, pool.Name, time.Time{}, func(msg bus.Message) {
 		e := msg.Event()
 		con.display.See(e)
 		if end, ok := e.(*event.RunFinished); ok && len(finished) == 0 {
@@ -87,6 +92,9 @@ func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spe
 // record runs the recorder until finish, which first lets it catch up. It
 // outlasts a Ctrl-C, so that the history says how the run ended.
 func (a *app) record(ctx context.Context, con *console) (finish func()) {
+	if err := installHistory(ctx, con.log); err != nil && ctx.Err() == nil {
+		con.log.Warn("going on without the history", "error", err)
+	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var recording sync.WaitGroup
 	recording.Go(func() { a.recorder.Serve(ctx) })

@@ -84,6 +84,28 @@ func (d *Display) See(e event.Event) {
 	}
 }
 
+// Tell shows what there is to tell of an event of any run, with no bars.
+func (d *Display) Tell(e event.Event) {
+	var news string
+	switch e := e.(type) {
+	case *event.RecipeSubmitted:
+		news = "started"
+	case *event.RunFinished:
+		news = strings.TrimSuffix(fmt.Sprintf("%s: %s", e.State, e.Error), ": ")
+	case *event.CorpusAnswered:
+		if news = "has the published corpus " + e.Corpus; !e.Accepted {
+			news = fmt.Sprintf("refused the corpus %q: %q", e.Corpus, e.Reason)
+		}
+	default:
+		news = new(tally).see(e)
+	}
+	if news != "" {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.println(strings.TrimSpace(e.Where().Run + " " + news))
+	}
+}
+
 func (d *Display) printChanges() {
 	var changes []string
 	for _, r := range d.tally.rows {

@@ -1,0 +1,136 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	maxDownloads = 8         // open at once: a columnar file is read at several places
+	maxSkip      = 512 << 10 // reading past this much is quicker than a new request
+	stallLimit   = 2 * time.Minute
+)
+
+// remote reads a file through downloads that each go from an offset to the end.
+// A read continues one that has come far enough, so reading in order takes one request.
+type remote struct {
+	name  string
+	size  int64
+	start func(offset int64) (*download, error)
+	retry func(func() (int, error)) (int, error)
+
+	mu        sync.Mutex
+	downloads []*download
+}
+
+type download struct {
+	body   io.ReadCloser
+	offset int64
+	cancel context.CancelFunc
+}
+
+// newRemote takes a function that returns the file from an offset on. It marks
+// with backoff.Permanent the errors that will not pass.
+func newRemote(ctx context.Context, name string, size int64, from func(context.Context, int64) (io.ReadCloser, error)) *remote {
+	return &remote{
+		name: name, size: size,
+		start: func(offset int64) (*download, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer time.AfterFunc(stallLimit, cancel).Stop()
+			body, err := from(ctx, offset)
+			if err != nil {
+				cancel()
+			}
+			return &download{body, offset, cancel}, err
+		},
+		retry: func(read func() (int, error)) (int, error) { return backoff.Retry(ctx, read, backoff.WithMaxTries(5)) },
+	}
+}
+
+func (r *remote) ReadAt(p []byte, offset int64) (done int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	want := int(max(0, min(int64(len(p)), r.size-offset)))
+	for done < want { // any progress renews the tries
+		n, err := r.retry(func() (int, error) { return r.read(p[done:want], offset+int64(done)) })
+		if done += n; err != nil {
+			return done, fmt.Errorf("download %s at byte %d: %w", r.name, offset+int64(done), err)
+		}
+	}
+	if done < len(p) {
+		return done, io.EOF
+	}
+	return done, nil
+}
+
+// read returns some bytes or an error.
+func (r *remote) read(p []byte, offset int64) (n int, err error) {
+	var d *download
+	if i := slices.IndexFunc(r.downloads, func(d *download) bool { return d.offset <= offset && offset-d.offset <= maxSkip }); i >= 0 {
+		d = r.downloads[i]
+		r.downloads = slices.Delete(r.downloads, i, i+1)
+	} else if d, err = r.start(offset); err != nil {
+		return 0, err
+	}
+	defer time.AfterFunc(stallLimit, d.cancel).Stop()
+	if _, err = io.CopyN(io.Discard, d.body, offset-d.offset); err == nil {
+		n, err = io.ReadAtLeast(d.body, p, 1)
+	}
+	if err != nil {
+		d.close()
+		return 0, fmt.Errorf("the connection broke (%s)", err.Error()) // not to be taken for the file's end
+	}
+	d.offset = offset + int64(n)
+	if r.downloads = append(r.downloads, d); len(r.downloads) > maxDownloads {
+		r.downloads[0].close()
+		r.downloads = r.downloads[1:]
+	}
+	return n, nil
+}
+
+func (d *download) close() {
+	d.cancel()
+	_ = d.body.Close()
+}
+
+func (r *remote) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, d := range r.downloads {
+		d.close()
+	}
+	r.downloads = nil
+	return nil
+}
+
+// A keyPattern is a file, folder or glob among keys that a server lists flat.
+type keyPattern string
+
+// prefix returns what every match starts with.
+func (p keyPattern) prefix() string {
+	if glob := strings.IndexAny(string(p), "*?[{"); glob >= 0 {
+		return string(p[:glob])
+	}
+	return string(p)
+}
+
+// folder returns the deepest folder that surely holds every match, with its slash.
+func (p keyPattern) folder() string { return p.prefix()[:strings.LastIndexByte(p.prefix(), '/')+1] }
+
+// name returns a matching key's name within the corpus.
+func (p keyPattern) name(key string) (name string, matches bool) {
+	if inFolder, ok := strings.CutPrefix(key, strings.TrimPrefix(strings.TrimSuffix(string(p), "/")+"/", "/")); ok {
+		return inFolder, true
+	} else if key == string(p) || doublestar.MatchUnvalidated(andBeneath(string(p)), key) {
+		return strings.TrimPrefix(key, p.folder()), true
+	}
+	return "", false
+}

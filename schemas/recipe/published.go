@@ -1,0 +1,53 @@
+package recipe
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// With returns a copy of the recipe with a published corpus at its end. corpus
+// is JSON with a corpus's keys. rootOf returns the root that confines its path,
+// or refuses the path.
+func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (*Recipe, error) {
+	more := *r
+	more.Corpora, more.lines = append(slices.Clone(r.Corpora), Corpus{Root: "unchecked"}), maps.Clone(r.lines)
+	i := len(r.Corpora)
+	c, v := &more.Corpora[i], &validator{Recipe: &more}
+	place := strings.TrimSuffix(CorpusPlace(i, ""), ".")
+
+	var node yaml.Node
+	if err := yaml.Unmarshal(corpus, &node); err != nil || len(node.Content) == 0 {
+		return nil, more.Problemf(place, "must be a JSON object with a name and a path")
+	}
+	if v.decode(node.Content[0], reflect.ValueOf(c).Elem(), place); len(v.problems) > 0 {
+		return nil, errors.Join(v.problems...)
+	}
+	c.setDefaults()
+	const notYours = "a published corpus uses the recipe's llm, and cannot name its own"
+	v.require(c.Translate == nil || c.Translate.LLM == nil, CorpusPlace(i, "translate.llm"), notYours)
+	v.require(c.Score == nil || c.Score.LLM == nil, CorpusPlace(i, "score.llm"), notYours)
+	if len(v.problems) == 0 {
+		v.corpus(i, *c)
+	}
+	v.require(!slices.ContainsFunc(r.Corpora, func(other Corpus) bool { return strings.EqualFold(other.Name, c.Name) }),
+		CorpusPlace(i, "name"), "is taken by a different corpus")
+	if r.Corpora[0].Weight != nil {
+		v.require(c.Weight != nil, CorpusPlace(i, "weight"), "is required, since the recipe's corpora have weights")
+	} else {
+		v.require(c.Weight == nil, CorpusPlace(i, "weight"), "must be left out, since the recipe blends by size")
+	}
+	root, err := rootOf(c.Path)
+	if err != nil && c.Path != "" {
+		v.add(CorpusPlace(i, "path"), "%w", err)
+	}
+	if err := errors.Join(v.problems...); err != nil {
+		return nil, err
+	}
+	c.Root = root
+	return &more, nil
+}

@@ -1,0 +1,197 @@
+package format
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/transform"
+)
+
+// Decoders turn what they cannot decode into a byte that is invalid in UTF-8.
+// The record that holds it is then set aside, and no text is quietly changed.
+const undecodable = 0xFF
+
+var errEncoding = errors.New("it is not valid in the file's encoding; if that is not UTF-8, UTF-16 or CP949, set encoding")
+
+// decode returns a stream as UTF-8 without a BOM. given overrides all but a BOM.
+func decode(s stream, given string) (stream, error) {
+	bom := 0
+	switch head := string(s.head[:min(4, len(s.head))]); {
+	case head == "\xff\xfe\x00\x00" || head == "\x00\x00\xfe\xff":
+		return s, errors.New("UTF-32 is not supported; save it as UTF-8")
+	case len(head) >= 3 && head[:3] == "\ufeff":
+		s.encoding, bom = "utf-8", 3
+	case len(head) >= 2 && head[:2] == "\xff\xfe":
+		s.encoding, bom = "utf-16le", 2
+	case len(head) >= 2 && head[:2] == "\xfe\xff":
+		s.encoding, bom = "utf-16be", 2
+	case given != "":
+		s.encoding = given
+	default:
+		s.encoding = guessEncoding(s.head)
+	}
+	_, _ = io.CopyN(io.Discard, s, int64(bom))
+	s.Reader = decoding(s.Reader, s.encoding)
+	return s, s.peek()
+}
+
+func decoding(in io.Reader, encoding string) io.Reader {
+	switch encoding {
+	case "utf-8":
+		return in
+	case "ascii":
+		return untilNotASCII(in)
+	case "utf-16le":
+		return transform.NewReader(in, fromUTF16{order: binary.LittleEndian})
+	case "utf-16be":
+		return transform.NewReader(in, fromUTF16{order: binary.BigEndian})
+	case "cp949":
+		encoding = "euc-kr" // which browsers, and so x/text, take to mean CP949
+	}
+	legacy, err := htmlindex.Get(encoding)
+	if err != nil {
+		return readFunc(func([]byte) (int, error) { return 0, limitError{err} })
+	}
+	return transform.NewReader(in, strict{legacy.NewDecoder()})
+}
+
+// guessEncoding falls back to UTF-8, under which text in any other encoding is
+// set aside as unreadable.
+func guessEncoding(head []byte) string {
+	if bytes.IndexByte(head, 0) >= 0 {
+		// Spaces, digits and line ends have a zero high byte in UTF-16.
+		var ascii [2]int
+		for pair := range slices.Chunk(head[:len(head)&^1], 2) {
+			for side := range 2 {
+				if b := pair[side]; pair[1-side] == 0 && (b == '\n' || ' ' <= b && b <= '@') {
+					ascii[side]++
+				}
+			}
+		}
+		for side, name := range []string{"utf-16le", "utf-16be"} {
+			if ascii[side] > 4*ascii[1-side] && ascii[side] > len(head)/200 {
+				return name
+			}
+		}
+	}
+	var valid, invalid int
+	for rest := head; len(rest) > 0 && valid+invalid < 10_000 && utf8.FullRune(rest); {
+		r, size := utf8.DecodeRune(rest)
+		if size > 1 {
+			valid++
+		} else if r == utf8.RuneError {
+			invalid++
+		}
+		rest = rest[size:]
+	}
+	switch {
+	case valid+invalid == 0:
+		return "ascii"
+	case invalid > valid && looksKorean(head):
+		return "cp949"
+	}
+	return "utf-8"
+}
+
+// looksKorean tells CP949 from other legacy encodings, much of whose text is
+// valid in it: Western text gives rare syllables, and Chinese gives many Hanja
+// and no spaces.
+func looksKorean(head []byte) bool {
+	var common, hanja, rare, spaces int
+	for i := 0; i+1 < len(head); i++ {
+		lead, trail := head[i], head[i+1]
+		switch {
+		case lead < 0x80:
+			continue
+		case lead < 0xA1 || trail < 0xA1:
+			rare++
+		case lead > 0xC8:
+			hanja++
+		default:
+			common++
+		}
+		if i++; i+1 < len(head) && head[i+1] == ' ' {
+			spaces++
+		}
+	}
+	return common > 4*rare && (common > 6*hanja || 15*spaces > common+hanja)
+}
+
+// untilNotASCII puts off the guess until there is something to guess from.
+func untilNotASCII(in io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(in, 64<<10)
+	var decoded io.Reader
+	return readFunc(func(p []byte) (int, error) {
+		if decoded == nil {
+			ahead, err := buffered.Peek(buffered.Size())
+			ascii := slices.IndexFunc(ahead, func(b byte) bool { return b >= utf8.RuneSelf })
+			switch {
+			case err != nil && err != io.EOF: //nolint:errorlint // a wrapped EOF is a cut
+				return 0, err
+			case ascii < 0:
+				return buffered.Read(p)
+			case ascii > 0:
+				return buffered.Read(p[:min(ascii, len(p))])
+			case guessEncoding(ahead) == "cp949":
+				decoded = decoding(buffered, "cp949")
+			default:
+				decoded = buffered
+			}
+		}
+		return decoded.Read(p)
+	})
+}
+
+// strict spoils the U+FFFD that a legacy decoder writes for a bad byte.
+type strict struct{ transform.Transformer }
+
+func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = s.Transformer.Transform(dst, src, atEOF)
+	for rest := dst[:written]; ; {
+		i := bytes.Index(rest, []byte("\ufffd"))
+		if i < 0 {
+			return written, read, err
+		}
+		rest = rest[i+copy(rest[i:], []byte{undecodable, undecodable, undecodable}):]
+	}
+}
+
+// fromUTF16 differs from x/text's in telling a lone surrogate from a real U+FFFD.
+type fromUTF16 struct {
+	transform.NopResetter
+	order binary.ByteOrder
+}
+
+func (t fromUTF16) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	for read < len(src) {
+		rest := src[read:]
+		switch {
+		case len(dst)-written < utf8.UTFMax:
+			return written, read, transform.ErrShortDst
+		case len(rest) < 4 && !atEOF:
+			return written, read, transform.ErrShortSrc
+		case len(rest) < 2:
+			return written, read, errors.New("it ends in the middle of a UTF-16 character")
+		}
+		r, size := rune(t.order.Uint16(rest)), 2
+		if utf16.IsSurrogate(r) && len(rest) >= 4 {
+			if pair := utf16.DecodeRune(r, rune(t.order.Uint16(rest[2:]))); pair != utf8.RuneError {
+				r, size = pair, 4
+			}
+		}
+		if read += size; utf16.IsSurrogate(r) {
+			dst[written] = undecodable
+			written++
+		} else {
+			written += utf8.EncodeRune(dst[written:], r)
+		}
+	}
+	return written, read, nil
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"nuruk/infra/ledger"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+type cancelCmd struct {
+	ID   string `arg:"" optional:"" name:"run" help:"A run's id. It may be left out when one run is active."`
+	JSON bool   `help:"Print the run's end as JSON."`
+}
+
+func (c *cancelCmd) Run(ctx context.Context, con *console) error {
+	a, err := connectToRuns(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if c.ID == "" {
+		if c.ID, err = a.onlyActiveRun(ctx); err != nil {
+			return err
+		}
+	}
+	r, err := a.findRun(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if err := a.plan.End(ctx, r, run.Cancelled, ""); err != nil {
+		return err
+	}
+	outcome, err := r.Outcome().Get(ctx)
+	if err != nil {
+		return err
+	} else if outcome.State != run.Cancelled {
+		return fmt.Errorf("run %s has already ended: %s", r.ID, outcome.State)
+	}
+	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: *outcome}, "Run "+r.ID+" is cancelled. What it built is kept for later runs.")
+}
+
+func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
+	unfinished, err := ledger.Unfinished(ctx, a.store)
+	var ids []string
+	for _, r := range unfinished {
+		if !a.abandoned(r) {
+			ids = append(ids, r.ID)
+		}
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0:
+		return "", errors.New("no run is active")
+	case len(ids) > 1:
+		return "", usageError{fmt.Errorf("several runs are active; name one of %s", some(ids, 20))}
+	}
+	return ids[0], nil
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"nuruk/infra/export"
+)
+
+type exportCmd struct {
+	ID   string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
+	Out  string `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
+	JSON bool   `help:"Print the summary as JSON."`
+}
+
+func (c *exportCmd) Run(ctx context.Context, con *console) error {
+	a, err := connectToRuns(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	r, err := a.findRun(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if err := export.Claim(c.Out); err != nil {
+		return usageError{fmt.Errorf("--out: %w", err)}
+	}
+	results, err := a.results(ctx, r)
+	if err != nil {
+		return err
+	}
+	summary := results.Summary()
+	if err := export.Run(ctx, a.store, c.Out, results); err != nil {
+		return err
+	}
+	if err := export.Summary(c.Out, summary); err != nil {
+		return err
+	}
+	if c.JSON {
+		err = export.JSON(con.out, summary)
+	} else {
+		printSummary(con.out, r.Spec, summary)
+	}
+	if results.Blend == nil {
+		return fmt.Errorf("run %s has no dataset (its state is %s), so only its summary and drops are in %s", r.ID, summary.State, c.Out)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"nuruk/infra/embedded"
+	"nuruk/infra/ledger"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// connectToRuns is connect for a command that acts on earlier runs. It makes no new home.
+func connectToRuns(ctx context.Context, log *slog.Logger) (*app, error) {
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(home); err != nil && embedded.URLsFromEnv().S3 == "" {
+		return nil, fmt.Errorf("nothing has run in %s; go to the folder where the run started, or set NURUK_HOME", home)
+	}
+	return connect(ctx, log)
+}
+
+// findRun returns the latest run if id is empty.
+func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
+	if id == "" {
+		return ledger.Latest(ctx, a.store)
+	}
+	r, err := ledger.Open(ctx, a.store, id)
+	if errors.Is(err, ledger.ErrNoRun) {
+		err = usageError{fmt.Errorf(`%w; nuruk query "SELECT * FROM runs" lists them`, err)}
+	}
+	return r, err
+}
+
+// abandoned reports whether the nuruk run that had a run to itself has gone.
+func (a *app) abandoned(r *ledger.Run) bool {
+	return r.Pool != event.SharedPool && !a.bus.Attended(r.Pool)
+}
+
+// results takes a run that was killed for interrupted.
+func (a *app) results(ctx context.Context, r *ledger.Run) (*ledger.Results, error) {
+	abandoned := a.abandoned(r) // asked first: its workers may end the run and go
+	results, err := r.Results(ctx)
+	if err == nil && results.Outcome == nil && abandoned {
+		results.Outcome = &run.Outcome{State: run.Interrupted}
+	}
+	return results, err
+}

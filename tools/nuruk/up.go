@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/embedded"
+	"nuruk/infra/export"
+	"nuruk/infra/source"
+	"nuruk/schemas/event"
+	"nuruk/services/plan"
+)
+
+type upCmd struct {
+	Recipes []string `arg:"" optional:"" name:"recipe" help:"Recipes that publishers may add to, besides those already run or submitted. They are not started."`
+	Allow   []string `placeholder:"ROOT" sep:"none" help:"A folder or URL prefix that published corpora may come from. Repeat it for more. With none, all are refused."`
+	JSON    bool     `help:"Print how to reach it as JSON."`
+}
+
+// An address tells publishers how to reach nuruk.
+type address struct {
+	NATS    string   `json:"nats_url,omitzero"` // unless the server is an outside one
+	Subject string   `json:"subject"`
+	Allow   []string `json:"allow"`
+}
+
+func (c *upCmd) Run(ctx context.Context, con *console) error {
+	roots, err := source.NewRoots(c.Allow)
+	if err != nil {
+		return usageError{fmt.Errorf("--allow: %w", err)}
+	}
+	a, err := connect(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	for _, file := range c.Recipes {
+		r, _, err := a.resolve(ctx, file)
+		if err == nil {
+			err = a.plan.Register(ctx, r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	defer a.record(ctx, con)()
+	stopWatching, err := a.bus.Watch(ctx, event.SharedPool, time.Now(), func(msg bus.Message) { con.display.Tell(msg.Event()) })
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
+	if err := a.bus.Relay(); err != nil {
+		return err
+	}
+	pool, closePool, err := a.openPool(ctx, con, event.SharedPool)
+	if err != nil {
+		return err
+	}
+	defer closePool()
+
+	at := address{Subject: event.CorpusAddedSubject, Allow: roots}
+	if embedded.URLsFromEnv().NATS == "" {
+		at.NATS = a.servers.PublisherURL()
+	}
+	if err := c.print(con, at); err != nil {
+		return err
+	}
+	intake := &plan.Intake{Service: a.plan, Roots: roots, Log: con.log}
+	group, working := errgroup.WithContext(ctx)
+	group.Go(func() error { return pool.Serve(working, a.routes...) })
+	group.Go(func() error { return intake.Serve(working) })
+	group.Go(func() error { return a.servers.Watch(working) })
+	if err = group.Wait(); ctx.Err() != nil {
+		con.log.Info("stopped; unfinished runs go on with the next nuruk up")
+		return nil
+	}
+	return err
+}
+
+func (c *upCmd) print(con *console, at address) error {
+	if c.JSON {
+		return export.JSON(con.out, at)
+	}
+	_, err := fmt.Fprintf(con.out, `nuruk is up. Ctrl-C stops it.
+  Publishers connect to  %s
+  and send to            %s
+  corpora from           %s
+nuruk submit, corpus add, status, cancel and export reach it from this folder, or with the same NURUK_ variables.
+`, cmp.Or(at.NATS, "the server in NURUK_NATS_URL"), at.Subject, cmp.Or(strings.Join(at.Allow, ", "), "nowhere, until --allow names a root"))
+	return err
+}
