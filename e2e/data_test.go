@@ -68,7 +68,7 @@ func TestEveryFormGivesTheSameBin(t *testing.T) {
 	for _, form := range forms {
 		corpora += fmt.Sprintf("  - {name: %s, path: %s}\n", form.Name(), filepath.Join(dir, form.Name())) //nolint:modernize // a few dozen
 	}
-	p.recipe("shard_size: 600\ncorpora:\n%s", corpora)
+	p.recipe("shard_size: 400\ncorpora:\n%s", corpora)
 	s := p.run()
 	files := p.digests("out/dataset")
 	for _, form := range forms {
@@ -171,7 +171,7 @@ func TestABadFileFailsTheRunByName(t *testing.T) {
 	whole := jsonl(numbered("문서 %d", 5000)...)
 	zipped := gzipped(t, whole)
 	for want, content := range map[string]string{
-		"b.jsonl: the file is cut off or corrupt: after line":                                           zipped[:len(zipped)/2],
+		"b.jsonl: the file is cut off or corrupt: unexpected EOF":                                       zipped[:len(zipped)/2],
 		"b.jsonl: the file is cut off or corrupt: it ends in the middle of line 5000":                   whole[:len(whole)-4],
 		"1 of 3 records are unreadable, more than max_unreadable (0.01) allows (the first is b.jsonl:2": jsonl("글") + "oops\n",
 	} {

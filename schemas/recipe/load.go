@@ -102,13 +102,14 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 
 func (v *validator) decodeScalar(node *yaml.Node, out reflect.Value, place string) {
 	var n float64
-	signed := strings.Contains(place, ".select.") // a field's values may be below zero
-	isNumber := node.Decode(&n) == nil && (n >= 0 || signed && n < 0) && !math.IsInf(n, 0)
+	signed := strings.Contains(place, ".select.")                // a field's values may be below zero
+	plain := yaml.Node{Kind: yaml.ScalarNode, Value: node.Value} // quotes do not make a number or a boolean text
+	isNumber := plain.Decode(&n) == nil && plain.ShortTag() != "!!null" && (n >= 0 || signed && n < 0) && !math.IsInf(n, 0)
 	switch out.Kind() {
 	case reflect.String:
 		out.SetString(node.Value)
 	case reflect.Bool:
-		v.require(node.Decode(out.Addr().Interface()) == nil, place, "must be true or false, not %q", node.Value)
+		v.require(plain.Decode(out.Addr().Interface()) == nil, place, "must be true or false, not %q", node.Value)
 	case reflect.Int:
 		if v.require(isNumber && n == math.Trunc(n) && n <= math.MaxInt32, place, "must be a whole number from 0 to 2147483647, not %q", node.Value) {
 			out.SetInt(int64(n))

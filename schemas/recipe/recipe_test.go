@@ -63,7 +63,7 @@ func TestDefaults(t *testing.T) {
 	require.InEpsilon(t, 3e-5, *r.Train.MinLR, 1e-9)
 	require.Zero(t, *r.Train.Validation, "an explicit zero stays")
 
-	r, err = recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1.5k, global_batch: 12}"))
+	r, err = recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1.5k, global_batch: '12'}"))
 	require.NoError(t, err)
 	require.Equal(t, []int{1500, 6}, []int{r.Train.TotalSteps(), r.Train.MicroBatch})
 }

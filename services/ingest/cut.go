@@ -40,7 +40,7 @@ func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Readin
 		texts.Reset()
 		return publish(all[len(all)-1])
 	}
-	err := read(ctx, file, format.Options{Reading: reading}, func(record format.Record) error {
+	err := Read(ctx, file, format.Options{Reading: reading}, func(record format.Record) error {
 		verdict := Judge(record, reading)
 		pending.Add(verdict)
 		_, _ = texts.WriteString(verdict.Keep.Text)
@@ -56,9 +56,9 @@ func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Readin
 	return all, err
 }
 
-// read passes each record of a file to take. A fault in the file's content is
+// Read passes each record of a file to take. A fault in the file's content is
 // permanent; one in reaching it, or in take, is not.
-func read(ctx context.Context, file run.File, options format.Options, take func(format.Record) error) error {
+func Read(ctx context.Context, file run.File, options format.Options, take func(format.Record) error) error {
 	opened, err := source.Open(ctx, file)
 	if err != nil {
 		return permanentIfChanged(err)

@@ -21,7 +21,7 @@ func sift(t *testing.T, path string, reading run.Reading, sliceSize int64) (sift
 	files, _, err := List(t.Context(), path, "")
 	for _, file := range slice(files, sliceSize) {
 		if err == nil {
-			err = read(t.Context(), file, format.Options{Reading: reading}, func(record format.Record) error {
+			err = Read(t.Context(), file, format.Options{Reading: reading}, func(record format.Record) error {
 				sifted.Add(Judge(record, reading))
 				return nil
 			})

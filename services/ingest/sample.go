@@ -17,7 +17,7 @@ func Sample(ctx context.Context, files []run.File, options format.Options, take 
 	enough := errors.New("enough")
 	options.Sample = true
 	for _, file := range files {
-		err := read(ctx, file, options, func(record format.Record) error {
+		err := Read(ctx, file, options, func(record format.Record) error {
 			if !take(record) {
 				return enough
 			}

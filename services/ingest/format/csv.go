@@ -19,6 +19,7 @@ import (
 type dialect struct {
 	delimiter byte
 	quotes    bool
+	padded    bool // a space follows each delimiter
 }
 
 var (
@@ -46,6 +47,9 @@ func (d dialect) row(data []byte, atEOF bool) (fields []string, size int, err er
 				i++
 			}
 		} else {
+			if d.padded && i > 0 && quoted > i {
+				i++
+			}
 			start := i
 			for i < len(data) && data[i] != d.delimiter && data[i] != '\n' && data[i] != '\r' {
 				i++
@@ -97,7 +101,8 @@ type guess struct {
 
 var separatorLine = regexp.MustCompile(`^"?sep=([,;|\t])"?[\r\n]`) // Excel reads it
 
-// guessDialect prefers a header that names the text, then the most columns that the rows agree with.
+// guessDialect prefers a header that names the text, then rows that
+// agree with it, then the highest, then the widest.
 func (r *reader) guessDialect(s stream) guess {
 	delimiters := []byte(",\t;|")
 	if match := separatorLine.FindSubmatch(s.head[:min(len(s.head), 10)]); match != nil {
@@ -107,8 +112,8 @@ func (r *reader) guessDialect(s stream) guess {
 	}
 	var best guess
 	for i, delimiter := range delimiters {
-		g := r.try(s, dialect{delimiter, true})
-		if bare := r.try(s, dialect{delimiter, false}); delimiter == '\t' && g.badQuotes > 0 && bare.misfits == 0 {
+		g := r.try(s, dialect{delimiter: delimiter, quotes: true})
+		if bare := r.try(s, dialect{delimiter: delimiter}); delimiter == '\t' && g.badQuotes > 0 && bare.misfits == 0 {
 			g = bare // much TSV has no quoting
 		}
 		if i == 0 || slices.Compare(g.merit(), best.merit()) > 0 {
@@ -119,7 +124,7 @@ func (r *reader) guessDialect(s stream) guess {
 }
 
 func (g guess) merit() []int {
-	merit := []int{0, 0, len(g.header)}
+	merit := []int{0, 0, -g.above, len(g.header)}
 	if g.named {
 		merit[0] = 1
 	}
@@ -163,6 +168,7 @@ func (r *reader) try(s stream, d dialect) guess {
 		return g
 	}
 	g.header = rows[g.above]
+	g.padded = len(g.header) > 1 && !slices.ContainsFunc(g.header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	for _, row := range rows[g.above+1:] {
 		if len(row) == len(g.header) {
 			g.rows = append(g.rows, row)

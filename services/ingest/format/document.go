@@ -2,31 +2,38 @@ package format
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"nuruk/schemas/fieldpath"
 )
 
-// parseDocument takes the text, id and fields from one JSON value.
-func (r *reader) parseDocument(l layout, raw []byte) Record {
-	if !utf8.Valid(raw) {
-		return bad(raw, errEncoding)
+// parseValue checks a JSON value that the decoder has not, and returns it.
+func parseValue(raw []byte) (gjson.Result, error) {
+	const maxDepth = 10_000 // the decoder's limit; gjson is quicker, and has none
+	if bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) > maxDepth || !gjson.ValidBytes(raw) {
+		raw = withoutNaN(raw)
+		if err := json.Unmarshal(raw, new(jsontext.Value), lenient); err != nil {
+			return gjson.Result{}, err
+		}
 	}
-	record, err := r.extract(l, &node{raw: raw})
-	if _, syntax := errors.AsType[*jsontext.SyntacticError](err); syntax {
-		record, err = r.extract(l, &node{raw: withoutNaN(raw)})
+	return gjson.ParseBytes(raw), nil
+}
+
+// parseDocument takes the text, id and fields from one valid JSON value.
+func (r *reader) parseDocument(l layout, value gjson.Result) Record {
+	if !utf8.ValidString(value.Raw) {
+		return bad([]byte(value.Raw), errEncoding)
 	}
+	record, err := r.extract(l, &node{Result: value})
 	if err != nil {
-		return bad(raw, err)
+		return bad([]byte(value.Raw), err)
 	}
 	return record
 }
@@ -41,26 +48,31 @@ func (r *reader) extract(l layout, document *node) (record Record, err error) {
 		}
 		anyFound = anyFound || found
 		for _, value := range values {
-			var part string
-			if kind := value.raw.Kind(); kind != jsontext.KindString && kind != jsontext.KindNull {
+			if value.Type != gjson.String && value.Type != gjson.Null {
 				return record, fmt.Errorf("the field %q is not a string", path)
-			} else if err := json.Unmarshal(value.raw, &part); err != nil {
-				return record, err
 			}
-			parts = append(parts, part)
+			// gjson puts U+FFFD for half a surrogate pair, and may take the next escape with it.
+			if strings.Contains(value.Str, "\ufffd") {
+				if err := json.Unmarshal([]byte(value.Raw), new(string)); err != nil {
+					return record, err
+				}
+			}
+			parts = append(parts, value.Str)
 		}
 	}
 	if !anyFound {
 		var present []fieldpath.Path
-		for _, name := range slices.Sorted(maps.Keys(document.members)) {
-			present = append(present, fieldpath.Path{{name}})
+		for _, m := range document.members {
+			present = append(present, namedPath(m.name))
 		}
 		return record, noField(l.text[0].String(), present)
 	}
-	record.Text = joinParts(parts)
+	if record.Text = joinParts(parts); 2*len(record.Text) < len(document.Raw) {
+		record.Text = strings.Clone(record.Text) // or a shard would hold on to all the other fields
+	}
 	r.addFields(&record, func(path fieldpath.Path) jsontext.Value {
 		if values, _, _ := document.find(path); len(values) > 0 {
-			return values[0].raw
+			return jsontext.Value(values[0].Raw)
 		}
 		return nil
 	})
@@ -98,76 +110,61 @@ func toJSON(value any) jsontext.Value {
 
 // A node is a JSON value that is parsed only as far as paths lead into it.
 type node struct {
-	raw     jsontext.Value
-	members map[string]jsontext.Value
+	gjson.Result
+	members []jsonMember // of an object, once a path has entered it
+}
+
+type jsonMember struct {
+	name  string
+	value gjson.Result
 }
 
 // find returns the values on a path. found is also true for a path that ends
 // early at null or at an empty array, which is no mistake in the path.
-func (n *node) find(path fieldpath.Path) (values []*node, found bool, err error) {
+func (n *node) find(path fieldpath.Path) (values []gjson.Result, found bool, err error) {
 	if len(path) == 0 {
-		return []*node{n}, true, nil
+		return []gjson.Result{n.Result}, true, nil
 	}
 	children, err := n.children(path[0])
-	kind := n.raw.Kind()
-	found = kind == jsontext.KindNull || kind == jsontext.KindBeginArray && len(children) == 0 && path[0].Is(fieldpath.Elements)
+	found = n.Type == gjson.Null || n.IsArray() && len(children) == 0 && path[0].Is(fieldpath.Elements)
 	for i := 0; i < len(children) && err == nil; i++ {
-		var more []*node
+		var more []gjson.Result
 		var foundMore bool
-		more, foundMore, err = (&node{raw: children[i]}).find(path[1:])
+		more, foundMore, err = (&node{Result: children[i]}).find(path[1:])
 		values, found = append(values, more...), found || foundMore
 	}
 	return values, found, err
 }
 
-func (n *node) children(step fieldpath.Step) (children []jsontext.Value, err error) {
-	switch kind := n.raw.Kind(); {
-	case step.Is(fieldpath.Elements) && kind == jsontext.KindBeginArray:
-		err := json.Unmarshal(n.raw, &children)
-		return children, err
-	case step.Is(fieldpath.Elements) && kind != jsontext.KindNull: // a lone value where a list of them belongs
-		return []jsontext.Value{n.raw}, nil
-	case kind != jsontext.KindBeginObject:
+func (n *node) children(step fieldpath.Step) (children []gjson.Result, err error) {
+	if step.Is(fieldpath.Elements) {
+		return n.Array(), nil // which takes a lone value for a list of one
+	} else if !n.IsObject() {
 		return nil, nil
-	case step.Is(fieldpath.Members):
-		w := walker{Decoder: jsontext.NewDecoder(bytes.NewBuffer(n.raw)), visit: func(value []byte) error {
-			children = append(children, bytes.Clone(value))
-			return nil
-		}}
-		err := w.walk(fieldpath.Path{step})
-		return children, err
-	case n.members == nil:
-		if err := json.Unmarshal(n.raw, &n.members); err != nil {
-			return nil, err
+	}
+	if n.members == nil {
+		for name, value := range n.ForEach {
+			n.members = append(n.members, jsonMember{name.Str, value})
 		}
 	}
 	for _, name := range step {
-		value, exact := n.members[name]
-		if !exact {
-			for _, other := range slices.Sorted(maps.Keys(n.members)) {
-				if value == nil && fieldpath.SameName(name, other) {
-					value = n.members[other]
-				}
-			}
+		matches := n.named(func(other string) bool { return other == name || name == fieldpath.Members })
+		if len(matches) == 0 {
+			matches = n.named(func(other string) bool { return fieldpath.SameName(name, other) })
 		}
-		if value != nil {
-			children = append(children, value)
+		if len(matches) > 1 && name != fieldpath.Members {
+			return nil, fmt.Errorf("the field %q is there twice", name)
 		}
+		children = append(children, matches...)
 	}
 	return children, nil
 }
 
-var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
-
-// withoutNaN puts null for the numbers that Python writes and JSON does not have.
-func withoutNaN(raw []byte) []byte {
-	if !bytes.Contains(raw, []byte("NaN")) && !bytes.Contains(raw, []byte("Infinity")) {
-		return raw
-	}
-	return stringOrNaN.ReplaceAllFunc(raw, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
+func (n *node) named(is func(string) bool) (values []gjson.Result) {
+	for _, m := range n.members {
+		if is(m.name) {
+			values = append(values, m.value)
 		}
-		return []byte("null")
-	})
+	}
+	return values
 }

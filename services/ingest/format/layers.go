@@ -28,6 +28,7 @@ import (
 
 var (
 	bzip2Magic       = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
+	neverEmpty       = regexp.MustCompile(`(?i)\.(t?gz|zst|xz|bz2|zip|tar|parquet|arrow)$`)
 	compressedSuffix = regexp.MustCompile(`(?i)\.(gz|gzip|zst|zstd|xz|bz2)$`)
 )
 
@@ -44,6 +45,8 @@ func (r *reader) unwrap(s stream) error {
 	}
 	var read func(stream) error
 	switch {
+	case len(s.head) == 0 && neverEmpty.MatchString(s.name):
+		return corrupt(errors.New("it is empty"))
 	case has(0, "PAR1"):
 		return r.readParquet(s)
 	case has(0, "\x1f\x8b"):

@@ -132,7 +132,7 @@ func countObjectLines(head []byte) (objects, lines int) {
 
 // startsAsJSON reports whether head is JSON, or the start of some.
 func startsAsJSON(head []byte, whole bool) bool {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(head), lenient)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(withoutNaN(head)), lenient)
 	for {
 		if err := decoder.SkipValue(); err != nil {
 			return errors.Is(err, io.EOF) || !whole && errors.Is(err, io.ErrUnexpectedEOF)
