@@ -99,7 +99,9 @@ def markup(text: str) -> str:
 
 
 def page(text: str, charset: str) -> bytes:
-    body = f"<html><body><nav><a href=/>처음</a></nav><article>{markup(text)}</article><footer>끝</footer></body></html>"
+    body = (
+        f"<html><body><nav><a href=/>처음</a></nav><article>{markup(text)}</article><footer>끝</footer></body></html>"
+    )
     return f"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset={charset}\r\n\r\n{body}".encode(charset)
 
 

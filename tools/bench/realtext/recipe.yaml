@@ -10,15 +10,17 @@ corpora:
   - {name: math, path: ../../../../shared/data/corpus/math-gsm8k-train.jsonl.gz, language: en, weight: 7}
   - {name: qa, path: ../../../../shared/data/corpus/code-stackexchange-matheducators.jsonl.gz, language: en, weight: 7}
   - name: math-ko
-    path: /tmp/real/slice-math.jsonl
+    path: ../../../../shared/data/corpus/math-gsm8k-train.jsonl.gz
     language: en
+    select: {field: id, in: [gsm8k-train-0, gsm8k-train-1]}
     translate: {to: ko}
     score: {rubric: edu}
     weight: 0.5
     optional: true
   - name: ko-wiki-scored
-    path: /tmp/real/slice-ko.jsonl
+    path: ../../../../shared/data/corpus/ko-wiki.jsonl.gz
     language: ko
+    select: {field: id, in: [kowiki-668, kowiki-688]}
     score: {rubric: edu}
     weight: 0.5
     optional: true
