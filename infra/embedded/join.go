@@ -141,7 +141,8 @@ func (c *Client) start() error {
 
 	cmd := exec.Command(self, append([]string{Subcommand, c.home}, c.missing()...)...) //nolint:noctx // it outlives this client
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{readyWriter}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // beyond the reach of this terminal's Ctrl-C
+	cmd.Env = append(os.Environ(), "NURUK_CACHE="+disk.Cache()) // made absolute, as it changes its directory
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}        // beyond the reach of this terminal's Ctrl-C
 	err = cmd.Start()
 	_ = readyWriter.Close()
 	if err != nil {

@@ -47,6 +47,9 @@ type Interpreter string
 // Find returns the environment's interpreter, and whether it is installed.
 func (e Env) Find() (Interpreter, bool) {
 	if path := os.Getenv(e.Override); path != "" {
+		if absolute, err := filepath.Abs(path); err == nil && filepath.Base(path) != path {
+			path = absolute // programs run in other directories
+		}
 		return Interpreter(path), true
 	}
 	_, err := os.Stat(filepath.Join(e.dir(), "complete"))

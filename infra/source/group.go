@@ -27,7 +27,7 @@ func IsPart(name string) bool { return partName.MatchString(name) }
 // and refuses a set of parts with a gap.
 func Group[T any](files []T, describe func(T) (name string, size int64)) ([]Whole[T], error) {
 	var wholes []Whole[T]
-	inParts, labelled := map[string]int{}, map[string]bool{}
+	inParts, joined, labelled := map[string]int{}, map[string]bool{}, map[string]bool{}
 	for _, file := range files {
 		name, _ := describe(file)
 		if part := partName.FindStringSubmatch(name); part != nil {
@@ -37,6 +37,8 @@ func Group[T any](files []T, describe func(T) (name string, size int64)) ([]Whol
 				continue
 			}
 			inParts[name] = len(wholes)
+		} else {
+			joined[name] = true
 		}
 		wholes = append(wholes, Whole[T]{Name: name, Parts: []T{file}, NotData: notData(name)})
 		if parent, is := aiHubFolder(name, "라벨링데이터"); is && notData(name) == "" {
@@ -47,7 +49,11 @@ func Group[T any](files []T, describe func(T) (name string, size int64)) ([]Whol
 		if parent, is := aiHubFolder(whole.Name, "원천데이터"); is && labelled[parent] {
 			wholes[i].NotData = "AI-Hub source data, whose text is read from the labelled folder beside it"
 		}
-		if first, _ := describe(whole.Parts[0]); first != whole.Name && wholes[i].NotData == "" {
+		switch first, _ := describe(whole.Parts[0]); {
+		case first == whole.Name || wholes[i].NotData != "":
+		case joined[whole.Name]:
+			wholes[i].NotData = "the parts of a file that is also here whole"
+		default:
 			if err := orderParts(whole, describe); err != nil {
 				return nil, err
 			}
@@ -99,8 +105,8 @@ var notDataNames = []struct {
 	pattern *regexp.Regexp
 }{
 	{"a hidden file", regexp.MustCompile(`(?i)(^|/)(\.[^/]|__MACOSX/|thumbs\.db$|desktop\.ini$)`)},
-	{"a note", regexp.MustCompile(`(?i)(^|/)(readme|licen[sc]e)([._-]\w+)?(\.(md|txt|rst))?$`)},
-	{"data set metadata", regexp.MustCompile(`(?i)(^|/)(_success|_metadata|_common_metadata|(dataset_infos?|dataset_dict|state)\.json|cache-\w+\.arrow)$|\.(md5|sha1|sha256|crc)$`)},
+	{"a note", regexp.MustCompile(`(?i)(^|/)(readme|licen[sc]e)([_-]\w+)?((\.\w\w)?\.(md|txt|rst))?$`)},
+	{"data set metadata", regexp.MustCompile(`(?i)(^|/)(_success|_metadata|_common_metadata|(dataset_infos?|dataset_dict|state|metadata|manifest)\.json|cache-\w+\.arrow)$|\.(md5|sha1|sha256|crc)$`)},
 	{"a PDF", regexp.MustCompile(`(?i)\.pdf$`)},
 	{"an office document", regexp.MustCompile(`(?i)\.(hwpx?|docx?|xlsx?|pptx?)$`)},
 	{"an image, sound or video", regexp.MustCompile(`(?i)\.(png|jpe?g|gif|bmp|tiff?|svg|webp|wav|mp3|pcm|flac|mp4|avi)$`)},
@@ -108,12 +114,9 @@ var notDataNames = []struct {
 
 func notData(name string) string {
 	for _, kind := range notDataNames {
-		if match := kind.pattern.FindString(name); match != "" && (kind.what != "a note" || !dataExtension.MatchString(name)) {
+		if kind.pattern.MatchString(name) {
 			return kind.what
 		}
 	}
 	return ""
 }
-
-// dataExtension saves a corpus such as license.jsonl from being taken for a note.
-var dataExtension = regexp.MustCompile(`(?i)\.(jsonl?|csv|tsv|parquet|arrow|xml|zip|tar|gz|zst|xz|bz2)$`)

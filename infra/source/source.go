@@ -65,7 +65,21 @@ func andBeneath(pattern string) string {
 	if strings.HasSuffix(pattern, "**") {
 		return pattern
 	}
-	return "{" + pattern + "," + pattern + "/**}"
+	// A comma that is part of a name must not become a separator.
+	var escaped strings.Builder
+	depth := 0
+	for _, r := range pattern {
+		switch {
+		case r == '{':
+			depth++
+		case r == '}':
+			depth--
+		case r == ',' && depth == 0:
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return fmt.Sprintf("{%s,%[1]s/**}", escaped.String())
 }
 
 // Open opens the listed version of a file. A remote read that breaks is taken

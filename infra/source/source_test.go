@@ -41,7 +41,7 @@ func TestS3(t *testing.T) {
 
 // testBackEnd is what holds for every kind of source.
 func testBackEnd(t *testing.T, root string, write func(name, content string) error) {
-	for _, name := range []string{"web/b.jsonl", "web/a.jsonl", "web/깊은/c.jsonl", "web/d.txt", "web2/e.jsonl", "[1].jsonl"} {
+	for _, name := range []string{"web/b.jsonl", "web/a.jsonl", "web/깊은/c.jsonl", "web/d.txt", "web2/e.jsonl", "[1].jsonl", "x,web.jsonl"} {
 		require.NoError(t, write(name, name))
 	}
 	for path, want := range map[string]string{
@@ -51,6 +51,7 @@ func testBackEnd(t *testing.T, root string, write func(name, content string) err
 		"web/":           "a.jsonl b.jsonl d.txt 깊은/c.jsonl",
 		"web/*.jsonl":    "a.jsonl b.jsonl",
 		"web/**/*.jsonl": "a.jsonl b.jsonl 깊은/c.jsonl",
+		"x,w*":           "x,web.jsonl",
 		"web?":           "web2/e.jsonl",
 		"web/{a,d}.*":    "a.jsonl d.txt",
 	} {
@@ -75,4 +76,17 @@ func testBackEnd(t *testing.T, root string, write func(name, content string) err
 	require.NoError(t, write("web/a.jsonl", "another version"))
 	_, err = source.ReadAll(t.Context(), files[0])
 	require.ErrorIs(t, err, source.ErrChanged)
+}
+
+func TestGroup(t *testing.T) {
+	names := strings.Fields("README.ko.md a.zip a.zip.part0 a.zip.part7 b.part1 b.part10 b.part2 b.part3 b.part4 b.part5 b.part6 b.part7 b.part8 b.part9 license.jsonl")
+	wholes, err := source.Group(names, func(name string) (string, int64) { return name, 7 })
+	require.NoError(t, err)
+	var read []string
+	for _, whole := range wholes {
+		if whole.NotData == "" {
+			read = append(read, whole.Parts[len(whole.Parts)-1])
+		}
+	}
+	require.Equal(t, []string{"a.zip", "b.part10", "license.jsonl"}, read)
 }

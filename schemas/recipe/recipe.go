@@ -1,7 +1,11 @@
 // Package recipe is the YAML file in which users describe a run.
 package recipe
 
-import "path/filepath"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
 
 // Version is the recipe format that this build reads.
 const Version = 1
@@ -67,7 +71,9 @@ func (r *Recipe) Source() (file string, text []byte) {
 
 // Path makes a local path from the recipe absolute.
 func (r *Recipe) Path(path string) string {
-	if filepath.IsAbs(path) {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[2:])
+	} else if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(r.dir, path)

@@ -46,29 +46,38 @@ func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) err
 	return s.corpus(ctx, job)
 }
 
-// corpus packs the job's corpus if its last shard has come.
+// corpus announces the job's corpus if its last shard has come.
 func (s *Service) corpus(ctx context.Context, job *worker.Job) error {
-	id := [2]string{job.Run.ID, job.Corpus.Name}
-	c, _ := s.collectors.LoadOrStore(id, new(collector))
-	shards, complete, err := c.(*collector).advance(ctx, job.Run, job.Corpus)
-	if !complete {
+	packed, err := job.Run.Packed(job.Corpus.Name).Get(ctx)
+	if packed == nil && err == nil {
+		packed, err = s.collect(ctx, job)
+	}
+	if packed == nil || err != nil {
 		return err
 	}
-	packed, err := s.join(ctx, shards, job.Run.Validation > 0)
-	if err != nil {
-		return err
-	}
-	if packed, err = job.Run.Packed(job.Corpus.Name).Pin(ctx, packed); err != nil {
-		return err
-	}
-	if err := store.ManifestAt[run.Packed](s.Store, job.Run.CorpusKey(job.Corpus)).Put(ctx, packed); err != nil {
+	if err := store.ManifestAt[run.Packed](s.Store, job.Run.CorpusKey(job.Corpus)).Put(ctx, *packed); err != nil {
 		return err
 	}
 	if err := store.ManifestAt[bool](s.Store, job.Corpus.RepliesKey()).Put(ctx, true); err != nil {
 		return err
 	}
+	return job.Publish(ctx, event.CorpusPacked{Place: event.Place{Run: job.Run.ID, Corpus: job.Corpus.Name}, Packed: *packed})
+}
+
+// collect returns nil while a shard is missing.
+func (s *Service) collect(ctx context.Context, job *worker.Job) (*run.Packed, error) {
+	id := [2]string{job.Run.ID, job.Corpus.Name}
+	c, _ := s.collectors.LoadOrStore(id, new(collector))
+	shards, complete, err := c.(*collector).advance(ctx, job.Run, job.Corpus)
+	if !complete {
+		return nil, err
+	}
 	defer s.collectors.Delete(id)
-	return job.Publish(ctx, event.CorpusPacked{Place: event.Place{Run: job.Run.ID, Corpus: job.Corpus.Name}, Packed: packed})
+	packed, err := s.join(ctx, shards, job.Run.Validation > 0)
+	if err == nil {
+		packed, err = job.Run.Packed(job.Corpus.Name).Pin(ctx, packed)
+	}
+	return &packed, err
 }
 
 func (s *Service) join(ctx context.Context, shards []run.PackedShard, validates bool) (packed run.Packed, err error) {

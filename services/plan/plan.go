@@ -86,7 +86,11 @@ func succeedAfter[E event.Event](s *Service) worker.Handler[E] {
 
 // fail ends the run, since workers report a failure only after their retries.
 func (s *Service) fail(ctx context.Context, job *worker.Job, e event.WorkFailed) error {
-	return s.End(ctx, job.Run, run.Failed, e.Describe()+": "+e.Error)
+	cause := errors.New(e.Describe() + ": " + e.Error)
+	if job.Corpus != nil && job.Corpus.Published {
+		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)
+	}
+	return s.End(ctx, job.Run, run.Failed, cause.Error())
 }
 
 // End ends a run, unless it has ended. The end is published even if the store

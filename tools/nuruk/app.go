@@ -107,14 +107,18 @@ func (a *app) wire(home string, log *slog.Logger) {
 		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes())
 }
 
-// resolve loads a recipe, and refuses one that could not run.
-func (a *app) resolve(ctx context.Context, file string) (*recipe.Recipe, *run.Spec, error) {
-	r, err := recipe.Load(file)
-	if err != nil {
-		return nil, nil, err
+// connectForRecipe refuses a recipe that could not run, and starts no server for one that is invalid.
+func connectForRecipe(ctx context.Context, log *slog.Logger, file string) (a *app, r *recipe.Recipe, spec *run.Spec, err error) {
+	if r, err = recipe.Load(file); err != nil {
+		return nil, nil, nil, err
 	}
-	spec, err := a.plan.Resolve(ctx, r)
-	return r, spec, err
+	if a, err = connect(ctx, log); err != nil {
+		return nil, nil, nil, err
+	}
+	if spec, err = a.plan.Resolve(ctx, r); err != nil {
+		a.close()
+	}
+	return a, r, spec, err
 }
 
 func (a *app) close() {

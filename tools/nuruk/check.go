@@ -10,7 +10,6 @@ import (
 
 	"nuruk/infra/export"
 	"nuruk/infra/store"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/services/pack"
 )
@@ -56,19 +55,11 @@ type evalForecast struct {
 }
 
 func (c *checkCmd) Run(ctx context.Context, con *console) error {
-	r, err := recipe.Load(c.Recipe)
-	if err != nil {
-		return err
-	}
-	a, err := connect(ctx, con.log)
+	a, _, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	spec, err := a.plan.Resolve(ctx, r)
-	if err != nil {
-		return err
-	}
 	f := forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
 	blend, err := f.addCorpora(ctx, a.store, spec)
 	if err == nil && spec.Train != nil {

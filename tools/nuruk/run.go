@@ -9,7 +9,6 @@ import (
 
 	"nuruk/infra/export"
 	"nuruk/infra/ledger"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
@@ -20,19 +19,11 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run(ctx context.Context, con *console) error {
-	r, err := recipe.Load(c.Recipe)
-	if err != nil {
-		return err
-	}
-	a, err := connect(ctx, con.log)
+	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	spec, err := a.plan.Resolve(ctx, r)
-	if err != nil {
-		return err
-	}
 	if err := export.Claim(c.Out); err != nil {
 		return usageError{fmt.Errorf("--out: %w", err)}
 	}

@@ -16,15 +16,11 @@ type submitCmd struct {
 }
 
 func (c *submitCmd) Run(ctx context.Context, con *console) error {
-	a, err := connect(ctx, con.log)
+	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	r, spec, err := a.resolve(ctx, c.Recipe)
-	if err != nil {
-		return err
-	}
 	if err := a.plan.Register(ctx, r); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"nuruk/infra/export"
 	"nuruk/infra/source"
 	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
 	"nuruk/services/plan"
 )
 
@@ -41,7 +42,10 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 	}
 	defer a.close()
 	for _, file := range c.Recipes {
-		r, _, err := a.resolve(ctx, file)
+		r, err := recipe.Load(file)
+		if err == nil {
+			_, err = a.plan.Resolve(ctx, r)
+		}
 		if err == nil {
 			err = a.plan.Register(ctx, r)
 		}

@@ -18,6 +18,11 @@ def lines(file: Iterable[Any]) -> Iterator[str]:
     return (json.loads(line)["text"] for line in file)
 
 
+def from_file(path: str, read: Callable[[Any], Iterator[str]]) -> Iterator[str]:
+    with open(path, encoding="utf-8", newline="\n") as file:
+        yield from read(file)
+
+
 def columns(batches: Iterable[Any]) -> Iterator[str]:
     return (text for batch in batches for text in batch["text"].to_pylist())
 
@@ -47,12 +52,12 @@ def from_modu(path: str) -> Iterator[str]:
 
 
 READERS: dict[str, Callable[[str], Iterator[str]]] = {
-    "jsonl": lambda path: lines(Path(path).open("rb")),  # noqa: SIM115
+    "jsonl": lambda path: from_file(path, lines),
     "gzip": lambda path: lines(gzip.GzipFile(path)),
     "xz": lambda path: lines(lzma.LZMAFile(path)),
     "bzip2": lambda path: lines(bz2.BZ2File(path)),
     "json-array": lambda path: (row["text"] for row in json.loads(Path(path).read_bytes())),
-    "csv": lambda path: (row["text"] for row in csv.DictReader(Path(path).open(newline=""))),  # noqa: SIM115
+    "csv": lambda path: from_file(path, lambda file: (row["text"] for row in csv.DictReader(file))),
     "parquet": lambda path: columns(arrow().parquet.ParquetFile(path).iter_batches(1000, columns=["text"])),
     "arrow": lambda path: columns(arrow().ipc.open_stream(path)),
     "zip": from_zip,
