@@ -66,7 +66,7 @@ func TestEveryFormGivesTheSameBin(t *testing.T) {
 	p.write("plain.jsonl", jsonl(texts...))
 	corpora := "  - {name: plain, path: plain.jsonl}\n"
 	for _, form := range forms {
-		corpora += fmt.Sprintf("  - {name: %s, path: %s}\n", form.Name(), filepath.Join(dir, form.Name())) //nolint:modernize // a few dozen
+		corpora += fmt.Sprintf("  - {name: %s, path: %s}\n", form.Name(), filepath.Join(dir, form.Name()))
 	}
 	p.recipe("shard_size: 400\ncorpora:\n%s", corpora)
 	s := p.run()

@@ -88,7 +88,7 @@ func (in *inspection) print(w io.Writer) {
 		if text != doc.Text {
 			text += "…"
 		}
-		about := doc.Ref.String()
+		about := doc.String()
 		if doc.ID != "" {
 			about += ", id " + doc.ID
 		}

@@ -133,7 +133,7 @@ func untilNotASCII(in io.Reader) io.Reader {
 			ahead, err := buffered.Peek(buffered.Size())
 			ascii := slices.IndexFunc(ahead, func(b byte) bool { return b >= utf8.RuneSelf })
 			switch {
-			case err != nil && err != io.EOF: //nolint:errorlint // a wrapped EOF is a cut
+			case err != nil && err != io.EOF:
 				return 0, err
 			case ascii < 0:
 				return buffered.Read(p)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/simplifiedchinese"
 
@@ -108,7 +109,7 @@ func response(block string) string {
 func TestRead(t *testing.T) {
 	for _, e := range examples() {
 		got, err := read(e.name, e.content, e.reading)
-		assert.NoError(t, err, "%.200s", e.content)
+		require.NoError(t, err, "%.200s", e.content)
 		assert.Equal(t, e.want, got, "%.200s", e.content)
 	}
 }

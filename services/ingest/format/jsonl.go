@@ -16,7 +16,7 @@ func (r *reader) readJSONL(s stream) error {
 	for rest, n := s.head, 0; len(rest) > 0 && n < 1000; n++ {
 		line := firstLine(rest)
 		if rest = rest[len(line):]; bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
-			sample.add(withoutNaN(line))
+			_ = sample.add(withoutNaN(line)) // a bad line is set aside when its turn comes
 		}
 	}
 	l, err := r.want.choose(sample.fields, true)

@@ -160,7 +160,7 @@ func newScanner(s io.Reader, split bufio.SplitFunc) *scanner {
 			more, err = s.Read(p[n:])
 			n += more
 		}
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut
+		if err != nil && err != io.EOF {
 			sc.failed = err
 		}
 		return n, err

@@ -27,11 +27,12 @@ func (r *reader) readText(s stream) error {
 	}
 	// Only lines can be found from the middle of a file, and not in UTF-16.
 	if what := notText(raw, s); format != "jsonl" || what != "" || strings.HasPrefix(s.encoding, "utf-16") {
-		if s.slice.From > 0 {
+		switch {
+		case s.slice.From > 0:
 			return nil
-		} else if what == unknownBinary {
+		case what == unknownBinary:
 			return errors.New("it is neither text nor a format that nuruk reads")
-		} else if what != "" {
+		case what != "":
 			return errors.Join(r.skip(s.source, what), s.drain())
 		}
 		s.slice.To = 0

@@ -106,7 +106,7 @@ func measure(ctx context.Context, py python.Interpreter, form string, wiki []str
 	}
 	var printed strings.Builder
 	files, _ := filepath.Glob(filepath.Join(dir, form, "*"))
-	err = py.Run(ctx, python.Command{Module: "tools/bench/formats/peer.py", Args: []string{form, files[0]}, Output: &printed})
+	err = py.Run(ctx, python.Command{Module: "tools/bench/formats/readers.py", Args: []string{form, files[0]}, Output: &printed})
 	if err == nil && printed.Len() > 0 {
 		peer, err = parse(printed.String())
 	}

@@ -136,7 +136,7 @@ func (d *Display) Stop() {
 func (d *Display) println(line string) {
 	switch {
 	case d.screen != nil:
-		fmt.Fprintln(d.screen, line)
+		fmt.Fprintln(d.screen, "\r"+line) // the echo of a Ctrl-C moves the cursor
 	case d.terminal:
 		fmt.Fprintln(d.w, line)
 	default:

@@ -16,9 +16,13 @@ type row struct {
 	name, unit  string
 	done, total int64
 	detail      string
+	needless    bool // all that it would do was built before
 }
 
 func (r *row) String() string {
+	if r.needless {
+		return "already built"
+	}
 	return fmt.Sprintf("%s/%s %s%s", humanize.Comma(r.done), humanize.Comma(r.total), r.unit, r.detail)
 }
 
@@ -65,6 +69,11 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.CorpusPacked:
 		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, humanize.Comma(e.Kept), humanize.Comma(e.Read), humanize.Comma(e.Tokens), reused(e.Reused))
 	case *event.DatasetPacked:
+		for _, r := range t.rows {
+			if r.total == 0 {
+				r.done, r.total, r.needless = 1, 1, true
+			}
+		}
 		return describeBlend(e.Blend)
 	case *event.TrainStarted:
 		train.done = int64(e.Step)

@@ -33,6 +33,11 @@ def arrow() -> Any:
     return pyarrow
 
 
+def from_xz(path: str) -> Iterator[str]:
+    with lzma.open(path) as file:
+        yield from lines(file)
+
+
 def from_zip(path: str) -> Iterator[str]:
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
@@ -54,7 +59,7 @@ def from_modu(path: str) -> Iterator[str]:
 READERS: dict[str, Callable[[str], Iterator[str]]] = {
     "jsonl": lambda path: from_file(path, lines),
     "gzip": lambda path: lines(gzip.GzipFile(path)),
-    "xz": lambda path: lines(lzma.LZMAFile(path)),
+    "xz": from_xz,
     "bzip2": lambda path: lines(bz2.BZ2File(path)),
     "json-array": lambda path: (row["text"] for row in json.loads(Path(path).read_bytes())),
     "csv": lambda path: from_file(path, lambda file: (row["text"] for row in csv.DictReader(file))),
