@@ -34,7 +34,7 @@ class Server(socketserver.ThreadingUnixStreamServer):
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    # The engine shuts down with its last session, so one stays open.
+    # The engine shuts down with its last connection, so one stays open.
     with chdb.connect(DATA), Server(SOCKET, Handler) as server:
         server.serve_forever()
 

@@ -74,7 +74,7 @@ func orderParts[T any](whole Whole[T], describe func(T) (string, int64)) error {
 	next := int64(0)
 	counted := first <= 1 && last < 1000
 	if _, size := describe(whole.Parts[0]); counted && len(whole.Parts) > 1 {
-		counted = suffix(whole.Parts[1]) != size
+		counted = suffix(whole.Parts[1]) < size // an offset cannot be
 	}
 	if counted {
 		next = first
