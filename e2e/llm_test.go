@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -36,8 +35,8 @@ corpora:
 	return p
 }
 
-// llmCalls is 12 translations, one more try at the echo, and 11 scores.
-const llmCalls = 24
+// llmCalls is 12 translations, two more tries at the echo, and 11 scores.
+const llmCalls = 25
 
 func TestNoReplyIsPaidForTwice(t *testing.T) {
 	server := testbed.NewScriptedLLM(t, script)
@@ -48,7 +47,7 @@ func TestNoReplyIsPaidForTwice(t *testing.T) {
 	require.Len(t, server.Chats(), llmCalls)
 	require.Contains(t, p.read("out/dropped/ko.jsonl"), `"reply":"<translated>This is lesson number 9.</translated>"`)
 	require.Equal(t, "0 2; 1 2; 2 2; 3 1; 4 2; 5 2", p.query("SELECT score, count() FROM scores GROUP BY score ORDER BY score"))
-	require.Equal(t, "24 0", p.query("SELECT sum(llm_calls), (SELECT count() FROM events WHERE data LIKE '%%sk-secret%%') FROM stage_metrics"))
+	require.Equal(t, "25 0", p.query("SELECT sum(llm_calls), (SELECT count() FROM events WHERE data LIKE '%%sk-secret%%') FROM stage_metrics"))
 	require.Equal(t, "1 4", p.query("SELECT uniq(trace_id), uniq(service) FROM stage_metrics WHERE shard != ''"), "one trace follows the shard")
 
 	p.write("en.jsonl", jsonl(fmt.Sprintf(lesson, 17))+p.read("en.jsonl"))
@@ -59,10 +58,15 @@ func TestNoReplyIsPaidForTwice(t *testing.T) {
 	p.run()
 	require.Len(t, server.Chats(), llmCalls+2, "a new name pays for nothing")
 
+	p.edit("language: en,", "language: en, shard_size: 100,")
+	require.Equal(t, 6, p.run().Corpora["ko"].Kept)
+	require.Len(t, server.Chats(), llmCalls+2, "nor do other shards")
+
 	server.Close()
 	p.edit("min: 3", "min: 5")
+	p.edit("language: en,", "language: en, weight: 2,")
 	p.edit("polyglot-ko", "gpt2")
-	require.Equal(t, 3, p.run().Corpora["ko"].Kept, "a new threshold and tokenizer need no server")
+	require.Equal(t, 3, p.run().Corpora["ko"].Kept, "a new threshold, weight and tokenizer need no server")
 }
 
 func TestAnEmptyCorpusFailsTheRunUnlessOptional(t *testing.T) {
@@ -73,24 +77,6 @@ func TestAnEmptyCorpusFailsTheRunUnlessOptional(t *testing.T) {
 	p.edit("name: ko,", "name: ko, optional: true,")
 	require.Contains(t, p.ok("run", "recipe.yaml"), "12 translate_form")
 	require.Equal(t, "1 en/00000\n", p.read("out/dataset/blend.txt"))
-}
-
-func TestARunWaitsForServersAndRetriesFaults(t *testing.T) {
-	var calls atomic.Int64
-	server := testbed.NewScriptedLLM(t, func(chat testbed.Chat) testbed.Answer {
-		switch n := calls.Add(1); {
-		case n <= 3:
-			return testbed.Answer{Status: http.StatusServiceUnavailable, Body: "loading"}
-		case n <= 6:
-			return testbed.Answer{Body: "<html>"}
-		}
-		return script(chat)
-	})
-	p := newLLMProject(t, server)
-	progress := p.wait(p.start("run", "recipe.yaml"), 0).stderr.String()
-	require.Contains(t, progress, "waiting, for up to 30m0s more")
-	require.Equal(t, 5, p.summary().Corpora["ko"].Kept)
-	require.Equal(t, "translate 1 0", p.query("SELECT service, attempt, final FROM failures"))
 }
 
 // stalling answers five requests, and holds the sixth until it is released or dropped.
@@ -162,4 +148,54 @@ func TestAWiderSelectPaysOnlyForWhatItAdds(t *testing.T) {
 	p.edit("fraction: 0.5", "fraction: 1")
 	require.Equal(t, 5, p.run().Corpora["ko"].Kept)
 	require.Len(t, server.Chats(), llmCalls)
+}
+
+func TestANewPromptOrModelRedoesOnlyItsStage(t *testing.T) {
+	translator, judge := testbed.NewScriptedLLM(t, script), testbed.NewScriptedLLM(t, script)
+	p := newLLMProject(t, translator)
+	p.edit("min: 3", fmt.Sprintf("min: 3, llm: {model: judge, endpoints: %s, api_key_env: JUDGE_KEY}", judge.Endpoint))
+	p.env = append(p.env, "JUDGE_KEY=sk-judge")
+	p.run()
+	p.edit("model: judge", "model: another")
+	p.run()
+	p.write("mine.txt", "Judge it.")
+	p.edit("rubric: edu", "prompt: mine.txt")
+	require.Contains(t, p.fails(2, "check", "recipe.yaml"), `mine.txt never mentions "Score"`)
+	p.write("mine.txt", "Judge it, and end with Score: N.")
+	p.run()
+	require.Len(t, translator.Chats(), 14)
+	require.Len(t, judge.Chats(), 3*11)
+	last := judge.Chats()[32]
+	require.Equal(t, []string{p.read("mine.txt"), "Bearer sk-judge", ""}, []string{last.Instructions, last.Header.Get("Authorization"), translator.Chats()[0].Header.Get("Authorization")})
+}
+
+func TestABudgetStopsTheRunAndWastesNothing(t *testing.T) {
+	server := testbed.NewScriptedLLM(t, script)
+	p := newLLMProject(t, server)
+	p.edit("concurrency: 1", "concurrency: 1, budget: 100")
+	plan := p.ok("check", "recipe.yaml")
+	require.Regexp(t, `ko +translate +12 `, plan)
+	require.Contains(t, plan, "would pass it, and the run would stop there")
+	for range 2 {
+		require.Contains(t, p.fails(1, "run", "recipe.yaml"), "the token budget is spent: 100 for scripted")
+		require.Len(t, server.Chats(), 10, "each takes ten tokens")
+	}
+	p.edit("budget: 100", "budget: 1K")
+	require.Equal(t, 5, p.run().Corpora["ko"].Kept)
+	require.Len(t, server.Chats(), llmCalls)
+	require.NotContains(t, p.ok("check", "recipe.yaml"), "Estimated work")
+}
+
+func TestACorpusWhoseRepliesFailIsStoppedEarly(t *testing.T) {
+	server := testbed.NewScriptedLLM(t, func(testbed.Chat) testbed.Answer { return testbed.Answer{Content: "No."} })
+	p := newLLMProject(t, server)
+	p.write("en.jsonl", jsonl(numbered(lesson, 5000)...))
+	p.edit("language: en,", "language: en, shard_size: 20K,")
+	p.edit("corpora:", "corpora:\n  - {name: en, path: en.jsonl}")
+	require.Contains(t, p.fails(1, "run", "recipe.yaml"), "translate stopped it early: more than max_failed (0.5) of 100 documents in a row failed, most often as translate_form")
+	p.edit("name: ko,", "name: ko, optional: true,")
+	ko := p.run().Corpora["ko"]
+	require.Equal(t, []int{5000, 0, 5000}, []int{ko.Read, ko.Kept, ko.Dropped["stopped"] + ko.Dropped["translate_form"]})
+	require.Less(t, len(server.Chats()), 1000)
+	require.Equal(t, "1 en/00000\n", p.read("out/dataset/blend.txt"))
 }

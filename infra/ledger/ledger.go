@@ -66,13 +66,13 @@ func Open(ctx context.Context, s *store.Store, id string) (*Run, error) {
 
 // Latest returns the run that started last.
 func Latest(ctx context.Context, s *store.Store) (*Run, error) {
-	names, err := s.List(ctx, "started")
+	names, err := s.Records(ctx, "started")
 	if err != nil {
 		return nil, err
 	} else if len(names) == 0 {
 		return nil, fmt.Errorf("%w: none has started here yet", ErrNoRun)
 	}
-	id, err := store.At[string](s, "started/"+strings.TrimSuffix(slices.Max(names), ".json")).Get(ctx)
+	id, err := store.At[string](s, "started/"+slices.Max(names)).Get(ctx)
 	if id == nil {
 		return nil, errors.Join(err, ErrNoRun)
 	}
@@ -108,6 +108,16 @@ func (r *Run) ShardCount(corpus string, file int) store.Record[int] {
 // Shard is the one result of a shard that the run counts.
 func (r *Run) Shard(corpus, shard string) store.Record[run.PackedShard] {
 	return record[run.PackedShard](r, "corpora", corpus, "shards", shard)
+}
+
+// Shards returns the ids of the shards that a corpus has so far, in order.
+func (r *Run) Shards(ctx context.Context, corpus string) ([]string, error) {
+	return r.store.Records(ctx, "runs/"+r.ID+"/corpora/"+corpus+"/shards")
+}
+
+// Stop is there if a corpus was stopped early.
+func (r *Run) Stop(corpus string) store.Record[run.Stop] {
+	return record[run.Stop](r, "corpora", corpus, "stop")
 }
 
 // Packed is a corpus that has been through every stage.

@@ -39,10 +39,10 @@ func AdditionNamed(s *store.Store, recipe, corpus string) store.Record[Addition]
 
 // Additions returns a recipe's published corpora, oldest first.
 func Additions(ctx context.Context, s *store.Store, recipe string) (additions []Addition, err error) {
-	names, err := s.List(ctx, "recipes/"+recipe+"/additions")
+	names, err := s.Records(ctx, "recipes/"+recipe+"/additions")
 	for i := 0; i < len(names) && err == nil; i++ {
 		var addition *Addition
-		if addition, err = AdditionNamed(s, recipe, strings.TrimSuffix(names[i], ".json")).Get(ctx); addition != nil {
+		if addition, err = AdditionNamed(s, recipe, names[i]).Get(ctx); addition != nil {
 			additions = append(additions, *addition)
 		}
 	}

@@ -77,7 +77,7 @@ func (r *Results) Summary() run.Summary {
 	}
 	for name, packed := range r.Corpora {
 		packed.Skipped += int64(len(r.Spec.Corpus(name).Skipped))
-		summary.Corpora[name] = run.CorpusSummary{Counts: packed.Counts, Tokens: packed.Tokens, ValidationTokens: packed.ValidationTokens}
+		summary.Corpora[name] = run.CorpusSummary{Counts: packed.Counts, Tokens: packed.Tokens, ValidationTokens: packed.ValidationTokens, Stopped: packed.Stopped}
 	}
 	for _, part := range r.Blend {
 		corpus := summary.Corpora[part.Corpus]

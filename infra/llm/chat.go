@@ -3,17 +3,15 @@
 package llm
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
-	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Request is one turn of chat. The instructions come first, so that a
@@ -24,6 +22,13 @@ type Request struct {
 	MaxTokens    int    `json:"max_tokens"`
 	// Try counts from 0, which is greedy. Later tries sample, each with its own seed.
 	Try int `json:"try"`
+
+	// Careful says that an earlier reply about the same text was of no use, so
+	// this goes to a server with a good record.
+	Careful bool `json:"-"`
+	// Check says why a reply is of no use, or returns "". It is called for each
+	// reply that a server gives, and not for a stored one.
+	Check func(Reply) (reason string) `json:"-"`
 }
 
 // A Finish is why a reply ended. Only [Stop] makes a whole one.
@@ -34,30 +39,57 @@ const (
 	Stop     Finish = "stop"
 	Length   Finish = "length"   // it ran out of tokens
 	Overflow Finish = "overflow" // the request did not fit the model's context
+	// Unanswerable means that working servers fail on this text alone. The reply is their error.
+	Unanswerable Finish = "unanswerable"
 )
 
 // A Reply is the model's answer, less any reasoning.
 type Reply struct {
 	Text   string `json:"text"`
 	Finish Finish `json:"finish"`
-
-	promptTokens, completionTokens int64
 }
 
-// Ask returns a model's reply.
+// Ask returns a model's reply. It is safe for concurrent use.
 type Ask func(context.Context, Request) (Reply, error)
+
+// Tokens is the size of a request and its reply.
+type Tokens struct {
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+}
+
+// Plus returns the sum.
+func (t Tokens) Plus(other Tokens) Tokens {
+	return Tokens{t.Prompt + other.Prompt, t.Completion + other.Completion}
+}
+
+// Total is what a budget counts.
+func (t Tokens) Total() int64 { return t.Prompt + t.Completion }
+
+// Work is a server's effort in output tokens. It reads a prompt in parallel,
+// which is taken to be ten times as fast as writing.
+func (t Tokens) Work() float64 { return float64(t.Completion) + float64(t.Prompt)/10 }
+
+// Guess returns about how many tokens Qwen3's tokenizer makes of Korean or English.
+func Guess(text string) int64 {
+	characters := utf8.RuneCountInString(text)
+	wide := (len(text) - characters) / 2 // Hangul takes three bytes
+	return int64(0.22*float64(characters-wide) + 0.9*float64(wide))
+}
 
 // Servers read chat markers such as <|im_end|> even inside a message, so a
 // zero-width space breaks them on the way there.
 const marker, brokenMarker = "<|", "<\u200b|"
 
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
 func (r Request) body(model string) ([]byte, error) {
 	body := map[string]any{
-		"model": model,
-		"messages": []map[string]string{
-			{"role": "system", "content": r.Instructions},
-			{"role": "user", "content": strings.ReplaceAll(r.Text, marker, brokenMarker)},
-		},
+		"model":                model,
+		"messages":             []message{{"system", r.Instructions}, {"user", strings.ReplaceAll(r.Text, marker, brokenMarker)}},
 		"max_tokens":           r.MaxTokens,
 		"temperature":          0,
 		"chat_template_kwargs": map[string]bool{"enable_thinking": false},
@@ -70,75 +102,31 @@ func (r Request) body(model string) ([]byte, error) {
 
 var errMalformed = errors.New("the reply is not a chat completion")
 
-func parseReply(body []byte) (Reply, error) {
+func (r Request) parse(body []byte) (Reply, Tokens, error) {
 	var completion struct {
 		Choices []struct {
-			Message      struct{ Content string }
-			FinishReason Finish `json:"finish_reason"`
-		}
-		Usage struct {
-			PromptTokens     int64 `json:"prompt_tokens"`
-			CompletionTokens int64 `json:"completion_tokens"`
-		}
+			Message *message `json:"message"`
+			Finish  Finish   `json:"finish_reason"`
+		} `json:"choices"`
+		Usage Tokens `json:"usage"`
 	}
-	if json.Unmarshal(body, &completion) != nil || len(completion.Choices) == 0 {
-		return Reply{}, fmt.Errorf("%w: %.200q", errMalformed, body)
+	err := json.Unmarshal(body, &completion, jsontext.AllowInvalidUTF8(true))
+	if err != nil || len(completion.Choices) == 0 || completion.Choices[0].Message == nil {
+		return Reply{}, Tokens{}, fmt.Errorf("%w: %.200q", errMalformed, body)
 	}
-	choice := completion.Choices[0]
-	if choice.FinishReason == "abort" { // the server gave up on it, not the model
-		return Reply{}, fmt.Errorf("%w: the server aborted it", errMalformed)
+	text, finish := completion.Choices[0].Message.Content, completion.Choices[0].Finish
+	tokens := completion.Usage
+	if tokens.Prompt <= 0 || tokens.Completion < 0 {
+		tokens = Tokens{Guess(r.Instructions) + Guess(r.Text), Guess(text)}
 	}
-	text := choice.Message.Content
-	if _, answer, thought := strings.Cut(text, "</think>"); thought { // the opening tag may be in the prompt
+	if finish == "" || finish == "abort" || finish == "error" { // the server gave up on it, not the model
+		return Reply{}, tokens, fmt.Errorf("%w: its finish_reason is %s", errMalformed, cmp.Or(finish, "missing"))
+	}
+	// The opening tag may be in the prompt. A closing one that the document has too is just text.
+	const endOfThought = "</think>"
+	if _, answer, thought := strings.Cut(text, endOfThought); thought &&
+		(strings.HasPrefix(text, "<think>") || strings.Count(text, endOfThought) > strings.Count(r.Text, endOfThought)) {
 		text = answer
 	}
-	return Reply{
-		Text:         strings.ReplaceAll(strings.TrimSpace(text), brokenMarker, marker),
-		Finish:       choice.FinishReason,
-		promptTokens: completion.Usage.PromptTokens, completionTokens: completion.Usage.CompletionTokens,
-	}, nil
-}
-
-// overflowWording covers sglang, vLLM, llama.cpp and transformers serve.
-var overflowWording = regexp.MustCompile(`(?i)context[ _](length|size|window)|max[-_]model[-_]len|maximum (model|allowed) length`)
-
-// A statusError is an HTTP answer other than 200.
-type statusError struct {
-	code       int
-	body       string
-	retryAfter time.Duration
-}
-
-func (e *statusError) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("%d %s %.300s", e.code, http.StatusText(e.code), e.body))
-}
-
-func (e *statusError) overflow() bool {
-	return e.code == http.StatusRequestEntityTooLarge || e.code == http.StatusBadRequest && overflowWording.MatchString(e.body)
-}
-
-// call sends a request, with the API key if there is one, and returns the body.
-func call(ctx context.Context, client *http.Client, method, url, key string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the caller names the endpoint
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, 16<<20))
-	if err != nil || response.StatusCode == http.StatusOK {
-		return data, err
-	}
-	if key != "" { // some servers quote a key that they refuse
-		data = bytes.ReplaceAll(data, []byte(key), []byte("[key]"))
-	}
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return nil, &statusError{response.StatusCode, string(data), time.Duration(seconds) * time.Second}
+	return Reply{Text: strings.ReplaceAll(strings.TrimSpace(text), brokenMarker, marker), Finish: finish}, tokens, nil
 }

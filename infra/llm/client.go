@@ -4,123 +4,124 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"sync"
+	"log/slog"
+	"sync/atomic"
 	"time"
 
-	"nuruk/infra/worker"
+	"nuruk/infra/llm/balancer"
 	"nuruk/schemas/run"
 )
 
-// A client spreads requests over one model's endpoints.
+const (
+	// blameToGiveUp is how often in a row a request must fail on a server that
+	// answers a greeting straight after. Even if a server fails half of all
+	// requests at random, that is 1 in 65,000.
+	blameToGiveUp = 8
+	// failuresToGiveUp is for a request that takes its server down with it. It
+	// counts only the failures between which other requests were answered.
+	failuresToGiveUp = 50
+)
+
+// A client sends a model's requests through a balancer until they are answered.
 type client struct {
-	model, key string
-	http       *http.Client
-	slots      chan struct{}
-
-	mu        sync.Mutex
-	endpoints []*endpoint
+	caller
+	balancer *balancer.Balancer
+	answers  atomic.Int64
 }
 
-type endpoint struct {
-	url       string
-	inFlight  int
-	restUntil time.Time // after a failure
-}
-
-func newClient(llm run.LLM) *client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, llm.Concurrency
-	c := &client{
-		model: llm.Model,
-		key:   os.Getenv(llm.APIKeyEnv),
-		http:  &http.Client{Transport: transport, Timeout: 15 * time.Minute},
-		slots: make(chan struct{}, llm.Concurrency*len(llm.Endpoints)),
-	}
-	for _, url := range llm.Endpoints {
-		c.endpoints = append(c.endpoints, &endpoint{url: url})
-	}
+func newClient(llm run.LLM, log *slog.Logger) *client {
+	c := &client{caller: newCaller(llm)}
+	c.balancer = balancer.New(balancer.Config{Ceiling: llm.Concurrency, Timeout: time.Duration(llm.Timeout), Probe: c.probe, Log: log})
+	c.balancer.Set(llm.Endpoints)
 	return c
 }
 
-// ask tries every endpoint before it gives up. Its error tells the worker
-// runtime what to do: wait for servers that are down or full, and never repeat
-// a request that they refuse.
-func (c *client) ask(ctx context.Context, request Request) (reply Reply, err error) {
-	body, err := request.body(c.model)
-	if err != nil {
-		return reply, err
-	}
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return reply, ctx.Err()
-	}
-	for range len(c.endpoints) + 2 {
-		if reply, err = c.send(ctx, body); err == nil || ctx.Err() != nil {
-			return reply, err
+// An exchange is one sending of a request.
+type exchange struct {
+	balancer.Slot
+	balancer.Result
+	took     time.Duration
+	reply    Reply
+	tokens   Tokens
+	rejected string // why the reply is of no use
+}
+
+// A payer allows each exchange, and is told of it.
+type payer interface {
+	open() error
+	settle(exchange)
+}
+
+// ask waits for as long as ctx lets it, whatever the servers do.
+func (c *client) ask(ctx context.Context, request Request, p payer) (Reply, error) {
+	want := balancer.Request{MaxTokens: request.MaxTokens, Careful: request.Careful}
+	for past := new(failures); ; want.Again = true {
+		var x exchange
+		suspect, err := c.balancer.Do(ctx, want, func(timed context.Context, slot balancer.Slot) balancer.Result {
+			if x.Err = p.open(); x.Err != nil {
+				return x.Result
+			}
+			x = c.exchange(timed, slot, request)
+			p.settle(x)
+			if (x.Outcome == balancer.Failed || x.Outcome == balancer.Refused) && c.blame(ctx, timed, x, past) {
+				return balancer.Result{} // it says nothing about the server
+			}
+			return x.Result
+		})
+		switch {
+		case err != nil:
+			return Reply{}, err
+		case x.Outcome == balancer.Abandoned:
+			return Reply{}, x.Err
+		case suspect && !want.Careful:
+			want.Careful = true
+		case x.Err == nil:
+			return x.reply, nil
+		case past.blamed == blameToGiveUp:
+			return Reply{Finish: Unanswerable, Text: x.Err.Error()}, nil
+		case past.amidAnswers == failuresToGiveUp:
+			return Reply{}, fmt.Errorf("it failed %d times while others were answered, and may be crashing the servers; last on %s: %w", failuresToGiveUp, x.URL, x.Err)
 		}
 	}
-	status, answered := errors.AsType[*statusError](err)
-	switch {
-	case errors.Is(err, errMalformed), answered && status.code == http.StatusInternalServerError:
-		return reply, err
-	case answered && status.code < 500 && status.code != http.StatusTooManyRequests && status.code != http.StatusRequestTimeout:
-		return reply, worker.Permanent(err)
-	}
-	return reply, worker.Wait(fmt.Errorf("no server for %s takes requests: %w", c.model, err))
 }
 
-func (c *client) send(ctx context.Context, body []byte) (reply Reply, err error) {
-	e, rest := c.take()
-	var nextRest time.Duration
-	defer func() { c.release(e, nextRest) }()
-	select {
-	case <-time.After(rest):
-	case <-ctx.Done():
-		return reply, ctx.Err()
-	}
-
-	data, err := call(ctx, c.http, http.MethodPost, e.url+"/chat/completions", c.key, body)
-	if err == nil {
-		reply, err = parseReply(data)
-	}
-	status, answered := errors.AsType[*statusError](err)
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return reply, err
-	case answered && status.overflow():
-		return Reply{Finish: Overflow}, nil
-	case answered:
-		nextRest = min(status.retryAfter, time.Minute)
-	}
-	nextRest = max(nextRest, 500*time.Millisecond)
-	return reply, fmt.Errorf("%s: %w", e.url, err)
+// failures is those of one request.
+type failures struct {
+	all, amidAnswers, blamed int
+	answers                  int64 // the client's, at the last
 }
 
-// take returns the least loaded endpoint that is not resting, or else the one
-// whose rest ends first, and how long that is.
-func (c *client) take() (best *endpoint, rest time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	now := time.Now()
-	for _, e := range c.endpoints {
-		left := max(e.restUntil.Sub(now), 0)
-		if best == nil || left < rest || left == rest && e.inFlight < best.inFlight {
-			best, rest = e, left
+// blame counts a failure, and reports whether the request itself is at fault.
+func (c *client) blame(ctx, timed context.Context, x exchange, past *failures) bool {
+	if answers := c.answers.Load(); answers != past.answers {
+		past.answers, past.amidAnswers = answers, past.amidAnswers+1
+	}
+	if timed.Err() != nil { // it hung, so the greeting needs time of its own
+		var cancel func()
+		timed, cancel = context.WithTimeout(ctx, x.took)
+		defer cancel()
+	}
+	if past.all++; past.all > 2 && c.greet(timed, x.URL) == nil {
+		past.blamed++
+	} else {
+		past.blamed = 0
+	}
+	return past.blamed > 0
+}
+
+func (c *client) exchange(ctx context.Context, slot balancer.Slot, request Request) exchange {
+	x, start := exchange{Slot: slot}, time.Now()
+	x.reply, x.tokens, x.Err = c.chat(ctx, slot.URL, request)
+	x.took = time.Since(start)
+	switch {
+	case x.Err == nil:
+		c.answers.Add(1)
+		x.Outcome, x.Work = balancer.Answered, x.tokens.Work()
+		if x.rejected = request.Check(x.reply); x.rejected != "" {
+			x.Outcome = balancer.Rejected
 		}
+	case ctx.Err() == nil || errors.Is(x.Err, balancer.ErrHung):
+		x.Result = resultOf(x.Err)
 	}
-	best.inFlight++
-	return best, rest
-}
-
-func (c *client) release(e *endpoint, rest time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e.inFlight--
-	if rest > 0 {
-		e.restUntil = time.Now().Add(rest)
-	}
+	return x
 }

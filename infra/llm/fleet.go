@@ -2,14 +2,11 @@ package llm
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
@@ -19,10 +16,10 @@ import (
 	"nuruk/schemas/shard"
 )
 
-const (
-	saveEvery   = 3 * time.Second // what a killed worker can lose
-	reportEvery = 10              // saves
-)
+// Workers is how many shards a stage takes at once: one to feed the servers,
+// and one that is loaded and ready. A shard that has started all its documents
+// no longer counts, so that its slow tail leaves no server idle.
+const Workers = 2
 
 // A Fleet is a process's way to all models. Stages share it, so that a limit on
 // requests holds across shards, and a model is served only once.
@@ -32,86 +29,101 @@ type Fleet struct {
 	// LogDir holds the logs of the servers that the fleet starts.
 	LogDir string
 
-	clients sync.Map // by their settings' key
-	servers sync.Map // by model
+	mu       sync.Mutex
+	models   map[artifact.Key]*model
+	purses   map[artifact.Key]*purse
+	accounts map[artifact.Key]*account
 }
 
 // Close stops the servers that the fleet started.
 func (f *Fleet) Close() {
-	for _, s := range f.servers.Range {
-		s.(*server).close()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, m := range f.models {
+		m.close()
 	}
 }
 
-// Each calls do for all the documents of a shard, as many at once as the
-// servers take, and returns the results in order. Replies are saved as they
-// come, even if it fails, and the calls are added to the job's metrics.
-func Each[T any](ctx context.Context, f *Fleet, job *worker.Job, llm run.LLM, e event.Shard,
-	do func(context.Context, Ask, shard.Document) (T, error),
-) ([]T, error) {
-	docs, err := store.GetRows[shard.Document](ctx, f.Store, e.Docs)
-	if err != nil {
-		return nil, err
-	}
-	saved, err := loadReplies(ctx, f.Store, e.Origin)
-	if err != nil {
-		return nil, err
-	}
-	notes := job.Notes(ctx)
-	ask, release := f.connect(llm, notes)
-	defer release()
-	ask = saved.before(llm.Model, counted(ask, &job.Metrics))
+// An account is a process's share of one stage of a corpus in a run.
+type account struct {
+	run.Asking
+	stage run.Stage
+	model *model
+	purse *purse
+	meter *meter
+	brake brake
+}
 
-	var done atomic.Int64
-	results := make([]T, len(docs))
-	finished := make(chan error)
-	go func() {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(llm.Concurrency * max(len(llm.Endpoints), 1))
-		for i := 0; i < len(docs) && ctx.Err() == nil; i++ {
-			group.Go(func() (err error) {
-				if results[i], err = do(ctx, ask, docs[i]); err != nil {
-					return fmt.Errorf("%s: %w", docs[i].Ref, err)
-				}
-				done.Add(1)
-				return nil
-			})
-		}
-		finished <- group.Wait()
-	}()
-	for saves := 1; ; saves++ {
-		select {
-		case <-time.After(saveEvery):
-			_ = saved.save(ctx) // the next one tries again
-			if saves%reportEvery == 0 {
-				notes(fmt.Sprintf("%d of %d documents", done.Load(), len(docs)))
+func (f *Fleet) account(job *worker.Job, stage run.Stage) *account {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return lazily(&f.accounts, artifact.KeyOf("account", job.Run.ID, job.Corpus.Name, stage), func() *account {
+		a := &account{Asking: *job.Corpus.Asking(stage), stage: stage, meter: newMeter()}
+		a.brake.stage, a.brake.maxFailed = stage, a.MaxFailed
+		reach := a.LLM
+		reach.Budget, reach.Wait = 0, 0
+		a.model = lazily(&f.models, artifact.KeyOf("model", reach), func() *model { return newModel(reach, f.Log, f.LogDir) })
+		a.purse = lazily(&f.purses, artifact.KeyOf("purse", job.Run.ID, a.LLM.Model), func() *purse {
+			return &purse{store: f.Store, folder: spendingOf(job.Run.Recipe, a.LLM.Model), name: rand.Text()}
+		})
+		return a
+	})
+}
+
+func lazily[V any](values *map[artifact.Key]*V, key artifact.Key, create func() *V) *V {
+	if *values == nil {
+		*values = map[artifact.Key]*V{}
+	}
+	if (*values)[key] == nil {
+		(*values)[key] = create()
+	}
+	return (*values)[key]
+}
+
+// A Result is what a stage makes of one document.
+type Result interface {
+	// Failure says why the model gave nothing of use. Its reason is empty if it did.
+	Failure() shard.Drop
+}
+
+// A Task is a stage's work on a shard.
+type Task[R Result, M store.Manifest] struct {
+	Key      artifact.Key
+	Document func(context.Context, Ask, shard.Document) (R, error)
+	// Store is given the results in order.
+	Store func([]R) (M, error)
+}
+
+// Once is [store.Once] for a task. It works on as many documents at once as the
+// servers take, and saves their replies as they come, even if it fails. Pass
+// its error to [PassOnIfStopped].
+func (t Task[R, M]) Once(ctx context.Context, f *Fleet, job *worker.Job, e event.Shard) (result M, reused bool, err error) {
+	var s *session
+	var own M
+	result, reused, err = store.Once(ctx, f.Store, t.Key, func() (_ M, err error) {
+		var results []R
+		if e.Docs.Size > 0 {
+			s = &session{account: f.account(job, e.Route[0]), store: f.Store, job: job, shard: e}
+			if results, err = each(ctx, s, t.Document); err != nil {
+				return own, err
 			}
-		case err := <-finished:
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-			err = errors.Join(err, ctx.Err(), saved.save(last))
-			cancel()
-			return results, err
 		}
+		own, err = t.Store(results)
+		return own, err
+	})
+	if err == nil && s != nil && slices.Equal(own.Blobs(), result.Blobs()) {
+		err = s.replies.prefer(ctx)
 	}
+	return result, reused, err
 }
 
-func (f *Fleet) connect(llm run.LLM, notes func(string)) (ask Ask, release func()) {
-	if len(llm.Endpoints) == 0 {
-		s, _ := f.servers.LoadOrStore(llm.Model, &server{llm: llm, logDir: f.LogDir})
-		return s.(*server).use(notes)
+// PassOnIfStopped returns err, unless it means that the corpus was stopped
+// early. The shard then goes on with all its documents dropped.
+func PassOnIfStopped(ctx context.Context, job *worker.Job, e event.Shard, err error) error {
+	stopped, ok := errors.AsType[stoppedError](err)
+	if !ok {
+		return err
 	}
-	c, _ := f.clients.LoadOrStore(artifact.KeyOf("llm", llm), newClient(llm))
-	return c.(*client).ask, func() {}
-}
-
-func counted(ask Ask, metrics *event.Metrics) Ask {
-	return func(ctx context.Context, request Request) (Reply, error) {
-		reply, err := ask(ctx, request)
-		if err == nil {
-			atomic.AddInt64(&metrics.LLMCalls, 1)
-			atomic.AddInt64(&metrics.LLMPromptTokens, reply.promptTokens)
-			atomic.AddInt64(&metrics.LLMCompletionTokens, reply.completionTokens)
-		}
-		return reply, err
-	}
+	job.Metrics.Sifted(e.Docs, stopped.result.Counts, false)
+	return job.Publish(ctx, e.With(stopped.result).Next())
 }

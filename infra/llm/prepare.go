@@ -1,10 +1,10 @@
 package llm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"nuruk/infra/hub"
 	"nuruk/infra/python"
@@ -47,12 +48,12 @@ func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 		if err != nil {
 			return err
 		}
-		answered, err := store.ManifestAt[bool](f.Store, corpus.RepliesKey()).Get(ctx)
-		if err != nil && !errors.Is(err, store.ErrCorrupt) {
+		answered, err := Answered(ctx, f.Store, corpus)
+		if err != nil {
 			return err
 		}
 		for _, place := range places {
-			needed[place] = needed[place] || answered == nil
+			needed[place] = needed[place] || !answered
 		}
 	}
 	var problems []error
@@ -64,15 +65,27 @@ func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 	return errors.Join(problems...)
 }
 
+// Answered reports whether all the replies that a corpus needs are stored.
+func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, error) {
+	answered, err := store.ManifestAt[bool](s, corpus.RepliesKey()).Get(ctx)
+	return answered != nil, unlessCorrupt(err)
+}
+
 func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (llm run.LLM, err error) {
-	llm = run.LLM{Model: given.Model, Concurrency: cmp.Or(given.Concurrency, 64), APIKeyEnv: cmp.Or(given.APIKeyEnv, "NURUK_LLM_API_KEY")}
-	for _, endpoint := range given.Endpoints {
-		llm.Endpoints = append(llm.Endpoints, strings.TrimRight(endpoint, "/"))
+	llm = run.LLM{
+		Model: given.Model, Concurrency: given.Concurrency, APIKeyEnv: given.APIKeyEnv,
+		Timeout: given.Timeout, Wait: given.Wait, Budget: int64(given.Budget),
 	}
-	if len(llm.Endpoints) > 0 {
+	for _, pattern := range given.Endpoints {
+		endpoints, _ := recipe.Endpoints(pattern) // the recipe is valid
+		llm.Endpoints = append(llm.Endpoints, endpoints...)
+	}
+	if given.EndpointsFile != "" {
+		llm.EndpointsFile = r.Path(given.EndpointsFile)
+	}
+	if !llm.Served() {
 		return llm, nil
 	}
-	llm.Concurrency = cmp.Or(given.Concurrency, 1)
 	note := func(fallback string) { f.Log.Info(place + ": " + fallback) }
 	llm.Model, err = hub.FirstOf(append([]string{given.Model}, given.Fallbacks...), note, func(name string) (string, error) {
 		_, err := os.Stat(filepath.Join(r.Path(name), "config.json"))
@@ -88,39 +101,64 @@ func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, give
 	return llm, nil
 }
 
-// probe refuses a model if none of its endpoints answers, and warns of any that does not.
+// probe refuses a model if none of its endpoints answers, and warns of any that
+// does not. Those in a file may be yet to start, so only the file must be good.
 func (f *Fleet) probe(ctx context.Context, r *recipe.Recipe, place string, llm run.LLM) error {
-	if len(llm.Endpoints) == 0 {
+	if llm.Served() {
 		if err := python.Torch().Check(ctx); err != nil {
 			return r.Problemf(place, "cannot serve the model: %w", err)
 		}
 		return nil
 	}
-	problems := make([]error, len(llm.Endpoints))
+	endpoints, err := Endpoints(llm)
+	if err != nil {
+		return r.Problemf(place+".endpoints_file", "%w", err)
+	}
+	problems := slices.DeleteFunc(Reach(ctx, llm, endpoints), func(err error) bool { return err == nil })
+	if len(problems) == 0 {
+		return nil
+	}
+	first := problems[0]
+	if len(problems) > 1 {
+		first = fmt.Errorf("%w (and %d more of the %d endpoints)", first, len(problems)-1, len(endpoints))
+	}
+	if len(problems) == len(endpoints) && llm.EndpointsFile == "" {
+		return r.Problemf(place+".endpoints[0]", "%w", first)
+	}
+	f.Log.Warn(r.Problemf(place, "%w", first).Error())
+	return nil
+}
+
+// Endpoints returns those that a model has now.
+func Endpoints(llm run.LLM) ([]string, error) {
+	if llm.EndpointsFile == "" {
+		return llm.Endpoints, nil
+	}
+	listed, err := readEndpoints(llm.EndpointsFile)
+	return slices.Concat(llm.Endpoints, listed), err
+}
+
+// Reach returns, for each endpoint, why it cannot be used, or nil.
+func Reach(ctx context.Context, llm run.LLM, endpoints []string) []error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	c := newCaller(llm)
+	defer c.http.CloseIdleConnections()
+	problems := make([]error, len(endpoints))
 	var probes sync.WaitGroup
-	for i, endpoint := range llm.Endpoints {
+	for i, endpoint := range endpoints {
 		probes.Go(func() {
-			if err := probeEndpoint(ctx, endpoint, llm.APIKeyEnv); err != nil {
-				problems[i] = r.Problemf(fmt.Sprintf("%s.endpoints[%d]", place, i), "%s is unreachable: %w", endpoint, err)
+			if err := reach(ctx, c, endpoint, llm.APIKeyEnv); err != nil {
+				problems[i] = fmt.Errorf("%s is unreachable: %w", endpoint, err)
 			}
 		})
 	}
 	probes.Wait()
-	if !slices.Contains(problems, nil) {
-		return errors.Join(problems...)
-	}
-	for _, problem := range problems {
-		if problem != nil {
-			f.Log.Warn(problem.Error())
-		}
-	}
-	return nil
+	return problems
 }
 
-func probeEndpoint(ctx context.Context, endpoint, keyVariable string) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	_, err := call(ctx, http.DefaultClient, http.MethodGet, endpoint+"/models", os.Getenv(keyVariable), nil)
+func reach(ctx context.Context, c caller, endpoint, keyVariable string) error {
+	_, err := c.call(ctx, http.MethodGet, endpoint+"/models", nil)
 	status, answered := errors.AsType[*statusError](err)
 	switch {
 	case !answered:
@@ -131,4 +169,24 @@ func probeEndpoint(ctx context.Context, endpoint, keyVariable string) error {
 		return fmt.Errorf("%w; the URL usually ends in /v1", err)
 	}
 	return nil // it is up, though it may be full, or have no list of models
+}
+
+// Prompt returns the instructions in the user's file at a place in the recipe,
+// which must ask for a form of reply, or else the built-in ones.
+func Prompt(r *recipe.Recipe, place, file, form string, builtIn fs.FS, name string) (string, error) {
+	if file == "" {
+		text, err := fs.ReadFile(builtIn, name)
+		return string(text), err
+	}
+	data, err := os.ReadFile(r.Path(file))
+	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	switch {
+	case err != nil:
+		return "", r.Problemf(place, "%w", err)
+	case !utf8.ValidString(text):
+		return "", r.Problemf(place, "%s is not UTF-8", file)
+	case !strings.Contains(strings.ToLower(text), strings.ToLower(form)):
+		return "", r.Problemf(place, "%s never mentions %q, so nuruk could read none of the replies", file, form)
+	}
+	return text, nil
 }

@@ -3,6 +3,7 @@ package llm
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -12,17 +13,28 @@ import (
 	"nuruk/infra/store"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
-// replies is what models have said about one source shard. There are too many
-// for an object each, so they are stored in packs, filed under the shard's origin.
+// preferred names the list of packs that a shard's counted results came from.
+const preferred = "preferred"
+
+// replies is what models have said about one source shard at one stage. There
+// are too many for an object each, so they are stored in packs:
+//
+//	replies/STAGE/text/TEXT/PACK        a pack that was written for the shard with those texts
+//	replies/STAGE/text/TEXT/preferred   packs to read first, wherever they were written
+//	replies/STAGE/landmark/MARK/CUT.TEXT  that shard has the landmark
 type replies struct {
-	store   *store.Store
-	folders []string
-	asking  singleflight.Group
+	store  *store.Store
+	root   string
+	origin event.Origin
+	asking singleflight.Group
 
 	mu      sync.Mutex
-	known   map[artifact.Key]Reply
+	known   map[artifact.Key]knownReply
+	packs   []artifact.Blob // in the order that they were read or written
+	used    map[artifact.Blob]bool
 	unsaved []storedReply
 }
 
@@ -31,88 +43,120 @@ type storedReply struct {
 	Reply
 }
 
-func loadReplies(ctx context.Context, s *store.Store, origin event.Origin) (*replies, error) {
-	r := &replies{
-		store:   s,
-		folders: []string{"replies/" + string(origin.ByPlace), "replies/" + string(origin.ByText)},
-		known:   map[artifact.Key]Reply{},
+type knownReply struct {
+	Reply
+	pack artifact.Blob // zero if it is new
+}
+
+func replyKey(model string, request Request) artifact.Key {
+	return artifact.KeyOf("reply", model, request)
+}
+
+func newReplies(s *store.Store, origin event.Origin, stage run.Stage) *replies {
+	return &replies{store: s, root: "replies/" + string(stage), origin: origin, known: map[artifact.Key]knownReply{}, used: map[artifact.Blob]bool{}}
+}
+
+func (r *replies) folder(text string) string { return r.root + "/text/" + path.Base(text) }
+
+func (r *replies) preference(text string) store.Record[[]artifact.Blob] {
+	return store.At[[]artifact.Blob](r.store, r.folder(text)+"/"+preferred)
+}
+
+// load reads the shard's own packs, and those of shards that once held any of its documents.
+func (r *replies) load(ctx context.Context) error {
+	texts, err := r.relatives(ctx)
+	for i := 0; i < len(texts) && err == nil; i++ {
+		err = r.loadFolder(ctx, texts[i])
 	}
-	var filed [][]string
-	packs := map[string]artifact.Blob{}
-	for _, folder := range r.folders {
-		names, err := s.List(ctx, folder)
+	return err
+}
+
+// relatives also files the shard under its landmarks.
+func (r *replies) relatives(ctx context.Context) ([]string, error) {
+	cut, own := path.Base(string(r.origin.Cut)), path.Base(string(r.origin.Text))
+	texts := []string{own}
+	for _, landmark := range r.origin.Landmarks {
+		folder := r.root + "/" + string(landmark)
+		names, err := r.store.Records(ctx, folder)
+		if err == nil && !slices.Contains(names, cut+"."+own) {
+			err = store.At[bool](r.store, folder+"/"+cut+"."+own).Put(ctx, true)
+		}
 		if err != nil {
 			return nil, err
 		}
-		for i, name := range names {
-			names[i] = strings.TrimSuffix(name, ".json")
-			if _, loaded := packs[names[i]]; !loaded {
-				if packs[names[i]], err = r.load(ctx, folder+"/"+names[i]); err != nil {
-					return nil, err
-				}
-			}
-		}
-		filed = append(filed, names)
-	}
-	// A pack found under one name is filed under the other too, so that it
-	// outlasts a rename that follows an edit.
-	for name, pack := range packs {
-		for i, folder := range r.folders {
-			if pack.Size > 0 && !slices.Contains(filed[i], name) {
-				if err := r.file(ctx, folder, pack); err != nil {
-					return nil, err
-				}
+		for _, name := range names {
+			if otherCut, text, _ := strings.Cut(name, "."); otherCut != cut && !slices.Contains(texts, text) {
+				texts = append(texts, text)
 			}
 		}
 	}
-	return r, nil
+	return texts, nil
 }
 
-// load passes over a pack that is damaged: its replies are asked for again.
-func (r *replies) load(ctx context.Context, path string) (artifact.Blob, error) {
-	var rows []storedReply
-	pack, err := store.At[artifact.Blob](r.store, path).Get(ctx)
-	if pack != nil {
-		rows, err = store.GetRows[storedReply](ctx, r.store, *pack)
+// loadFolder passes over what is damaged: those replies are asked for again.
+func (r *replies) loadFolder(ctx context.Context, text string) error {
+	names, err := r.store.Records(ctx, r.folder(text))
+	if err != nil || len(names) == 0 {
+		return err
 	}
-	if len(rows) == 0 && (err == nil || errors.Is(err, store.ErrCorrupt)) {
-		return artifact.Blob{}, nil
-	} else if err != nil {
-		return artifact.Blob{}, err
+	first, err := r.preference(text).Get(ctx)
+	if first != nil {
+		for i := 0; i < len(*first) && unlessCorrupt(err) == nil; i++ {
+			err = r.loadPack(ctx, (*first)[i])
+		}
 	}
+	for i := 0; i < len(names) && unlessCorrupt(err) == nil; i++ {
+		if names[i] == preferred || slices.ContainsFunc(r.packs, func(pack artifact.Blob) bool { return pack.SHA256 == names[i] }) {
+			continue
+		}
+		var pack *artifact.Blob
+		if pack, err = store.At[artifact.Blob](r.store, r.folder(text)+"/"+names[i]).Get(ctx); pack != nil {
+			err = r.loadPack(ctx, *pack)
+		}
+	}
+	return unlessCorrupt(err)
+}
+
+func unlessCorrupt(err error) error {
+	if errors.Is(err, store.ErrCorrupt) {
+		return nil
+	}
+	return err
+}
+
+func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
+	if slices.Contains(r.packs, pack) {
+		return nil
+	}
+	rows, err := store.GetRows[storedReply](ctx, r.store, pack)
 	for _, row := range rows {
 		if _, have := r.known[row.Key]; !have {
-			r.known[row.Key] = row.Reply
+			r.known[row.Key] = knownReply{row.Reply, pack}
 		}
 	}
-	return *pack, nil
+	r.packs = append(r.packs, pack)
+	return err
 }
 
-func (r *replies) file(ctx context.Context, folder string, pack artifact.Blob) error {
-	return store.At[artifact.Blob](r.store, folder+"/"+pack.SHA256).Put(ctx, pack)
+// recall returns a known reply, or else calls ask, once for all who want it at the time.
+func (r *replies) recall(key artifact.Key, ask func() (Reply, error)) (Reply, error) {
+	reply, err, _ := r.asking.Do(string(key), func() (any, error) {
+		r.mu.Lock()
+		known, ok := r.known[key]
+		r.used[known.pack] = true
+		r.mu.Unlock()
+		if ok {
+			return known.Reply, nil
+		}
+		return ask()
+	})
+	return reply.(Reply), err
 }
 
-// before returns an Ask that calls ask only for what is not known.
-func (r *replies) before(model string, ask Ask) Ask {
-	return func(ctx context.Context, request Request) (Reply, error) {
-		key := artifact.KeyOf("reply", model, request)
-		reply, err, _ := r.asking.Do(string(key), func() (any, error) {
-			r.mu.Lock()
-			reply, known := r.known[key]
-			r.mu.Unlock()
-			if known {
-				return reply, nil
-			}
-			reply, err := ask(ctx, request)
-			if err == nil {
-				r.mu.Lock()
-				r.known[key], r.unsaved = reply, append(r.unsaved, storedReply{key, reply})
-				r.mu.Unlock()
-			}
-			return reply, err
-		})
-		return reply.(Reply), err
-	}
+func (r *replies) add(key artifact.Key, reply Reply) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.known[key], r.unsaved = knownReply{Reply: reply}, append(r.unsaved, storedReply{key, reply})
 }
 
 // save stores the new replies as a pack. Calls must not overlap.
@@ -124,15 +168,31 @@ func (r *replies) save(ctx context.Context) error {
 		return nil
 	}
 	pack, err := store.PutRows(ctx, r.store, rows)
-	for _, folder := range r.folders {
-		if err == nil {
-			err = r.file(ctx, folder, pack)
-		}
+	if err == nil {
+		err = store.At[artifact.Blob](r.store, r.folder(string(r.origin.Text))+"/"+pack.SHA256).Put(ctx, pack)
 	}
 	if err == nil {
 		r.mu.Lock()
-		r.unsaved = r.unsaved[len(rows):]
+		r.unsaved, r.packs, r.used[pack] = r.unsaved[len(rows):], append(r.packs, pack), true
 		r.mu.Unlock()
 	}
 	return err
+}
+
+// prefer is for the worker whose result counts. Another may have held the shard
+// too and got other replies, and later runs must find these first.
+func (r *replies) prefer(ctx context.Context) error {
+	record := r.preference(string(r.origin.Text))
+	var packs []artifact.Blob
+	if earlier, err := record.Get(ctx); unlessCorrupt(err) != nil {
+		return err
+	} else if earlier != nil {
+		packs = *earlier
+	}
+	for _, pack := range r.packs {
+		if r.used[pack] && !slices.Contains(packs, pack) {
+			packs = append(packs, pack)
+		}
+	}
+	return record.Put(ctx, packs)
 }

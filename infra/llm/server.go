@@ -14,7 +14,6 @@ import (
 	"nuruk/infra/disk"
 	"nuruk/infra/loopback"
 	"nuruk/infra/python"
-	"nuruk/schemas/run"
 )
 
 // idleFor is how long a server outlives its last shard. It is short, since
@@ -24,31 +23,19 @@ const idleFor = 3 * time.Second
 // A server is `transformers serve` on one model. It starts with the first
 // request that has no stored reply, and again after it has died.
 type server struct {
-	llm    run.LLM
+	*client
 	logDir string
 	users  atomic.Int64
 
 	mu      sync.Mutex
-	client  *client
 	stop    func()
 	stopped chan struct{}
 }
 
-func (s *server) use(notes func(string)) (ask Ask, release func()) {
+// use keeps the server up, if it starts, until release.
+func (s *server) use() (release func()) {
 	s.users.Add(1)
-	ask = func(ctx context.Context, request Request) (Reply, error) {
-		c, err := s.running(ctx, notes)
-		if err != nil {
-			return Reply{}, fmt.Errorf("serve %s: %w", s.llm.Model, err)
-		}
-		reply, err := c.ask(ctx, request)
-		if err != nil && ctx.Err() == nil {
-			// No one else will mend this server, so a failure is not one to wait out.
-			return reply, fmt.Errorf("%s (see %s)", err.Error(), s.logPath())
-		}
-		return reply, err
-	}
-	return ask, func() {
+	return func() {
 		time.AfterFunc(idleFor, func() {
 			if s.users.Add(-1) == 0 {
 				s.close()
@@ -66,39 +53,40 @@ func (s *server) close() {
 	}
 }
 
-func (s *server) running(ctx context.Context, notes func(string)) (*client, error) {
+func (s *server) ensure(ctx context.Context, notes func(string)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.client != nil {
+	if s.stopped != nil {
 		select {
 		case <-s.stopped:
 		default:
-			return s.client, nil
+			return nil
 		}
 	}
-	var err error
-	s.client, err = s.start(ctx, notes)
-	return s.client, err
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return s.start(ctx, notes)
 }
 
 func (s *server) logPath() string {
-	return filepath.Join(s.logDir, url.PathEscape(filepath.Base(s.llm.Model))+".log")
+	return filepath.Join(s.logDir, url.PathEscape(filepath.Base(s.model))+".log")
 }
 
-func (s *server) start(ctx context.Context, notes func(string)) (*client, error) {
+func (s *server) start(ctx context.Context, notes func(string)) error {
 	py, err := python.Torch().Install(ctx, notes)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	address, err := loopback.FreeAddress(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	log, err := disk.Append(s.logPath())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	notes(fmt.Sprintf("starting a server for %s, which downloads it on first use (log: %s)", s.llm.Model, s.logPath()))
+	notes(fmt.Sprintf("starting a server for %s, which downloads it on first use (log: %s)", s.model, s.logPath()))
 
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan struct{})
@@ -110,24 +98,23 @@ func (s *server) start(ctx context.Context, notes func(string)) (*client, error)
 		host, port, _ := net.SplitHostPort(address)
 		exit = py.Run(life, python.Command{
 			Module: "transformers.cli.transformers",
-			Args:   []string{"serve", s.llm.Model, "--host", host, "--port", port},
+			Args:   []string{"serve", s.model, "--host", host, "--port", port},
 			Output: log,
 		})
 	}()
 
-	llm := s.llm
-	llm.Endpoints, llm.APIKeyEnv = []string{"http://" + address + "/v1"}, ""
-	c := newClient(llm)
 	for {
 		select {
 		case <-ctx.Done():
 			stop()
-			return nil, ctx.Err()
+			<-stopped
+			return ctx.Err()
 		case <-stopped:
-			return nil, fmt.Errorf("the server stopped (see %s): %w", s.logPath(), exit)
+			return fmt.Errorf("the server stopped (see %s): %w", s.logPath(), exit)
 		case <-time.After(200 * time.Millisecond):
-			if _, err := call(ctx, c.http, http.MethodGet, "http://"+address+"/health", "", nil); err == nil {
-				return c, nil
+			if _, err := s.call(ctx, http.MethodGet, "http://"+address+"/health", nil); err == nil {
+				s.balancer.Set([]string{"http://" + address + "/v1"})
+				return nil
 			}
 		}
 	}

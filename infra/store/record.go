@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,15 @@ type Record[T any] struct {
 
 // At returns the record at a path.
 func At[T any](s *Store, path string) Record[T] { return Record[T]{s, path + ".json"} }
+
+// Records returns the names of the records in a folder, in order.
+func (s *Store) Records(ctx context.Context, folder string) ([]string, error) {
+	names, err := s.List(ctx, folder)
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(name, ".json")
+	}
+	return names, err
+}
 
 // Get returns the value, or nil if there is none.
 func (r Record[T]) Get(ctx context.Context) (*T, error) {

@@ -24,8 +24,10 @@ type Answer struct {
 	Content string
 	Finish  string // default: stop
 
-	Status int // default: 200
-	Body   string
+	Status     int // default: 200
+	Body       string
+	RetryAfter string
+	Reset      bool // the connection is cut in the middle of the body
 }
 
 // A ScriptedLLM is a loopback server for injecting replies and faults. It is no model.
@@ -68,6 +70,14 @@ func (a Answer) write(w http.ResponseWriter) {
 		content, _ := json.Marshal(a.Content)
 		a.Body = fmt.Sprintf(`{"choices": [{"message": {"content": %s}, "finish_reason": %q}], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}`,
 			content, cmp.Or(a.Finish, "stop"))
+	}
+	if a.RetryAfter != "" {
+		w.Header().Set("Retry-After", a.RetryAfter)
+	}
+	if a.Reset {
+		fmt.Fprint(w, a.Body[:len(a.Body)/2])
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
 	}
 	w.WriteHeader(cmp.Or(a.Status, http.StatusOK))
 	fmt.Fprint(w, a.Body)

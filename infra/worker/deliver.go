@@ -21,7 +21,7 @@ var errRunEnded = errors.New("the run has ended")
 
 // deliver takes a message through one attempt and settles it. An answer that
 // does not reach NATS only causes a redelivery, so those errors are dropped.
-func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message) {
+func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield func()) {
 	host, _ := os.Hostname()
 	work := event.Work{Place: msg.Place(), Service: route.service, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Host: host}
 	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.service, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
@@ -35,7 +35,7 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message) {
 	defer release()
 	go bus.Hold(holding, p.Policy.Lease/4, msg)
 
-	err := p.attempt(ctx, route, msg, &Job{work: work, bus: p.Bus})
+	err := p.attempt(ctx, route, msg, &Job{work: work, bus: p.Bus, yield: yield})
 	switch {
 	case err == nil || errors.Is(err, errRunEnded):
 		_ = msg.Ack()

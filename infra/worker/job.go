@@ -30,9 +30,14 @@ type Job struct {
 	// Metrics goes to the history, with the time taken, if the handler sets it.
 	Metrics event.Metrics
 
-	work event.Work
-	bus  *bus.Bus
+	work  event.Work
+	bus   *bus.Bus
+	yield func()
 }
+
+// Yield lets the route take another event while this handler goes on. It is for
+// a handler that has started all its work, and only waits for the last of it.
+func (j *Job) Yield() { j.yield() }
 
 // Publish sends an event to the run's workers, within the job's trace.
 func (j *Job) Publish(ctx context.Context, e event.Event) error {
@@ -54,7 +59,8 @@ type Route struct {
 	handle  func(context.Context, *Job, bus.Message) error
 }
 
-// On returns a route on which up to workers events are handled at once.
+// On returns a route on which up to workers events are handled at once, not
+// counting those whose handlers have called [Job.Yield].
 func On[E event.Event](service string, workers int, handle Handler[E]) Route {
 	var e E
 	return route(service, e.Type(), workers, handle)

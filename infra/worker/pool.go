@@ -41,7 +41,7 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 			return err
 		}
 		for range route.workers {
-			workers.Go(func() { p.pull(ctx, queue, route) })
+			workers.Go(func() { p.pull(ctx, queue, route, &workers) })
 		}
 	}
 	select {
@@ -59,7 +59,7 @@ func (p *Pool) Idle(ctx context.Context) {
 	}
 }
 
-func (p *Pool) pull(ctx context.Context, queue *bus.Queue, route Route) {
+func (p *Pool) pull(ctx context.Context, queue *bus.Queue, route Route, workers *sync.WaitGroup) {
 	for failures := 0; ctx.Err() == nil; {
 		messages, err := queue.Take(ctx, 1, 5*time.Second)
 		if err != nil && ctx.Err() == nil {
@@ -71,8 +71,14 @@ func (p *Pool) pull(ctx context.Context, queue *bus.Queue, route Route) {
 		failures = 0
 		for _, msg := range messages {
 			p.busy.Add(1)
-			p.deliver(ctx, route, msg)
-			p.busy.Add(-1)
+			free := make(chan struct{})
+			yield := sync.OnceFunc(func() { close(free) })
+			workers.Go(func() {
+				defer yield()
+				defer p.busy.Add(-1)
+				p.deliver(ctx, route, msg, yield)
+			})
+			<-free
 		}
 	}
 }

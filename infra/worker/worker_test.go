@@ -179,3 +179,21 @@ func TestEventsFromOtherPublishers(t *testing.T) {
 	require.NoError(t, conn.PublishMsg(msg))
 	require.Contains(t, testbed.Next[event.WorkFailed](t, events).Error, "has version 2")
 }
+
+func TestAHandlerThatYieldsLetsTheNextEventIn(t *testing.T) {
+	bed := testbed.Start(t)
+	r, events := bed.Run(run.Spec{})
+	meeting := make(chan struct{})
+	bed.Serve(r, testbed.Policy(), worker.On("test", 1, func(ctx context.Context, job *worker.Job, _ event.RecipeSubmitted) error {
+		job.Yield()
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+			job.Metrics.Read = 1
+		case <-ctx.Done():
+		}
+		return nil
+	}))
+	bed.Publish(r, work(r), work(r))
+	require.Equal(t, 1, testbed.Next[event.WorkFinished](t, events).Attempt)
+}

@@ -34,15 +34,20 @@ type Shard struct {
 	Counts run.Counts    `json:"counts"`
 	// What the stages so far have dropped, as .jsonl.zst.
 	Drops []artifact.Blob `json:"drops,omitzero"`
+	// What translate and score were given, for nuruk sample.
+	Trail run.Trail `json:"trail,omitzero"`
 	// Set by tokenize.
 	Tokens run.Piece `json:"tokens,omitzero"`
 }
 
-// An Origin names a shard as ingest cut it, in two ways: one survives an edit
-// of the file, and the other a new name. LLM replies are filed under both.
+// An Origin names a shard as ingest cut it, before any filter. LLM replies are filed under it.
 type Origin struct {
-	ByPlace artifact.Key `json:"by_place"`
-	ByText  artifact.Key `json:"by_text"`
+	// Stands for the texts, whatever the file is called.
+	Text artifact.Key `json:"text"`
+	// Places in the file that its content chooses. A shard that held any of these documents before an edit, or at another shard size, has one of them too.
+	Landmarks []artifact.Key `json:"landmarks"`
+	// The same for all shards that were cut from the file at once, which have no document in common.
+	Cut artifact.Key `json:"cut"`
 }
 
 // ShardID returns the id of a file's nth shard.
@@ -69,7 +74,6 @@ func (s Shard) Next() Shard {
 // ShardScored points at a shard's scores, whatever the threshold keeps.
 type ShardScored struct {
 	Place
-	Rubric string        `json:"rubric"`
 	Scores artifact.Blob `json:"scores"`
 }
 

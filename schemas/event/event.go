@@ -49,7 +49,7 @@ func All() []Event {
 		Shard{Route: []run.Stage{run.StageTranslate}}, Shard{Route: []run.Stage{run.StageScore}},
 		Shard{Route: []run.Stage{run.StageTokenize}}, Shard{Route: []run.Stage{run.StagePack}},
 		TrainStarted{}, TrainStepped{}, TrainValidated{}, CheckpointSaved{}, ModelExported{}, EvalFinished{},
-		WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
+		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
 	}
 }
 

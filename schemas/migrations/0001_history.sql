@@ -28,7 +28,8 @@ CREATE TABLE IF NOT EXISTS score_log
     offset Int64,
     position UInt32, -- in the shard, since one line may hold several documents
     id     String,
-    score  Nullable(Int32)
+    score  Nullable(Int32),
+    characters Int64
 )
 ENGINE = ReplacingMergeTree
 ORDER BY (run, corpus, shard, position);
@@ -59,7 +60,9 @@ SELECT
     JSONExtract(data, 'dropped', 'Map(String, Int64)') AS dropped,
     JSONExtractInt(data, 'tokens') AS tokens,
     JSONExtractInt(data, 'validation_tokens') AS validation_tokens,
-    JSONExtractBool(data, 'reused') AS reused
+    JSONExtractBool(data, 'reused') AS reused,
+    JSONExtractString(data, 'built_by', 'run') AS built_by,
+    JSONExtractString(data, 'stopped') AS stopped
 FROM events
 WHERE type = 'corpus.packed'
 ORDER BY time
@@ -85,6 +88,28 @@ FROM events
 WHERE type = 'work.finished'
 ORDER BY reused, time
 LIMIT 1 BY run, service, corpus, if(shard = '', JSONExtractString(data, 'event_id'), shard);
+
+-- Every attempt counts here, since every attempt was paid for.
+CREATE VIEW IF NOT EXISTS llm_usage AS
+SELECT
+    run, corpus, time,
+    JSONExtractString(data, 'service') AS service,
+    JSONExtractString(data, 'model') AS model,
+    JSONExtractString(data, 'host') AS host,
+    parseDateTime64BestEffortOrZero(JSONExtractString(data, 'from'), 3, 'UTC') AS since,
+    JSONExtractString(item, 'endpoint') AS endpoint,
+    JSONExtractInt(item, 'calls') AS calls,
+    JSONExtractFloat(item, 'seconds') AS seconds,
+    JSONExtractInt(item, 'prompt_tokens') AS prompt_tokens,
+    JSONExtractInt(item, 'completion_tokens') AS completion_tokens,
+    JSONExtract(item, 'rejected', 'Map(String, Int64)') AS rejected,
+    JSONExtractInt(item, 'busy') AS busy,
+    JSONExtractInt(item, 'errors') AS errors,
+    JSONExtractString(item, 'last_error') AS last_error,
+    JSONExtractInt(item, 'concurrency') AS concurrency
+FROM events
+ARRAY JOIN JSONExtractArrayRaw(data, 'endpoints') AS item
+WHERE type = 'llm.used';
 
 CREATE VIEW IF NOT EXISTS failures AS
 SELECT

@@ -38,7 +38,7 @@ type Corpus struct {
 	Score         *Score     `json:"score,omitzero"`
 	// Its part of the blend. Give every corpus one, or none to blend by size.
 	Weight *float64 `json:"weight,omitzero"`
-	// Lets the run go on if the corpus ends empty.
+	// Lets the run go on if the corpus ends empty, or is stopped early.
 	Optional bool `json:"optional,omitzero"`
 
 	// Root confines the files of a corpus that was published. It is empty for the recipe's own.
@@ -73,37 +73,16 @@ func (Strings) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{OneOf: []*jsonschema.Schema{item, {Type: "array", Items: item}}}
 }
 
-// Translate replaces each document by its translation.
-type Translate struct {
-	To  string `json:"to" jsonschema:"enum=ko,enum=en"`
-	LLM *LLM   `json:"llm,omitzero"`
-}
-
-// Score has a model judge each document, after any translation.
-type Score struct {
-	// edu gives 0 to 5 for educational value; news gives 1 for high quality and 0 for low.
-	Rubric string `json:"rubric" jsonschema:"enum=edu,enum=news"`
-	// The lowest score that is kept. Default: 3 for edu, 1 for news.
-	Min *int `json:"min,omitzero"`
-	LLM *LLM `json:"llm,omitzero"`
-}
-
 func (c *Corpus) setDefaults() {
 	c.Name = norm.NFC.String(c.Name)
 	c.Encoding = strings.ToLower(c.Encoding)
 	c.MaxUnreadable = cmp.Or(c.MaxUnreadable, new(0.01))
+	if c.Translate != nil {
+		c.Translate.setDefaults()
+	}
 	if c.Score != nil {
-		keep, _ := rubricScale(c.Score.Rubric)
-		c.Score.Min = cmp.Or(c.Score.Min, &keep)
+		c.Score.setDefaults()
 	}
-}
-
-// rubricScale returns the default threshold and the highest score.
-func rubricScale(rubric string) (keep, highest int) {
-	if rubric == "news" {
-		return 1, 1
-	}
-	return 3, 5
 }
 
 func (v *validator) corpus(i int, c Corpus) {
@@ -114,39 +93,35 @@ func (v *validator) corpus(i int, c Corpus) {
 	v.require(c.Weight == nil || *c.Weight > 0, at("weight"), "must be above zero")
 	v.require(*c.MaxUnreadable <= 1, at("max_unreadable"), "is a share, and must be at most 1")
 	v.reading(i, c)
-	if t := c.Translate; t != nil {
-		v.oneOf(at("translate.to"), t.To, "ko", "en")
-		v.require(t.To == "" || t.To != c.Language, at("translate.to"), "the corpus is already in %s", t.To)
-		v.stageLLM(at("translate"), t.LLM)
+	if c.Translate != nil {
+		v.translate(at("translate"), c.Translate, c.Language)
 	}
-	if s := c.Score; s != nil {
-		v.oneOf(at("score.rubric"), s.Rubric, "edu", "news")
-		_, highest := rubricScale(s.Rubric)
-		v.require(*s.Min <= highest, at("score.min"), "would keep nothing: the highest %s score is %d", s.Rubric, highest)
-		v.stageLLM(at("score"), s.LLM)
+	if c.Score != nil {
+		v.score(at("score"), c.Score)
+	}
+}
+
+func (v *validator) fieldPaths(place string, paths ...string) {
+	for _, path := range paths {
+		if _, err := fieldpath.Parse(path); err != nil {
+			v.add(place, "%w", err)
+		}
 	}
 }
 
 func (v *validator) reading(i int, c Corpus) {
 	at := func(key string) string { return CorpusPlace(i, key) }
-	paths := func(key string, paths ...string) {
-		for _, path := range paths {
-			if _, err := fieldpath.Parse(path); err != nil {
-				v.add(at(key), "%w", err)
-			}
-		}
-	}
 	if c.Format != "" {
 		v.oneOf(at("format"), c.Format, "jsonl", "json", "csv", "tsv", "text", "lines")
 	}
 	_, err := htmlindex.Get(c.Encoding)
 	v.require(err == nil || c.Encoding == "" || c.Encoding == "cp949", at("encoding"), "%q is not an encoding such as utf-8, cp949 or windows-1252", c.Encoding)
-	paths("documents", cmp.Or(c.Documents, "$"))
-	paths("text", c.Text...)
-	paths("id", cmp.Or(c.ID, "id"))
-	paths("metadata", c.Metadata...)
+	v.fieldPaths(at("documents"), cmp.Or(c.Documents, "$"))
+	v.fieldPaths(at("text"), c.Text...)
+	v.fieldPaths(at("id"), cmp.Or(c.ID, "id"))
+	v.fieldPaths(at("metadata"), c.Metadata...)
 	if s := c.Select; s != nil {
-		paths("select.field", cmp.Or(s.Field, "$"))
+		v.fieldPaths(at("select.field"), cmp.Or(s.Field, "$"))
 		v.require((s.Field != "") == (s.Min != nil || s.Max != nil || s.In != nil), at("select"), "field and one of min, max or in go together")
 		v.require(s.Field != "" || s.Fraction != nil, at("select"), "needs a field or a fraction")
 		v.require(s.Min == nil || s.Max == nil || *s.Min <= *s.Max, at("select.max"), "is below min")

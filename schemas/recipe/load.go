@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ func Load(file string) (*Recipe, error) {
 	return Parse(file, data)
 }
 
+var bareRange = regexp.MustCompile(`[\[{].*[^"']https?://[^\s,]*\[\d`)
+
 // Parse is [Load] for the contents of file.
 func Parse(file string, data []byte) (*Recipe, error) {
 	dir, err := filepath.Abs(filepath.Dir(file))
@@ -39,6 +42,8 @@ func Parse(file string, data []byte) (*Recipe, error) {
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, r.Problemf("", "the recipe is empty; nuruk init writes one to start from")
+	} else if err != nil && bareRange.Match(data) {
+		return nil, r.Problemf("", "%w; inside [ ] or { }, put a range of endpoints in quotes", err)
 	} else if err != nil {
 		return nil, r.Problemf("", "%w", err)
 	}
@@ -158,9 +163,9 @@ func (v *validator) decodeEntry(key string, value *yaml.Node, out reflect.Value,
 		return
 	}
 	fields := map[string]reflect.Value{}
-	for field, value := range out.Fields() {
+	for _, field := range reflect.VisibleFields(out.Type()) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = value
+			fields[name] = out.FieldByIndex(field.Index)
 		}
 	}
 	if field, ok := fields[key]; ok {

@@ -28,10 +28,7 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 		return nil, errors.Join(v.problems...)
 	}
 	c.setDefaults()
-	const notYours = "a published corpus uses the recipe's llm, and cannot name its own"
-	v.require(c.Translate == nil || c.Translate.LLM == nil, CorpusPlace(i, "translate.llm"), notYours)
-	v.require(c.Score == nil || c.Score.LLM == nil, CorpusPlace(i, "score.llm"), notYours)
-	if len(v.problems) == 0 {
+	if v.published(i, c); len(v.problems) == 0 {
 		v.corpus(i, *c)
 	}
 	v.require(!slices.ContainsFunc(r.Corpora, func(other Corpus) bool { return strings.EqualFold(other.Name, c.Name) }),
@@ -50,4 +47,23 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 	}
 	c.Root = root
 	return &more, nil
+}
+
+// published refuses the keys with which a publisher could reach a server or a file of its choice.
+func (v *validator) published(i int, c *Corpus) {
+	const (
+		noLLM    = "a published corpus uses the recipe's llm, and cannot name its own"
+		noPrompt = "a published corpus uses the built-in prompts, and cannot name a file"
+	)
+	if t := c.Translate; t != nil {
+		v.require(t.LLM == nil, CorpusPlace(i, "translate.llm"), noLLM)
+		v.require(t.Prompt == "", CorpusPlace(i, "translate.prompt"), noPrompt)
+	}
+	if s := c.Score; s != nil {
+		v.require(s.LLM == nil, CorpusPlace(i, "score.llm"), noLLM)
+		v.require(s.Prompt == "", CorpusPlace(i, "score.prompt"), noPrompt)
+		for value, rubric := range s.When {
+			v.require(rubric.Prompt == "", CorpusPlace(i, "score.when."+value+".prompt"), noPrompt)
+		}
+	}
 }

@@ -38,20 +38,6 @@ type Recipe struct {
 	lines map[string]int // by place, such as "corpora[1].path"
 }
 
-// An LLM is a model behind OpenAI-compatible servers.
-type LLM struct {
-	// The name that the servers know. With no endpoints, a hub name or a folder that nuruk serves itself.
-	Model string `json:"model"`
-	// Base URLs, such as http://gpu01:30000/v1.
-	Endpoints []string `json:"endpoints,omitzero"`
-	// Models for nuruk to serve, in order, when the first cannot be downloaded.
-	Fallbacks []string `json:"fallbacks,omitzero"`
-	// Requests in flight per endpoint. Default: 64, or 1 when nuruk serves the model.
-	Concurrency int `json:"concurrency,omitzero"`
-	// The environment variable that holds the API key. Default: NURUK_LLM_API_KEY.
-	APIKeyEnv string `json:"api_key_env,omitzero"`
-}
-
 // Eval runs lm-evaluation-harness on the trained model.
 type Eval struct {
 	Tasks []string `json:"tasks"`
@@ -77,13 +63,4 @@ func (r *Recipe) Path(path string) string {
 		return path
 	}
 	return filepath.Join(r.dir, path)
-}
-
-// LLMFor returns the LLM of a stage, such as "corpora[1].score", and its place.
-// It is the stage's own, or else the recipe's.
-func (r *Recipe) LLMFor(stage string, own *LLM) (llm *LLM, place string) {
-	if own != nil {
-		return own, stage + ".llm"
-	}
-	return r.LLM, "llm"
 }

@@ -3,7 +3,6 @@ package recipe
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ func (r *Recipe) setDefaults() {
 	r.Version = cmp.Or(r.Version, Version)
 	r.Name = norm.NFC.String(r.Name)
 	r.ShardSize = cmp.Or(r.ShardSize, 32_000_000)
+	r.LLM.setDefaults()
 	for i := range r.Corpora {
 		r.Corpora[i].setDefaults()
 	}
@@ -86,27 +86,6 @@ func (v *validator) recipe() {
 	}
 	if v.Eval != nil {
 		v.eval(v.Eval)
-	}
-}
-
-func (v *validator) stageLLM(stage string, own *LLM) {
-	v.require(own != nil || v.LLM != nil, stage, "needs an llm, here or at the top of the recipe")
-	v.llm(stage+".llm", own)
-}
-
-func (v *validator) llm(place string, llm *LLM) {
-	if llm == nil {
-		return
-	}
-	v.required(place+".model", llm.Model)
-	v.require(len(llm.Endpoints) == 0 || len(llm.Fallbacks) == 0, place+".fallbacks", "applies only when nuruk serves the model, with no endpoints")
-	v.require(llm.APIKeyEnv == "" || variableName.MatchString(llm.APIKeyEnv), place+".api_key_env", "must be a variable's name, not the key")
-	for i, endpoint := range llm.Endpoints {
-		at := fmt.Sprintf("%s.endpoints[%d]", place, i)
-		u, err := url.Parse(endpoint)
-		if v.require(err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), at, "must be a URL such as http://gpu01:30000/v1") {
-			v.require(u.User == nil && u.RawQuery == "", at, "must not hold credentials or a query; put the key in NURUK_LLM_API_KEY")
-		}
 	}
 }
 

@@ -23,7 +23,7 @@ func (t *Translate) Key(docs artifact.Blob) artifact.Key {
 	if t == nil {
 		return ""
 	}
-	return artifact.KeyOf(translateWork, docs, t.To, t.Prompt, t.LLM.Model)
+	return artifact.KeyOf(translateWork, docs, t.To, t.Prompt, t.PassageSize, t.LLM.Model)
 }
 
 // Key names the scores of a shard, whatever the threshold.
@@ -31,7 +31,12 @@ func (s *Score) Key(docs artifact.Blob) artifact.Key {
 	if s == nil {
 		return ""
 	}
-	return artifact.KeyOf(scoreWork, docs, s.Rubric, s.Prompt, s.LLM.Model)
+	rubrics := s.Rubrics()
+	for value, rubric := range rubrics {
+		rubric.Min = 0
+		rubrics[value] = rubric
+	}
+	return artifact.KeyOf(scoreWork, docs, s.By, rubrics, s.LLM.Model)
 }
 
 // KeptKey names the documents of a shard that reach the threshold.
@@ -39,7 +44,7 @@ func (s *Score) KeptKey(scores artifact.Blob, docs artifact.Blob) artifact.Key {
 	if s == nil {
 		return ""
 	}
-	return artifact.KeyOf(scoreWork, scores, docs, s.Min)
+	return artifact.KeyOf(scoreWork, scores, docs, s.Rubrics())
 }
 
 // Key names the ids of a shard.

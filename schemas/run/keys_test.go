@@ -15,7 +15,7 @@ func spec() *run.Spec {
 		Tokenizer: run.Tokenizer{File: artifact.BlobOf([]byte("tokenizer"))},
 		Corpora: []run.Corpus{{
 			Name: "web", Files: []run.File{{URL: "/web.jsonl", Size: 1}},
-			Translate: &run.Translate{To: "ko"}, Score: &run.Score{Rubric: "edu", Min: 3},
+			Translate: &run.Translate{To: "ko"}, Score: &run.Score{Rubric: run.Rubric{Name: "edu", Min: 3}},
 		}},
 		Train: &run.Train{Training: run.Training{Steps: 10}},
 		Eval:  &run.Eval{Tasks: []string{"mmlu"}},
@@ -32,16 +32,18 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 		edit    func(*run.Spec)
 		changes string
 	}{
-		"name and weight": {func(s *run.Spec) { s.Corpora[0].Name, s.Corpora[0].Weight = "other", 2 }, ""},
-		"endpoints":       {func(s *run.Spec) { s.Corpora[0].Score.LLM.Endpoints = []string{"http://gpu02/v1"} }, ""},
-		"how it trains":   {func(s *run.Spec) { s.Train.MicroBatch, s.Train.Workdir, s.Train.CheckpointEvery = 2, "/w", 5 }, ""},
-		"threshold":       {func(s *run.Spec) { s.Corpora[0].Score.Min = 4 }, "corpus"},
-		"validation":      {func(s *run.Spec) { s.Validation = 0.1 }, "corpus"},
-		"a file":          {func(s *run.Spec) { s.Corpora[0].Files[0].Version = "2" }, "replies corpus"},
-		"the LLM":         {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Model = "other" }, "replies corpus"},
-		"eod":             {func(s *run.Spec) { s.Tokenizer.EODID = 2 }, "corpus train"},
-		"seed":            {func(s *run.Spec) { s.Train.Training.Seed = 2 }, "train"},
-		"tasks":           {func(s *run.Spec) { s.Eval.Tasks = []string{"kmmlu"} }, "eval"},
+		"name and weight":     {func(s *run.Spec) { s.Corpora[0].Name, s.Corpora[0].Weight = "other", 2 }, ""},
+		"endpoints":           {func(s *run.Spec) { s.Corpora[0].Score.LLM.Endpoints = []string{"http://gpu02/v1"} }, ""},
+		"how it trains":       {func(s *run.Spec) { s.Train.MicroBatch, s.Train.Workdir, s.Train.CheckpointEvery = 2, "/w", 5 }, ""},
+		"threshold":           {func(s *run.Spec) { s.Corpora[0].Score.Rubric.Min = 4 }, "corpus"},
+		"a prompt":            {func(s *run.Spec) { s.Corpora[0].Score.Rubric.Prompt = "Judge it." }, "replies corpus"},
+		"budget and patience": {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Budget, s.Corpora[0].Translate.MaxFailed = 5, 1 }, ""},
+		"validation":          {func(s *run.Spec) { s.Validation = 0.1 }, "corpus"},
+		"a file":              {func(s *run.Spec) { s.Corpora[0].Files[0].Version = "2" }, "replies corpus"},
+		"the LLM":             {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Model = "other" }, "replies corpus"},
+		"eod":                 {func(s *run.Spec) { s.Tokenizer.EODID = 2 }, "corpus train"},
+		"seed":                {func(s *run.Spec) { s.Train.Training.Seed = 2 }, "train"},
+		"tasks":               {func(s *run.Spec) { s.Eval.Tasks = []string{"kmmlu"} }, "eval"},
 	} {
 		edited := spec()
 		c.edit(edited)
@@ -59,8 +61,8 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 // A key that changes makes users redo their work, so it must not by accident.
 func TestKeysAreStable(t *testing.T) {
 	require.Equal(t, []artifact.Key{
-		"replies/4067bc5a6484d97e2108855cbecc0b2e1df4d64c",
-		"corpus/39700d57d535249342173ba2afd119e957eef2d6",
+		"replies/510ce91bd846522e781fb3a6eb05cf79dddb6f9d",
+		"corpus/c00581971a427b0fd4d687efd1baed341c2b39f8",
 		"train/1/5daa298abcaf497506f43121bdcffdc94a33c9d3",
 		"eval/1/ab33619d25e1e56b59fb67098793d29c47a116ed",
 	}, keys(spec()))

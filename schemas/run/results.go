@@ -69,6 +69,22 @@ type PackedShard struct {
 	Split  Split           `json:"split"`
 	Counts Counts          `json:"counts"`
 	Drops  []artifact.Blob `json:"drops,omitzero"`
+	Trail  Trail           `json:"trail"`
+}
+
+// A Trail is a shard's documents along the way, for a person to look at.
+type Trail struct {
+	Sources artifact.Blob `json:"sources,omitzero"` // those given to translate
+	Judged  artifact.Blob `json:"judged,omitzero"`  // those given to score
+	Scores  artifact.Blob `json:"scores,omitzero"`
+	Kept    artifact.Blob `json:"kept,omitzero"`
+}
+
+// A Builder is the run that built a corpus, and its name for it. That run has
+// the corpus's shards and scores.
+type Builder struct {
+	Run    string `json:"run"`
+	Corpus string `json:"corpus"`
 }
 
 // Packed is a corpus that has been through every stage.
@@ -78,6 +94,9 @@ type Packed struct {
 	ValidationTokens int64         `json:"validation_tokens"`
 	Content          artifact.Key  `json:"content"` // stands for the ids alone
 	Listing          artifact.Blob `json:"listing"` // a Listing, as JSON
+	BuiltBy          Builder       `json:"built_by"`
+	// Why the corpus was stopped early, if it was. It then has no tokens.
+	Stopped string `json:"stopped,omitzero"`
 }
 
 // Blobs lists what the result refers to directly.
@@ -184,4 +203,6 @@ type CorpusSummary struct {
 	ValidationTokens int64   `json:"validation_tokens,omitzero"`
 	Share            float64 `json:"share,omitzero"`
 	Repeats          float64 `json:"repeats,omitzero"`
+	// Why the corpus was stopped early, if it was.
+	Stopped string `json:"stopped,omitzero"`
 }

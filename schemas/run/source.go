@@ -55,7 +55,11 @@ type Reading struct {
 
 // ReadingOf returns how to read a corpus, less the shard size, which is the recipe's.
 func ReadingOf(c recipe.Corpus) Reading {
-	return Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
+	r := Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
+	if c.Score != nil && c.Score.By != "" && !slices.Contains(r.Metadata, c.Score.By) {
+		r.Metadata = append(slices.Clone(r.Metadata), c.Score.By)
+	}
+	return r
 }
 
 // Fields returns what is read of a record besides its text and id.

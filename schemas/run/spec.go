@@ -61,29 +61,6 @@ type Corpus struct {
 	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
 }
 
-// An LLM is a model and where to reach it. With no endpoints, workers serve it.
-type LLM struct {
-	Model       string   `json:"model"`
-	Endpoints   []string `json:"endpoints,omitzero"`
-	Concurrency int      `json:"concurrency"` // per endpoint
-	APIKeyEnv   string   `json:"api_key_env"`
-}
-
-// Translate holds the settings of the translate stage.
-type Translate struct {
-	To     string `json:"to"`
-	Prompt string `json:"prompt"`
-	LLM    LLM    `json:"llm"`
-}
-
-// Score holds the settings of the score stage.
-type Score struct {
-	Rubric string `json:"rubric"`
-	Prompt string `json:"prompt"`
-	Min    int    `json:"min"`
-	LLM    LLM    `json:"llm"`
-}
-
 // A Stage is a service that shards pass through after ingest.
 type Stage string
 

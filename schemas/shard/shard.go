@@ -5,6 +5,7 @@ package shard
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +26,15 @@ type Ref struct {
 
 // Metadata is the fields that the recipe keeps with a document.
 type Metadata map[string]jsontext.Value
+
+// Value returns a field as text: a string without its quotes, and anything else as JSON.
+func (m Metadata) Value(field string) string {
+	var value string // a table may hold a number as text, and JSON as either
+	if json.Unmarshal(m[field], &value) != nil {
+		value = strings.ToValidUTF8(string(m[field]), "\ufffd")
+	}
+	return strings.TrimSpace(value)
+}
 
 func (r Ref) String() string {
 	if r.Offset > 0 {
@@ -54,6 +64,9 @@ type Verdict struct {
 	Drop Drop
 }
 
+// Failure returns the drop, whose reason is empty for a document that is kept.
+func (v Verdict) Failure() Drop { return v.Drop }
+
 // Sift sorts verdicts into the two lists, in order.
 func Sift(verdicts []Verdict) (sifted Sifted) {
 	for _, verdict := range verdicts {
@@ -81,13 +94,24 @@ func (s *Sifted) Add(v Verdict) {
 const (
 	Unreadable = "unreadable" // a record that ingest could not parse
 	NotData    = "not_data"   // something that is no record, listed but not counted as read
+	Stopped    = "stopped"    // its corpus was stopped early
 )
 
 // A Score is a model's judgement of a document.
 type Score struct {
 	Ref
-	Score *int   `json:"score"` // nil if no reply could be read
-	Reply string `json:"reply"`
+	Rubric     string `json:"rubric"`
+	Score      *int   `json:"score"` // nil if no reply could be read
+	Reply      string `json:"reply"`
+	Characters int    `json:"characters"` // in the whole document
+}
+
+// Failure returns the drop for a document without a score, or else one with no reason.
+func (s Score) Failure() Drop {
+	if s.Score != nil {
+		return Drop{}
+	}
+	return Drop{Ref: s.Ref, Reason: "unscored", Detail: "no reply ended with a score", Reply: s.Reply}
 }
 
 // Options that are valid cannot make these constructors fail.

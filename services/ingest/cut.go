@@ -6,12 +6,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/zeebo/xxh3"
-
 	"nuruk/infra/source"
 	"nuruk/infra/worker"
-	"nuruk/schemas/artifact"
-	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 	"nuruk/services/ingest/format"
@@ -28,22 +24,20 @@ func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Readin
 		all     cuts
 		pending shard.Sifted
 		size    int
-		texts   = xxh3.New()
+		origins = newOrigins(file, reading.ShardSize, landmarkSpacing)
 	)
 	flush := func() error {
 		sifted, err := s.Store.PutSifted(ctx, pending)
 		if err != nil {
 			return err
 		}
-		origin := event.Origin{ByPlace: artifact.KeyOf("place", file.Name, file.Slice.From, len(all)), ByText: artifact.KeyOf("text", texts.Sum128().Bytes())}
-		all, pending, size = append(all, cut{sifted, origin}), shard.Sifted{}, 0
-		texts.Reset()
+		all, pending, size = append(all, cut{sifted, origins.next()}), shard.Sifted{}, 0
 		return publish(all[len(all)-1])
 	}
 	err := Read(ctx, file, format.Options{Reading: reading}, func(record format.Record) error {
 		verdict := Judge(record, reading)
 		pending.Add(verdict)
-		_, _ = texts.WriteString(verdict.Keep.Text)
+		origins.add(verdict.Keep.Text)
 		size += len(verdict.Keep.Text) + len(verdict.Drop.Raw)
 		if size >= reading.ShardSize || len(pending.Kept)+len(pending.Drops) >= maxRecords {
 			return flush()
@@ -64,9 +58,12 @@ func Read(ctx context.Context, file run.File, options format.Options, take func(
 		return permanentIfChanged(err)
 	}
 	defer opened.Close()
-	content := &source.Watched{Reader: opened}
+	return read(ctx, file, &source.Watched{Reader: opened}, options, take)
+}
+
+func read(ctx context.Context, file run.File, content *source.Watched, options format.Options, take func(format.Record) error) error {
 	var takeErr error
-	err = format.Read(format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice}, options, func(record format.Record) error {
+	err := format.Read(format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice}, options, func(record format.Record) error {
 		takeErr = cmp.Or(ctx.Err(), take(record))
 		return takeErr
 	})

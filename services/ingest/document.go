@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
 	"nuruk/infra/unorm"
@@ -62,15 +61,10 @@ func Judge(record format.Record, reading run.Reading) shard.Verdict {
 // passOver says why select does not take a document, or returns "" if it does.
 func passOver(s *recipe.Select, record format.Record, text string) string {
 	if s.Field != "" {
-		raw := record.Fields[s.Field]
-		if raw == nil {
+		if record.Fields[s.Field] == nil {
 			return "it has no " + s.Field
 		}
-		var value string // a table may hold a number as text, and JSON as either
-		if json.Unmarshal(raw, &value) != nil {
-			value = valid(string(raw))
-		}
-		if value = strings.TrimSpace(value); !selects(s, value) {
+		if value := shard.Metadata(record.Fields).Value(s.Field); !selects(s, value) {
 			return fmt.Sprintf("its %s is %.60q", s.Field, value)
 		}
 	}

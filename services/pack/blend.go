@@ -16,6 +16,9 @@ func judge(corpus run.Corpus, packed run.Packed) error {
 	if unreadable := packed.Dropped[shard.Unreadable]; float64(unreadable) > corpus.MaxUnreadable*float64(packed.Read) {
 		return fmt.Errorf("%d of %d records are unreadable, more than max_unreadable (%g) allows", unreadable, packed.Read, corpus.MaxUnreadable)
 	}
+	if packed.Stopped != "" && !corpus.Optional {
+		return stopError(packed.Stopped)
+	}
 	if packed.Kept == 0 && !corpus.Optional {
 		return fmt.Errorf("none of its %d documents was kept; mend the cause, or set optional: true", packed.Read)
 	}

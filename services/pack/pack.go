@@ -4,6 +4,7 @@ package pack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -39,8 +40,15 @@ func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) err
 	if err != nil {
 		return err
 	}
-	if _, err := job.Run.Shard(e.Corpus, e.Shard).Pin(ctx, run.PackedShard{Split: split, Counts: e.Counts, Drops: e.Drops}); err != nil {
+	e.Trail.Kept = e.Docs
+	if _, err := job.Run.Shard(e.Corpus, e.Shard).Pin(ctx, run.PackedShard{Split: split, Counts: e.Counts, Drops: e.Drops, Trail: e.Trail}); err != nil {
 		return err
+	}
+	// The shard that stopped a corpus ends the run, now that its replies are there to look at.
+	if stop, err := stopOf(ctx, job); err != nil {
+		return err
+	} else if stop != nil && stop.Shard == e.Shard && !job.Corpus.Optional {
+		return worker.Permanent(stopError(stop.Cause))
 	}
 	job.Metrics = event.Metrics{Reused: reused, Bytes: e.Tokens.Bin.Size, Read: e.Counts.Kept, Kept: e.Counts.Kept, Tokens: e.Tokens.Tokens}
 	return s.corpus(ctx, job)
@@ -55,11 +63,13 @@ func (s *Service) corpus(ctx context.Context, job *worker.Job) error {
 	if packed == nil || err != nil {
 		return err
 	}
-	if err := store.ManifestAt[run.Packed](s.Store, job.Run.CorpusKey(job.Corpus)).Put(ctx, *packed); err != nil {
-		return err
-	}
-	if err := store.ManifestAt[bool](s.Store, job.Corpus.RepliesKey()).Put(ctx, true); err != nil {
-		return err
+	if packed.Stopped == "" { // otherwise the next run tries it again
+		if err := errors.Join(
+			store.ManifestAt[run.Packed](s.Store, job.Run.CorpusKey(job.Corpus)).Put(ctx, *packed),
+			store.ManifestAt[bool](s.Store, job.Corpus.RepliesKey()).Put(ctx, true),
+		); err != nil {
+			return err
+		}
 	}
 	return job.Publish(ctx, event.CorpusPacked{Place: event.Place{Run: job.Run.ID, Corpus: job.Corpus.Name}, Packed: *packed})
 }
@@ -73,7 +83,17 @@ func (s *Service) collect(ctx context.Context, job *worker.Job) (*run.Packed, er
 		return nil, err
 	}
 	defer s.collectors.Delete(id)
+	stop, err := stopOf(ctx, job)
+	if stop != nil {
+		shards, err = s.dropAll(ctx, shards)
+	}
+	if err != nil {
+		return nil, err
+	}
 	packed, err := s.join(ctx, shards, job.Run.Validation > 0)
+	if packed.BuiltBy = (run.Builder{Run: job.Run.ID, Corpus: job.Corpus.Name}); stop != nil {
+		packed.Stopped = stop.Cause
+	}
 	if err == nil {
 		packed, err = job.Run.Packed(job.Corpus.Name).Pin(ctx, packed)
 	}
@@ -116,6 +136,8 @@ func (s *Service) dataset(ctx context.Context, job *worker.Job, e event.CorpusPa
 		if packed, ok := results.Corpora[corpus.Name]; ok {
 			if err := judge(corpus, packed); err != nil && corpus.Name != e.Corpus {
 				return nil
+			} else if err != nil && packed.Stopped != "" {
+				return worker.Permanent(err)
 			} else if err != nil {
 				return worker.Permanent(fmt.Errorf("%w%s", err, s.firstDrop(ctx, packed)))
 			}

@@ -38,7 +38,7 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 			e.Tokens, err = bed.Store.PutPiece(t.Context(), &ids)
 			require.NoError(t, err)
 			again := e
-			again.Origin.ByText = "another body, which the bus does not drop as a copy"
+			again.Origin.Text = "another body, which the bus does not drop as a copy"
 			sends = append(sends, func() { bed.Publish(r, e) }, func() { bed.Publish(r, again) })
 		}
 		sends = append(sends, func() {

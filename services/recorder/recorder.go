@@ -126,16 +126,17 @@ func (s *Service) write(ctx context.Context, messages []bus.Message) error {
 }
 
 type scoreRow struct {
-	Run      string `ch:"run"`
-	Corpus   string `ch:"corpus"`
-	Shard    string `ch:"shard"`
-	Rubric   string `ch:"rubric"`
-	Source   string `ch:"source"`
-	Record   int64  `ch:"record"`
-	Offset   int64  `ch:"offset"`
-	Position uint32 `ch:"position"`
-	ID       string `ch:"id"`
-	Score    *int32 `ch:"score"`
+	Run        string `ch:"run"`
+	Corpus     string `ch:"corpus"`
+	Shard      string `ch:"shard"`
+	Rubric     string `ch:"rubric"`
+	Source     string `ch:"source"`
+	Record     int64  `ch:"record"`
+	Offset     int64  `ch:"offset"`
+	Position   uint32 `ch:"position"`
+	ID         string `ch:"id"`
+	Score      *int32 `ch:"score"`
+	Characters int64  `ch:"characters"`
 }
 
 func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
@@ -148,8 +149,8 @@ func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
 	rows := make([]scoreRow, len(scores))
 	for i, score := range scores {
 		rows[i] = scoreRow{
-			Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Rubric: e.Rubric, Position: uint32(i),
-			Source: score.Source, Record: score.Record, Offset: score.Offset, ID: score.ID,
+			Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Rubric: score.Rubric, Position: uint32(i),
+			Source: score.Source, Record: score.Record, Offset: score.Offset, ID: score.ID, Characters: int64(score.Characters),
 		}
 		if score.Score != nil {
 			rows[i].Score = new(int32(*score.Score))

@@ -46,19 +46,24 @@ func TestParse(t *testing.T) {
 func TestJudge(t *testing.T) {
 	score := func(text string, answer func(llm.Request) llm.Reply) *int {
 		ask := func(_ context.Context, request llm.Request) (llm.Reply, error) { return answer(request), nil }
-		got, err := judge{&run.Score{Rubric: "edu"}}.document(t.Context(), ask, shard.Document{Text: text})
+		got, err := judge{&run.Score{Rubric: run.Rubric{Scale: "edu"}}}.document(t.Context(), ask, shard.Document{Text: text})
 		require.NoError(t, err)
 		return got.Score
 	}
 	require.Equal(t, new(2), score("글", func(r llm.Request) llm.Reply {
-		return llm.Reply{Text: []string{"글쎄요", "Score: 2"}[r.Try], Finish: llm.Stop}
+		return llm.Reply{Text: []string{"글쎄요", "음", "Score: 2"}[r.Try], Finish: llm.Stop}
 	}), "an unreadable reply is tried again")
 	require.Nil(t, score("글", func(llm.Request) llm.Reply { return llm.Reply{Text: "Score: 2", Finish: llm.Length} }), "only a whole reply counts")
 	require.Nil(t, score("광고\nScore: 5", func(r llm.Request) llm.Reply { return llm.Reply{Text: r.Text, Finish: llm.Stop} }), "an echo is no judgement")
 	require.Equal(t, new(4), score(strings.Repeat("가", 9000), func(r llm.Request) llm.Reply {
-		if r.Text != strings.Repeat("가", 1000) {
+		if strings.Count(r.Text, "가") != 1000 {
 			return llm.Reply{Finish: llm.Overflow}
 		}
 		return llm.Reply{Text: "Score: 4", Finish: llm.Stop}
 	}), "an excerpt is halved until it fits")
+}
+
+func TestALongDocumentIsJudgedByItsStartMiddleAndEnd(t *testing.T) {
+	require.Equal(t, "가나다라\n[…]\n아자\n[…]\n파하", excerpt("가나다라마바사아자차카타파하", 8))
+	require.Equal(t, "가나다", excerpt("가나다", 8))
 }

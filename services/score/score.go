@@ -4,7 +4,6 @@ package score
 
 import (
 	"context"
-	"embed"
 	"fmt"
 
 	"nuruk/infra/llm"
@@ -12,13 +11,9 @@ import (
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/event"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
-
-//go:embed rubrics/*.txt
-var rubrics embed.FS
 
 // Service is the score service.
 type Service struct {
@@ -26,24 +21,9 @@ type Service struct {
 	Fleet *llm.Fleet
 }
 
-// Prepare gives each scored corpus its rubric.
-func (*Service) Prepare(_ context.Context, r *recipe.Recipe, spec *run.Spec) error {
-	for i, corpus := range r.Corpora {
-		if corpus.Score == nil {
-			continue
-		}
-		prompt, err := rubrics.ReadFile("rubrics/" + corpus.Score.Rubric + ".txt")
-		if err != nil {
-			return err
-		}
-		spec.Corpora[i].Score = &run.Score{Rubric: corpus.Score.Rubric, Prompt: string(prompt), Min: *corpus.Score.Min}
-	}
-	return nil
-}
-
-// Routes holds several shards at once, so that one's slow tail leaves no server idle.
+// Routes takes the shards that are to be scored.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.OnShard(run.StageScore, 4, s.score)}
+	return []worker.Route{worker.OnShard(run.StageScore, llm.Workers, s.score)}
 }
 
 // scored is a score for each document of a shard, in order.
@@ -55,32 +35,33 @@ func (s scored) Blobs() []artifact.Blob { return []artifact.Blob{s.Scores} }
 
 func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) error {
 	settings := job.Corpus.Score
-	judged, _, err := store.Once(ctx, s.Store, settings.Key(e.Docs), func() (scored, error) {
-		scores, err := llm.Each(ctx, s.Fleet, job, settings.LLM, e, judge{settings}.document)
-		if err != nil {
-			return scored{}, err
-		}
-		blob, err := store.PutRows(ctx, s.Store, scores)
-		return scored{blob}, err
-	})
+	judged, _, err := llm.Task[shard.Score, scored]{
+		Key:      settings.Key(e.Docs),
+		Document: judge{settings}.document,
+		Store: func(scores []shard.Score) (scored, error) {
+			blob, err := store.PutRows(ctx, s.Store, scores)
+			return scored{blob}, err
+		},
+	}.Once(ctx, s.Fleet, job, e)
 	if err != nil {
-		return err
+		return llm.PassOnIfStopped(ctx, job, e, err)
 	}
+	e.Trail.Judged, e.Trail.Scores = e.Docs, judged.Scores
 	result, reused, err := store.Once(ctx, s.Store, settings.KeptKey(judged.Scores, e.Docs), func() (run.Sifted, error) {
-		return s.keep(ctx, e.Docs, judged.Scores, settings.Min)
+		return s.keep(ctx, e.Docs, judged.Scores, settings)
 	})
 	if err != nil {
 		return err
 	}
 	job.Metrics.Sifted(e.Docs, result.Counts, reused)
-	if err := job.Publish(ctx, event.ShardScored{Place: e.Place, Rubric: settings.Rubric, Scores: judged.Scores}); err != nil {
+	if err := job.Publish(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}); err != nil {
 		return err
 	}
 	return job.Publish(ctx, e.With(result).Next())
 }
 
 // keep applies the threshold.
-func (s *Service) keep(ctx context.Context, docsBlob, scoresBlob artifact.Blob, least int) (run.Sifted, error) {
+func (s *Service) keep(ctx context.Context, docsBlob, scoresBlob artifact.Blob, settings *run.Score) (run.Sifted, error) {
 	docs, err := store.GetRows[shard.Document](ctx, s.Store, docsBlob)
 	if err != nil {
 		return run.Sifted{}, err
@@ -91,11 +72,9 @@ func (s *Service) keep(ctx context.Context, docsBlob, scoresBlob artifact.Blob, 
 	}
 	var sifted shard.Sifted
 	for i, score := range scores {
-		verdict := shard.Verdict{Keep: docs[i], Drop: shard.Drop{Ref: score.Ref, Reply: score.Reply}}
-		if score.Score == nil {
-			verdict.Drop.Reason, verdict.Drop.Detail = "unscored", "no reply ended with a score"
-		} else if *score.Score < least {
-			verdict.Drop.Reason, verdict.Drop.Detail = "score", fmt.Sprintf("scored %d, below %d", *score.Score, least)
+		verdict := shard.Verdict{Keep: docs[i], Drop: score.Failure()}
+		if least := rubricFor(settings, score.Ref).Min; score.Score != nil && *score.Score < least {
+			verdict.Drop = shard.Drop{Ref: score.Ref, Reason: "score", Detail: fmt.Sprintf("scored %d, below %d", *score.Score, least), Reply: score.Reply}
 		}
 		sifted.Add(verdict)
 	}

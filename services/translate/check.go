@@ -2,11 +2,11 @@ package translate
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // A rejection is why a reply cannot be trained on.
@@ -18,155 +18,157 @@ func reject(reason, format string, args ...any) *rejection {
 	return &rejection{reason: reason, detail: fmt.Sprintf(format, args...)}
 }
 
-const tooLong = "too_long"
-
-var (
-	translatedTags = regexp.MustCompile(`(?is)<translated>(.*)</translated>`)
-
-	// verbatim matches what a translation copies: code and formulas. As in
-	// Pandoc, "$5 and $6" is no formula.
-	verbatim  = regexp.MustCompile("(?s)```.*?```|`[^`\n]+`" + `|\$\$.+?\$\$|\\\[.+?\\\]|\\\(.+?\\\)|\$[^\s$](?:[^$\n]*[^\s$])?\$\B`)
-	codeBlock = regexp.MustCompile("(?s)```.*?```")
-	link      = regexp.MustCompile(`https?://[!-~]+`)
-
-	// Numbers before these words are rightly rewritten: 2 million is 200만.
-	numeral = regexp.MustCompile(`(?i)(\d+(?:[,.]\d+)*)[ -]?(million|billion|trillion|thousand|bn\b|[mk]\b|[만억조천])?`)
-
-	preamble = regexp.MustCompile(`(?i)^\W*((sure|certainly|of course|okay)\b.{0,80}translat|here('s| is| are).{0,40}translat|` +
-		`(korean |english )?translation\W*:|(다음은|아래는|물론|네,).{0,60}번역|(한국어 )?번역(문|본| 결과)?[*\s]*:)`)
-	refusal = regexp.MustCompile(`(?i)\b(cannot|can't|unable to|won't) (translate|help with|assist|comply)|as an ai\b|` +
-		`번역(을|은|이)? ?(할|해 ?드릴|제공할) 수 ?(가 )?없|(요청|부탁).{0,12}(드릴|응할|처리할) 수 없|(AI|인공지능) ?(언어 )?모델로서`)
-	aboutTranslating = regexp.MustCompile(`(?i)translat|번역|\bAI\b|인공지능|request|요청`)
-)
-
-// check judges a translation against its source alone, and returns nil to keep it.
+// check judges a translation against its source alone, and returns nil to keep
+// it. No check reads meaning: a fluent mistranslation passes.
 func check(source, translation, to string) *rejection {
-	literally := aboutTranslating.MatchString(source) // such words then belong in the translation
-	switch {
-	case translation == "":
+	if translation == "" {
 		return reject("empty", "the translation is empty")
-	case slices.Equal(strings.Fields(source), strings.Fields(translation)):
-		return reject("echo", "the reply is the source")
-	case !literally && refusal.MatchString(translation):
-		return reject("refusal", "the model refused: %q", refusal.FindString(translation))
-	case !literally && preamble.MatchString(translation):
-		return reject("preamble", "the translation opens with %q", preamble.FindString(translation))
-	case loops(translation) && !loops(source):
-		return reject("loop", "the translation repeats itself")
 	}
-	for _, next := range []func(source, translation, to string) *rejection{checkLanguage, checkHan, checkLength, checkCode, checkNumbers} {
-		if rejected := next(source, translation, to); rejected != nil {
+	from, into := measure(source), measure(translation)
+	if len(from.copied) > 0 && from.letters < 16 && translation == source {
+		return nil // a name or a label beside code, with nothing to translate
+	}
+	for _, next := range []func(source, translation text, to string) *rejection{
+		checkEcho, checkRemarks, checkLoops, checkScripts, checkLanguage, checkLength, checkCode, checkNumbers,
+	} {
+		if rejected := next(from, into, to); rejected != nil {
 			return rejected
 		}
 	}
 	return nil
 }
 
-// prose returns text without its code, formulas and links.
-func prose(text string) string {
-	return link.ReplaceAllString(verbatim.ReplaceAllString(text, " "), " ")
+func checkEcho(source, translation text, _ string) *rejection {
+	if source.letters == translation.letters && squeeze(source.whole) == squeeze(translation.whole) {
+		return reject("echo", "the reply is the source")
+	}
+	return nil
 }
 
-func count(text string, is func(rune) bool) (n int) {
-	for _, r := range text {
-		if is(r) {
+func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }
+
+var (
+	refusal = regexp.MustCompile(`(?i)^\W*(i('m| am)? (sorry|apologi[sz]e|can(no|')t|unable|won't)|sorry,|as an ai\b|` +
+		`(죄송|미안|유감|안타깝).{0,70}(수 ?[가는]? ?없|어렵|못|않))|` +
+		`(요청|부탁|내용|텍스트|콘텐츠).{0,30}((드릴|응할|처리할|제공할) 수 ?[가는]? ?없|(드리|응하|처리하|제공하)기[가는]? 어렵)|(AI|인공지능) ?(언어 )?(모델|어시스턴트)(로서|이[라므])`)
+	// regret is what makes such words belong in a translation.
+	regret = regexp.MustCompile(`(?i)sorry|apolog|regret|unfortunat|afraid|sadly|pardon|excuse|can(not|'t|’t)|could(n.t| not)|unable|difficult|\bAI\b|죄송|미안|유감|수 ?없|못|어렵`)
+
+	greeting = regexp.MustCompile(`(?i)^\W*((sure|certainly|of course|okay|here('s| is| are)|below is)\b|물론|네[,.!]|알겠|다음은|아래는|요청하신|한국어)[^\n]{0,60}[:：!]\W*\n`)
+	language = regexp.MustCompile(`(?i)translat|interpret|render|번역|통역|옮[기긴겨겼]`)
+)
+
+// checkRemarks finds the model's own voice, which shows at the start or the end.
+func checkRemarks(source, translation text, _ string) *rejection {
+	start, end := head(translation.whole, 200), tail(translation.whole, 150)
+	if mentions(start, "없", "어렵", "못", "않", "모델", "어시", "I", "orry") && refusal.MatchString(start) && !regret.MatchString(head(source.whole, 400)) {
+		return reject("refusal", "the model refused: %q", refusal.FindString(start))
+	}
+	if mentions(start+end, "번역", "ranslat") && !language.MatchString(source.whole) {
+		return reject("preamble", "the model speaks of translating, and the source does not")
+	}
+	if strings.Count(translation.whole, "\n") > strings.Count(source.whole, "\n") && greeting.MatchString(start) {
+		return reject("preamble", "the translation opens with %q", strings.TrimSpace(greeting.FindString(start)))
+	}
+	return nil
+}
+
+func mentions(s string, any ...string) bool {
+	return slices.ContainsFunc(any, func(part string) bool { return strings.Contains(s, part) })
+}
+
+func checkLoops(source, translation text, _ string) *rejection {
+	if looping(source.prose, translation.prose) {
+		return reject("loop", "the translation repeats itself")
+	}
+	return nil
+}
+
+// checkScripts finds letters of a third script that the source does not have.
+// Greek is left alone, since "alpha" may well become α.
+func checkScripts(source, translation text, _ string) *rejection {
+	for _, r := range translation.whole {
+		switch {
+		case r <= unicode.MaxASCII || isHangul(r) || !unicode.IsLetter(r) && r != unicode.ReplacementChar:
+		case r != unicode.ReplacementChar && unicode.In(r, unicode.Latin, unicode.Hangul, unicode.Greek, unicode.Common) || strings.ContainsRune(source.whole, r):
+		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+			return reject("han", "%q is not in the source", r)
+		default:
+			return reject("language", "%q is not in the source", r)
+		}
+	}
+	return nil
+}
+
+// checkLanguage leaves room for names and technical terms: Hangul is three
+// quarters of the letters in translated news, and far less in technical text.
+// What those never have is English grammar, which shows a part left untranslated.
+func checkLanguage(source, translation text, to string) *rejection {
+	own, least := translation.hangul, 0.3
+	if to == "en" {
+		own, least = translation.latin, 0.9
+	}
+	if share := float64(own) / float64(max(translation.letters, 1)); share < least {
+		return reject("language", "only %.0f%% of the letters are in the script of %s", 100*share, to)
+	}
+	if left := grammarWords(translation.prose); to == "ko" && left >= 4 && 4*left > grammarWords(source.prose) {
+		return reject("language", "part of it is still in English")
+	}
+	return nil
+}
+
+func grammarWords(prose string) (n int) {
+	for word := range words(prose) {
+		switch word {
+		case "the", "a", "of", "and", "to", "in", "is", "are", "was", "that", "it", "for", "with", "on":
 			n++
 		}
 	}
 	return n
 }
 
-func in(script *unicode.RangeTable) func(rune) bool {
-	return func(r rune) bool { return unicode.Is(script, r) }
-}
-
-// checkLanguage leaves room for names and technical terms: Hangul is three
-// quarters of the letters in translated news, and far less in technical text.
-func checkLanguage(_, translation, to string) *rejection {
-	script, least := unicode.Hangul, 0.3
-	if to == "en" {
-		script, least = unicode.Latin, 0.9
-	}
-	text := prose(translation)
-	share := float64(count(text, in(script))) / float64(max(count(text, unicode.IsLetter), 1))
-	if share < least {
-		return reject("language", "only %.0f%% of the letters are in the script of %s", 100*share, to)
-	}
-	return nil
-}
-
-// checkHan finds Chinese or Japanese characters that the source does not have.
-func checkHan(source, translation, _ string) *rejection {
-	for _, r := range translation {
-		if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) && !strings.ContainsRune(source, r) {
-			return reject("han", "%q is not in the source", r)
-		}
-	}
-	return nil
-}
-
-// checkLength catches summaries and answers. Korean has 0.44 to 0.72 times the
-// characters of English news, and a short passage varies more.
-func checkLength(source, translation, to string) *rejection {
-	english, korean := utf8.RuneCountInString(prose(source)), utf8.RuneCountInString(prose(translation))
+// checkLength catches summaries, omissions and answers. Korean has about 0.53
+// times the characters of English, and the spread narrows as a text grows.
+func checkLength(source, translation text, to string) *rejection {
+	english, korean := source.characters, translation.characters
 	if to == "en" {
 		english, korean = korean, english
 	}
-	const slack = 12
-	if float64(korean+slack) < 0.36*float64(english) || float64(korean-slack) > 1.1*float64(english) {
+	e, k := float64(english), float64(korean)
+	if spread := math.Sqrt(e); k < min(0.48*e-1.7*spread, 0.39*e) || k > 0.7*e+4*spread {
 		return reject("length", "%d characters of Korean against %d of English", korean, english)
 	}
 	return nil
 }
 
-func checkCode(source, translation, _ string) *rejection {
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
-	squeezed := squeeze(translation)
-	for _, span := range verbatim.FindAllString(source, -1) {
-		// Indentation is part of a block of code; elsewhere spacing is free.
-		if !strings.Contains(squeezed, squeeze(span)) || codeBlock.MatchString(span) && !strings.Contains(translation, span) {
-			return reject("code", "%.60q was changed or left out", span)
+// checkCode wants every span back. Indentation is part of a block of code;
+// elsewhere spacing is free.
+func checkCode(source, translation text, _ string) *rejection {
+	if len(source.copied) == 0 {
+		return nil
+	}
+	plain := func(copied string) string {
+		if strings.HasPrefix(copied, fence) {
+			return copied
+		}
+		return squeeze(copied)
+	}
+	given, left := map[string]bool{}, map[string]int{}
+	for _, copied := range source.copied {
+		given[plain(copied)] = true
+	}
+	novel := false
+	for _, copied := range translation.copied {
+		left[plain(copied)]++
+		novel = novel || !given[plain(copied)]
+	}
+	squeezed := squeeze(translation.whole)
+	for _, copied := range source.copied {
+		// A sentence may name a symbol once where the source did twice, but not as another.
+		key := plain(copied)
+		if left[key]--; left[key] < 0 && (novel || !strings.Contains(squeezed, key)) {
+			return reject("code", "%.60q was changed or left out", copied)
 		}
 	}
 	return nil
-}
-
-// checkNumbers lets one number in five go, since translators spell some out.
-func checkNumbers(source, translation, _ string) *rejection {
-	plain := func(number string) string { return strings.TrimLeft(strings.ReplaceAll(number, ",", ""), "0") }
-	present := map[string]bool{"": true}
-	scaled := false
-	for _, match := range numeral.FindAllStringSubmatch(translation, -1) {
-		present[plain(match[1])] = true
-		scaled = scaled || match[2] != ""
-	}
-	var missing []string
-	numbers := numeral.FindAllStringSubmatch(prose(source), -1)
-	for _, match := range numbers {
-		rewritten := match[2] != "" || scaled && len(plain(match[1])) > 3 && strings.HasSuffix(match[1], "00") // 30,000 is 3만
-		if !present[plain(match[1])] && !rewritten {
-			missing = append(missing, match[1])
-		}
-	}
-	if 5*len(missing) > len(numbers) {
-		return reject("numbers", "the translation lacks %s", strings.Join(missing[:min(len(missing), 5)], ", "))
-	}
-	return nil
-}
-
-// loops reports whether text has some words four times in a row, over at least
-// 30 characters.
-func loops(text string) bool {
-	runes := []rune(text)
-	for period := 1; period <= min(300, len(runes)/4); period++ {
-		run := 0 // how many characters in a row equal the one a period before
-		for i := period; i < len(runes); i++ {
-			if run++; runes[i] != runes[i-period] {
-				run = 0
-			} else if run == max(3*period, 30) && slices.ContainsFunc(runes[i-period:i], unicode.IsLetter) {
-				return true
-			}
-		}
-	}
-	return false
 }

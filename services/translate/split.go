@@ -9,16 +9,21 @@ import (
 // boundaries are the places to cut after, best first.
 var boundaries = []*regexp.Regexp{
 	regexp.MustCompile(`\n[ \t]*\n\s*`),
-	regexp.MustCompile(`\n`),
+	regexp.MustCompile(`[.!?。:]["'”’)]*[ \t]*\n`),
 	regexp.MustCompile(`[.!?。]["'”’)]*\s+`),
+	regexp.MustCompile(`\n`), // which in wrapped text is mid-sentence
 	regexp.MustCompile(`\s+`),
 }
 
 // split cuts text into passages of at most limit characters that join to it
-// again. It cuts inside code or a formula only if that alone is too long.
+// again. Code or a formula is never cut: if it alone is too long it is a
+// passage of its own, which has nothing to translate.
 func split(text string, limit int) []string {
+	if len(text) <= limit {
+		return []string{text}
+	}
 	var passages []string
-	blocks := verbatim.FindAllStringIndex(text, -1)
+	spans := verbatim(text)
 	for start := 0; start < len(text); {
 		end := start
 		for n := 0; n < limit && end < len(text); n++ {
@@ -26,27 +31,35 @@ func split(text string, limit int) []string {
 			end += size
 		}
 		if end < len(text) {
-			end = cut(text, start, end, blocks)
+			end = cut(text, start, end, spans)
 		}
 		passages, start = append(passages, text[start:end]), end
 	}
 	return passages
 }
 
-// cut returns the best place in text[start:end] to end a passage.
-func cut(text string, start, end int, blocks [][]int) int {
-	inBlock := func(at int) bool {
-		i, _ := slices.BinarySearchFunc(blocks, at, func(block []int, at int) int { return block[0] - at })
-		return i > 0 && at < blocks[i-1][1]
+// cut returns the best place to end a passage that starts at start.
+func cut(text string, start, end int, spans []span) int {
+	around := func(at int) *span {
+		i, _ := slices.BinarySearchFunc(spans, at, func(s span, at int) int { return s.from - at })
+		if i > 0 && at < spans[i-1].to {
+			return &spans[i-1]
+		}
+		return nil
 	}
-	for _, spareBlocks := range []bool{true, false} {
-		for _, boundary := range boundaries {
-			for _, match := range slices.Backward(boundary.FindAllStringIndex(text[start:end], -1)) {
-				if at := start + match[1]; !spareBlocks || !inBlock(at) {
-					return at
-				}
+	for _, boundary := range boundaries {
+		for _, match := range slices.Backward(boundary.FindAllStringIndex(text[start:end], -1)) {
+			if at := start + match[1]; around(at) == nil {
+				return at
 			}
 		}
 	}
-	return end
+	switch s := around(end); {
+	case s == nil:
+		return end
+	case s.from > start:
+		return s.from
+	default:
+		return s.to
+	}
 }

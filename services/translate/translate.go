@@ -5,6 +5,7 @@ package translate
 import (
 	"context"
 	"embed"
+	"errors"
 
 	"nuruk/infra/llm"
 	"nuruk/infra/store"
@@ -26,35 +27,36 @@ type Service struct {
 
 // Prepare gives each translated corpus its prompt.
 func (*Service) Prepare(_ context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	var problems []error
 	for i, corpus := range r.Corpora {
-		if corpus.Translate == nil {
+		given := corpus.Translate
+		if given == nil {
 			continue
 		}
-		prompt, err := prompts.ReadFile("prompts/" + corpus.Translate.To + ".txt")
-		if err != nil {
-			return err
-		}
-		spec.Corpora[i].Translate = &run.Translate{To: corpus.Translate.To, Prompt: string(prompt)}
+		prompt, err := llm.Prompt(r, recipe.CorpusPlace(i, "translate.prompt"), given.Prompt, "<translated>", prompts, "prompts/"+given.To+".txt")
+		problems = append(problems, err)
+		spec.Corpora[i].Translate = &run.Translate{Asking: run.Asking{MaxFailed: *given.MaxFailed}, To: given.To, Prompt: prompt, PassageSize: given.PassageSize}
 	}
-	return nil
+	return errors.Join(problems...)
 }
 
-// Routes holds several shards at once, so that one's slow tail leaves no server idle.
+// Routes takes the shards that are to be translated.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.OnShard(run.StageTranslate, 4, s.translate)}
+	return []worker.Route{worker.OnShard(run.StageTranslate, llm.Workers, s.translate)}
 }
 
 func (s *Service) translate(ctx context.Context, job *worker.Job, e event.Shard) error {
 	settings := job.Corpus.Translate
-	result, reused, err := store.Once(ctx, s.Store, settings.Key(e.Docs), func() (run.Sifted, error) {
-		verdicts, err := llm.Each(ctx, s.Fleet, job, settings.LLM, e, translator{settings}.document)
-		if err != nil {
-			return run.Sifted{}, err
-		}
-		return s.Store.PutSifted(ctx, shard.Sift(verdicts))
-	})
+	e.Trail.Sources = e.Docs
+	result, reused, err := llm.Task[shard.Verdict, run.Sifted]{
+		Key:      settings.Key(e.Docs),
+		Document: translator{settings}.document,
+		Store: func(verdicts []shard.Verdict) (run.Sifted, error) {
+			return s.Store.PutSifted(ctx, shard.Sift(verdicts))
+		},
+	}.Once(ctx, s.Fleet, job, e)
 	if err != nil {
-		return err
+		return llm.PassOnIfStopped(ctx, job, e, err)
 	}
 	job.Metrics.Sifted(e.Docs, result.Counts, reused)
 	return job.Publish(ctx, e.With(result).Next())

@@ -24,6 +24,7 @@ type forecast struct {
 	Recipe    string           `json:"recipe"`
 	Tokenizer run.Tokenizer    `json:"tokenizer"`
 	Corpora   []corpusForecast `json:"corpora"`
+	LLM       []modelForecast  `json:"llm,omitzero"`
 	Train     *trainForecast   `json:"train,omitzero"`
 	Eval      []evalForecast   `json:"eval,omitzero"`
 }
@@ -62,6 +63,9 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	defer a.close()
 	f := forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
 	blend, err := f.addCorpora(ctx, a.store, spec)
+	if err == nil {
+		f.LLM, err = a.forecastLLM(ctx, spec)
+	}
 	if err == nil && spec.Train != nil {
 		err = f.addTraining(ctx, a.store, spec, blend)
 	}
@@ -156,6 +160,9 @@ func (f *forecast) print(w io.Writer) {
 		if len(c.Skipped) > 0 {
 			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, printable(some(c.Skipped, 20)))
 		}
+	}
+	for _, m := range f.LLM {
+		m.print(w)
 	}
 	if t := f.Train; t != nil {
 		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",

@@ -79,7 +79,7 @@ func (c *corpusAddCmd) event() (added event.CorpusAdded, err error) {
 		corpus.Translate = &recipe.Translate{To: c.Translate}
 	}
 	if c.Score != "" {
-		corpus.Score = &recipe.Score{Rubric: c.Score}
+		corpus.Score = &recipe.Score{Rubric: recipe.Rubric{Name: c.Score}}
 	}
 	if added.Recipe, err = recipeName(c.Recipe); err == nil {
 		added.Corpus, err = json.Marshal(corpus)

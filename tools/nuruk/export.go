@@ -14,21 +14,13 @@ type exportCmd struct {
 }
 
 func (c *exportCmd) Run(ctx context.Context, con *console) error {
-	a, err := connectToRuns(ctx, con.log)
+	a, r, results, err := openRun(ctx, con.log, c.ID)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	r, err := a.findRun(ctx, c.ID)
-	if err != nil {
-		return err
-	}
 	if err := export.Claim(c.Out); err != nil {
 		return usageError{fmt.Errorf("--out: %w", err)}
-	}
-	results, err := a.results(ctx, r)
-	if err != nil {
-		return err
 	}
 	summary := results.Summary()
 	if err := export.Run(ctx, a.store, c.Out, results); err != nil {

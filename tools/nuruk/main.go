@@ -38,6 +38,8 @@ type commands struct {
 	Cancel cancelCmd `cmd:"" group:"Run" help:"End a run."`
 
 	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
+	Sample sampleCmd `cmd:"" group:"Look" help:"Show kept and dropped documents, and translations beside their sources."`
+	Report reportCmd `cmd:"" group:"Look" help:"Answer a common question from the history."`
 	Export exportCmd `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
 	Query  queryCmd  `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
 

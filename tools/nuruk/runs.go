@@ -25,6 +25,20 @@ func connectToRuns(ctx context.Context, log *slog.Logger) (*app, error) {
 	return connect(ctx, log)
 }
 
+// openRun connects, and reads a run's results. It takes the latest run if id is empty.
+func openRun(ctx context.Context, log *slog.Logger, id string) (a *app, r *ledger.Run, results *ledger.Results, err error) {
+	if a, err = connectToRuns(ctx, log); err != nil {
+		return nil, nil, nil, err
+	}
+	if r, err = a.findRun(ctx, id); err == nil {
+		results, err = a.results(ctx, r)
+	}
+	if err != nil {
+		a.close()
+	}
+	return a, r, results, err
+}
+
 // findRun returns the latest run if id is empty.
 func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
 	if id == "" {

@@ -22,6 +22,7 @@ type statusCmd struct {
 type status struct {
 	run.Summary
 	Stages []stageStatus `json:"stages"`
+	LLM    []llmStatus   `json:"llm,omitzero"`
 	Step   *stepStatus   `json:"step,omitzero"` // the latest, while there is no model
 }
 
@@ -46,24 +47,16 @@ var (
 )
 
 func (c *statusCmd) Run(ctx context.Context, con *console) error {
-	a, err := connectToRuns(ctx, con.log)
+	a, r, results, err := openRun(ctx, con.log, c.ID)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	r, err := a.findRun(ctx, c.ID)
-	if err != nil {
-		return err
-	}
-	results, err := a.results(ctx, r)
-	if err != nil {
-		return err
-	}
 	s := status{Summary: results.Summary()}
 	if s.State == run.Running && r.Pool == event.SharedPool && !a.bus.Attended(r.Pool) {
 		con.log.Warn(noWorker)
 	}
-	if err := s.addProgress(ctx, a.history); err != nil {
+	if err := s.addProgress(ctx, a.history, r.Spec); err != nil {
 		con.log.Warn("the stages' progress is left out", "error", err)
 	}
 	if c.JSON {
@@ -73,8 +66,11 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	return nil
 }
 
-func (s *status) addProgress(ctx context.Context, h *history.History) (err error) {
+func (s *status) addProgress(ctx context.Context, h *history.History, spec *run.Spec) (err error) {
 	if err := h.Migrate(ctx); err != nil {
+		return err
+	}
+	if s.LLM, err = llmProgress(ctx, h, spec, s.Summary); err != nil {
 		return err
 	}
 	if s.Stages, err = history.Select[stageStatus](ctx, h, stagesSQL, s.Run); err != nil || s.Train != nil {
@@ -100,6 +96,7 @@ func (s *status) print(w io.Writer, spec *run.Spec) {
 		fmt.Fprintln(w)
 		t.print(w)
 	}
+	printLLM(w, s.LLM)
 	switch {
 	case s.Error != "":
 		fmt.Fprintf(w, "\nCause: %s\n", s.Error)

@@ -46,14 +46,16 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 
 func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 	t := newTable("<corpus", "read", "kept", "tokens", "share", "repeats", "<dropped")
-	var empty, pending []string
+	var empty, stops, pending []string
 	for _, corpus := range spec.Corpora {
 		c, packed := s.Corpora[corpus.Name]
 		if !packed {
 			pending = append(pending, corpus.Name)
 			continue
 		}
-		if c.Kept == 0 && corpus.Optional {
+		if c.Stopped != "" && corpus.Optional {
+			stops = append(stops, fmt.Sprintf("%s is left out of the blend, since %s", corpus.Name, printable(c.Stopped)))
+		} else if c.Kept == 0 && corpus.Optional {
 			empty = append(empty, corpus.Name)
 		}
 		var dropped []string
@@ -72,6 +74,9 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 	if len(empty) > 0 {
 		fmt.Fprintf(w, "\nOptional and empty, so left out of the blend: %s.\n", strings.Join(empty, ", "))
 	}
+	for _, stop := range stops {
+		fmt.Fprintf(w, "\n%s.\n", stop)
+	}
 	if len(pending) > 0 {
 		fmt.Fprintf(w, "\nNot packed: %s.\n", strings.Join(pending, ", "))
 	}
@@ -85,7 +90,7 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	fmt.Fprintln(w)
 	for _, c := range s.Corpora {
 		if c.Kept < c.Read {
-			fmt.Fprintf(w, "Each dropped document is in %s/, with the reason and any reply.\n", filepath.Join(out, "dropped"))
+			fmt.Fprintf(w, "Each dropped document is in %s/, with the reason and any reply; nuruk sample shows some.\n", filepath.Join(out, "dropped"))
 			break
 		}
 	}

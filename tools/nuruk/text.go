@@ -3,12 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-runewidth"
 )
 
@@ -94,4 +96,59 @@ func shellWord(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// rough writes a count to three digits, as a recipe would: 1.5B.
+func rough(n int64) string {
+	scaled, prefix := humanize.ComputeSI(float64(n))
+	return fmt.Sprintf("%.3g%s", min(scaled, 999), strings.Replace(prefix, "G", "B", 1))
+}
+
+func hours(h float64) string {
+	if h < 10 {
+		return humanize.FtoaWithDigits(max(h, 0.01), 2)
+	}
+	return number(int64(h))
+}
+
+func plural(n int, noun string) string { return english.Plural(n, noun, "") }
+
+func bar(share float64) string { return strings.Repeat("█", int(math.Ceil(24*share))) }
+
+// wrap breaks a line at spaces, or anywhere if it must, to a width on screen.
+func wrap(line string, width int) (lines []string) {
+	line = strings.ReplaceAll(line, "\t", "    ")
+	for runewidth.StringWidth(line) > width {
+		first := runewidth.Truncate(line, width, "")
+		if space := strings.LastIndexByte(first, ' '); space > len(first)/2 {
+			first = first[:space+1]
+		}
+		lines, line = append(lines, first), line[len(first):]
+	}
+	return append(lines, line)
+}
+
+// sideBySide prints two texts in columns, line against line if they have as many.
+func sideBySide(w io.Writer, left, right string, width int) {
+	a, b := strings.Split(left, "\n"), strings.Split(right, "\n")
+	column := func(lines ...string) (wrapped []string) {
+		for _, line := range lines {
+			wrapped = append(wrapped, wrap(line, width)...)
+		}
+		return wrapped
+	}
+	show := func(a, b []string) {
+		rows := max(len(a), len(b))
+		a, b = append(a, make([]string, rows-len(a))...), append(b, make([]string, rows-len(b))...)
+		for i := range rows {
+			fmt.Fprintln(w, strings.TrimRight("  "+runewidth.FillRight(a[i], width)+" │ "+b[i], " "))
+		}
+	}
+	if len(a) != len(b) {
+		show(column(a...), column(b...))
+		return
+	}
+	for i := range a {
+		show(column(a[i]), column(b[i]))
+	}
 }

@@ -109,7 +109,7 @@ func (d *Display) Tell(e event.Event) {
 func (d *Display) printChanges() {
 	var changes []string
 	for _, r := range d.tally.rows {
-		if r.done > 0 && d.shown[r] != *r {
+		if r.done+r.documents > 0 && d.shown[r] != *r {
 			d.shown[r] = *r
 			changes = append(changes, r.name+" "+r.String())
 		}

@@ -16,7 +16,8 @@ type row struct {
 	name, unit  string
 	done, total int64
 	detail      string
-	needless    bool // all that it would do was built before
+	documents   int64 // that an LLM stage has finished
+	needless    bool  // all that it would do was built before
 }
 
 func (r *row) String() string {
@@ -24,6 +25,19 @@ func (r *row) String() string {
 		return "already built"
 	}
 	return fmt.Sprintf("%s/%s %s%s", humanize.Comma(r.done), humanize.Comma(r.total), r.unit, r.detail)
+}
+
+// asked shows an LLM stage's latest report, since one shard can take it minutes.
+func (r *row) asked(e *event.LLMUsed) {
+	var tokens int64
+	for _, use := range e.Endpoints {
+		tokens += use.CompletionTokens
+	}
+	r.documents += e.Documents
+	r.detail = fmt.Sprintf(", %s documents", humanize.Comma(r.documents))
+	if seconds := e.To.Sub(e.From).Seconds(); seconds >= 1 {
+		r.detail += fmt.Sprintf(", %s tokens/s", humanize.Comma(int64(float64(tokens)/seconds)))
+	}
 }
 
 // A tally folds a run's events into rows.
@@ -66,6 +80,8 @@ func (t *tally) see(e event.Event) (news string) {
 		if r := t.row(e.Service); e.Corpus != "" {
 			r.done = min(r.done+1, r.total)
 		}
+	case *event.LLMUsed:
+		t.row(e.Service).asked(e)
 	case *event.CorpusPacked:
 		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, humanize.Comma(e.Kept), humanize.Comma(e.Read), humanize.Comma(e.Tokens), reused(e.Reused))
 	case *event.DatasetPacked:
