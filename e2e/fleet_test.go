@@ -22,8 +22,9 @@ func newFleetProject(t *testing.T, lessons int, servers ...*testbed.ScriptedLLM)
 	p.write("en.jsonl", jsonl(numbered(lesson, lessons)...))
 	p.list(servers...)
 	p.recipe(`llm: {model: scripted, endpoints_file: endpoints.txt}
+shard_size: 20K
 corpora:
-  - {name: ko, path: en.jsonl, language: en, shard_size: 20K, translate: {to: ko}, score: {rubric: edu}}`)
+  - {name: ko, path: en.jsonl, language: en, translate: {to: ko}, score: {rubric: edu}}`)
 	return p
 }
 
@@ -129,7 +130,7 @@ func TestAKilledWorkerLosesOnlySeconds(t *testing.T) {
 		return script(chat)
 	})
 	p := newFleetProject(t, lessons, server)
-	p.edit("shard_size: 20K, ", "")
+	p.edit("shard_size: 20K", "")
 	p.edit("model: scripted", fmt.Sprintf("model: scripted, concurrency: %d", inFlight))
 	running := p.start("run", "recipe.yaml")
 	p.waitFor("a rate and a time left", func() bool {
@@ -169,9 +170,8 @@ func TestAScoreReportAndSamples(t *testing.T) {
 	p.run() // which reuses everything, and must still report
 
 	report := p.ok("report", "scores")
-	t.Log(report)
-	require.Contains(t, report, "mixed, by edu: 2 documents, 1 of them unscored")
-	require.Contains(t, report, "mixed, by news: 1 documents, 0 of them unscored")
+	require.Contains(t, report, "mixed, by edu: 2 documents, 1 unscored")
+	require.Contains(t, report, "mixed, by news: 1 document, 0 unscored")
 	require.Equal(t, 1, strings.Count(report, "Warning: min 3 keeps only 0"))
 	var kept []int
 	for _, level := range decode[[]struct{ Scores []struct{ Kept int } }](t, p.ok("report", "scores", "--json"))[2].Scores {
@@ -180,7 +180,6 @@ func TestAScoreReportAndSamples(t *testing.T) {
 	require.Equal(t, []int{11, 9, 7, 5, 4, 2}, kept)
 
 	samples := p.ok("sample", "--corpus", "ko", "-n", "20")
-	t.Log(samples, p.ok("status"), p.ok("sample", "--json", "-n", "1"))
 	require.Regexp(t, `kept, with score 5\n +This is lesson number 11\. +│ 이것은 11번째 수업이다\.\n +Judge: 이유`, samples)
 	require.Contains(t, samples, "dropped as score: scored 2, below 3")
 	require.Contains(t, samples, "dropped as translate_echo")

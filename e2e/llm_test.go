@@ -58,7 +58,7 @@ func TestNoReplyIsPaidForTwice(t *testing.T) {
 	p.run()
 	require.Len(t, server.Chats(), llmCalls+2, "a new name pays for nothing")
 
-	p.edit("language: en,", "language: en, shard_size: 100,")
+	p.edit("corpora:", "shard_size: 100\ncorpora:")
 	require.Equal(t, 6, p.run().Corpora["ko"].Kept)
 	require.Len(t, server.Chats(), llmCalls+2, "nor do other shards")
 
@@ -190,8 +190,7 @@ func TestACorpusWhoseRepliesFailIsStoppedEarly(t *testing.T) {
 	server := testbed.NewScriptedLLM(t, func(testbed.Chat) testbed.Answer { return testbed.Answer{Content: "No."} })
 	p := newLLMProject(t, server)
 	p.write("en.jsonl", jsonl(numbered(lesson, 5000)...))
-	p.edit("language: en,", "language: en, shard_size: 20K,")
-	p.edit("corpora:", "corpora:\n  - {name: en, path: en.jsonl}")
+	p.edit("corpora:", "shard_size: 20K\ncorpora:\n  - {name: en, path: en.jsonl}")
 	require.Contains(t, p.fails(1, "run", "recipe.yaml"), "translate stopped it early: more than max_failed (0.5) of 100 documents in a row failed, most often as translate_form")
 	p.edit("name: ko,", "name: ko, optional: true,")
 	ko := p.run().Corpora["ko"]

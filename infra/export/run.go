@@ -91,10 +91,10 @@ func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Pack
 			if err != nil {
 				return err
 			}
-			if data, err = shard.Lines(data); err != nil {
+			if err := shard.Lines(data, func(lines io.Reader) error {
+				_, err := io.Copy(w, lines)
 				return err
-			}
-			if _, err := w.Write(data); err != nil {
+			}); err != nil {
 				return err
 			}
 		}

@@ -29,7 +29,8 @@ func newCaller(llm run.LLM) caller {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = (&net.Dialer{Timeout: 10 * time.Second}).DialContext
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, llm.Concurrency
-	transport.IdleConnTimeout = 4 * time.Second // sglang and vLLM close theirs after five, which can cut a request off
+	transport.ReadBufferSize, transport.WriteBufferSize = 1024, 1024 // for the headers, on each of thousands of connections
+	transport.IdleConnTimeout = 4 * time.Second                      // sglang and vLLM close theirs after five, which can cut a request off
 	return caller{model: llm.Model, key: os.Getenv(llm.APIKeyEnv), http: &http.Client{Transport: transport}}
 }
 

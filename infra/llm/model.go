@@ -96,10 +96,16 @@ func (m *model) feed(ctx context.Context, n int, group *sync.WaitGroup, do func(
 	}
 }
 
-// waitForRoom keeps a quarter more documents going than there are slots, so
-// that a slot that comes free finds a request waiting.
+// hasRoom keeps a few requests waiting, so that a slot that comes free finds
+// one. It also bounds the documents that have yet to ask, or never will.
+func (m *model) hasRoom() bool {
+	slots, waiting := m.balancer.Load()
+	spare := slots/8 + 16
+	return waiting < spare && m.started.Load() < int64(slots+spare)
+}
+
 func (m *model) waitForRoom(ctx context.Context) bool {
-	for ctx.Err() == nil && m.started.Load() >= int64(m.balancer.Slots())*5/4+16 {
+	for ctx.Err() == nil && !m.hasRoom() {
 		select {
 		case <-m.finished:
 		case <-time.After(50 * time.Millisecond): // slots come with time too

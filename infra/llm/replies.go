@@ -45,7 +45,10 @@ type storedReply struct {
 
 type knownReply struct {
 	Reply
-	pack artifact.Blob // zero if it is new
+	pack artifact.Blob // zero until it is saved
+	// shelved says that it is only in its pack. Few new replies are wanted twice,
+	// and keeping them all would hold each translation in memory twice.
+	shelved bool
 }
 
 func replyKey(model string, request Request) artifact.Key {
@@ -131,7 +134,7 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 	rows, err := store.GetRows[storedReply](ctx, r.store, pack)
 	for _, row := range rows {
 		if _, have := r.known[row.Key]; !have {
-			r.known[row.Key] = knownReply{row.Reply, pack}
+			r.known[row.Key] = knownReply{Reply: row.Reply, pack: pack}
 		}
 	}
 	r.packs = append(r.packs, pack)
@@ -139,18 +142,36 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 }
 
 // recall returns a known reply, or else calls ask, once for all who want it at the time.
-func (r *replies) recall(key artifact.Key, ask func() (Reply, error)) (Reply, error) {
+func (r *replies) recall(ctx context.Context, key artifact.Key, ask func() (Reply, error)) (Reply, error) {
 	reply, err, _ := r.asking.Do(string(key), func() (any, error) {
 		r.mu.Lock()
 		known, ok := r.known[key]
 		r.used[known.pack] = true
 		r.mu.Unlock()
-		if ok {
+		if known.shelved {
+			return r.unshelve(ctx, known.pack, key)
+		} else if ok {
 			return known.Reply, nil
 		}
 		return ask()
 	})
 	return reply.(Reply), err
+}
+
+// unshelve brings a whole pack back, so that none is read again for each of its replies.
+func (r *replies) unshelve(ctx context.Context, pack artifact.Blob, key artifact.Key) (Reply, error) {
+	_, err, _ := r.asking.Do(pack.SHA256, func() (any, error) {
+		rows, err := store.GetRows[storedReply](ctx, r.store, pack)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, row := range rows {
+			r.known[row.Key] = knownReply{Reply: row.Reply, pack: pack}
+		}
+		return nil, err
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.known[key].Reply, err
 }
 
 func (r *replies) add(key artifact.Key, reply Reply) {
@@ -173,7 +194,10 @@ func (r *replies) save(ctx context.Context) error {
 	}
 	if err == nil {
 		r.mu.Lock()
-		r.unsaved, r.packs, r.used[pack] = r.unsaved[len(rows):], append(r.packs, pack), true
+		r.unsaved, r.packs, r.used[pack] = slices.Clone(r.unsaved[len(rows):]), append(r.packs, pack), true
+		for _, row := range rows {
+			r.known[row.Key] = knownReply{pack: pack, shelved: true}
+		}
 		r.mu.Unlock()
 	}
 	return err

@@ -191,7 +191,7 @@ type turn struct {
 
 func (t *turn) ask(ctx context.Context, request Request) (Reply, error) {
 	key := replyKey(t.LLM.Model, request)
-	return t.replies.recall(key, func() (Reply, error) {
+	return t.replies.recall(ctx, key, func() (Reply, error) {
 		t.asked.Store(true)
 		reply, err := t.model.ask(ctx, request, t.session, t.job.Notes(ctx))
 		if reply.Finish == Overflow {

@@ -194,6 +194,6 @@ func TestAHandlerThatYieldsLetsTheNextEventIn(t *testing.T) {
 		}
 		return nil
 	}))
-	bed.Publish(r, work(r), work(r))
+	bed.Publish(r, work(r), event.RecipeSubmitted{Place: event.Place{Run: r.ID, Shard: "another"}})
 	require.Equal(t, 1, testbed.Next[event.WorkFinished](t, events).Attempt)
 }

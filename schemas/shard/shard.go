@@ -3,14 +3,11 @@
 package shard
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/klauspost/compress/zstd"
 )
 
 // A Ref leads from a document back to its record in the source.
@@ -112,54 +109,4 @@ func (s Score) Failure() Drop {
 		return Drop{}
 	}
 	return Drop{Ref: s.Ref, Reason: "unscored", Detail: "no reply ended with a score", Reply: s.Reply}
-}
-
-// Options that are valid cannot make these constructors fail.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20))
-		return encoder
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
-		return decoder
-	})
-)
-
-// Encode returns rows as a shard. The same rows give the same bytes.
-func Encode[T any](rows []T) ([]byte, error) {
-	var lines bytes.Buffer
-	for i := range rows {
-		if err := json.MarshalWrite(&lines, &rows[i], json.Deterministic(true)); err != nil {
-			return nil, fmt.Errorf("encode row %d of a shard: %w", i+1, err)
-		}
-		lines.WriteByte('\n')
-	}
-	return compressor().EncodeAll(lines.Bytes(), nil), nil
-}
-
-// Lines returns a shard as plain JSON Lines.
-func Lines(data []byte) ([]byte, error) {
-	lines, err := decompressor().DecodeAll(data, nil)
-	if err != nil {
-		return nil, fmt.Errorf("decompress a shard: %w", err)
-	}
-	return lines, nil
-}
-
-// Decode returns the rows of a shard.
-func Decode[T any](data []byte) ([]T, error) {
-	lines, err := Lines(data)
-	if err != nil {
-		return nil, err
-	}
-	var rows []T
-	for line := range bytes.Lines(lines) {
-		var row T
-		if err := json.Unmarshal(line, &row); err != nil {
-			return nil, fmt.Errorf("decode row %d of a shard: %w", len(rows)+1, err)
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
 }

@@ -49,7 +49,10 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(sends)) {
 		sends[i]()
 	}
-	return testbed.Next[event.CorpusPacked](t, events).Packed
+	result := testbed.Next[event.CorpusPacked](t, events).Packed
+	require.Equal(t, r.ID, result.BuiltBy.Run)
+	result.BuiltBy.Run = ""
+	return result
 }
 
 func TestOrderAndCopiesChangeNothing(t *testing.T) {

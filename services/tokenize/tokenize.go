@@ -57,10 +57,14 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 		return run.Piece{}, err
 	}
 	defer s.giveBack(encoder)
-	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}}
-	var ids []uint32
+	size := 0
 	for _, doc := range docs {
-		ids = append(encoder.Encode(ids[:0], doc.Text), tokenizer.EODID)
+		size += len(doc.Text)/3 + 1 // most tokens have more than three bytes
+	}
+	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}, Bin: make([]byte, 0, size*tokenizer.IDType().Size())}
+	var ids []uint32
+	for i, doc := range docs {
+		ids, docs[i].Text = append(encoder.Encode(ids[:0], doc.Text), tokenizer.EODID), ""
 		dataset.AddIDs(ids)
 	}
 	return s.Store.PutPiece(ctx, &dataset)

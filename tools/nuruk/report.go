@@ -138,7 +138,7 @@ func distribute(corpus string, rubric run.Rubric, rows []scoreRow) distribution 
 }
 
 func (d distribution) print(w io.Writer) {
-	fmt.Fprintf(w, "%s, by %s: %s documents, %s of them unscored\n", d.Corpus, d.Rubric, number(d.Documents), number(d.Unscored))
+	fmt.Fprintf(w, "%s, by %s: %s, %s unscored\n", d.Corpus, d.Rubric, plural(int(d.Documents), "document"), number(d.Unscored))
 	t := newTable("score", "documents", "<", "as min, keeps", "share", "of the text", "<")
 	for _, l := range d.Scores {
 		current := ""

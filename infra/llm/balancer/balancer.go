@@ -105,14 +105,14 @@ func (b *Balancer) Set(urls []string) {
 	b.dispatch(time.Now())
 }
 
-// Slots returns how many requests the endpoints in service take at once.
-func (b *Balancer) Slots() (slots int) {
+// Load returns how many requests the endpoints in service take at once, and how many wait for any slot.
+func (b *Balancer) Load() (slots, waiting int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, e := range b.endpoints {
 		slots += e.slots()
 	}
-	return slots
+	return slots, b.waiting.Len()
 }
 
 // Do waits for a slot and calls send with it, once. It reports whether the
@@ -201,7 +201,9 @@ func (b *Balancer) finish(c *call, result Result) (suspect bool) {
 	switch result.Outcome {
 	case Answered, Rejected:
 		b.times.add(now.Sub(c.started), result.Work)
-		e.record.add(result.Outcome == Answered)
+		if !c.Careful { // that text has failed before, so it says little about the server
+			e.record.add(result.Outcome == Answered)
+		}
 		if suspect = result.Outcome == Rejected && e.record.farBelow(b.bestRecord()); suspect {
 			e.eject(Result{Err: errors.New("its answers fail the checks far more often than the others'")}, now)
 		} else {

@@ -31,7 +31,7 @@ type server struct {
 	fault    func(context.Context) *Result
 	limit    int
 	arrivals []time.Time
-	answers  int
+	tokens   int
 }
 
 func newServer(slots int, perToken time.Duration) *server {
@@ -39,7 +39,7 @@ func newServer(slots int, perToken time.Duration) *server {
 }
 
 func (s *server) capacity() float64 {
-	return float64(cap(s.slots)) / (tokens * s.perToken(cap(s.slots))).Seconds()
+	return float64(cap(s.slots)) / s.perToken(cap(s.slots)).Seconds()
 }
 
 func (s *server) serve(ctx context.Context, slot Slot, size int) Result {
@@ -59,21 +59,21 @@ func (s *server) serve(ctx context.Context, slot Slot, size int) Result {
 	<-s.slots
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.answers++
+	s.tokens += size
 	return Result{Outcome: Answered, Work: float64(size)}
 }
 
 func (s *server) set(fault func(context.Context) *Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fault, s.arrivals, s.answers = fault, nil, 0
+	s.fault, s.arrivals, s.tokens = fault, nil, 0
 }
 
-// seen returns the requests that have come and been answered since set, and the last one's limit.
-func (s *server) seen() (arrivals []time.Time, answers, limit int) {
+// seen returns the requests and the tokens written since set, and the last request's limit.
+func (s *server) seen() (arrivals []time.Time, tokens, limit int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.arrivals), s.answers, s.limit
+	return slices.Clone(s.arrivals), s.tokens, s.limit
 }
 
 func always(result Result) func(context.Context) *Result {
@@ -113,8 +113,8 @@ func requireFull(t *testing.T, servers ...*server) {
 	}
 	time.Sleep(2 * time.Minute)
 	for i, s := range servers {
-		_, answers, _ := s.seen()
-		require.Greater(t, float64(answers)/120, 0.95*s.capacity(), "server %d", i)
+		_, written, _ := s.seen()
+		require.Greater(t, float64(written)/120, 0.95*s.capacity(), "server %d", i)
 	}
 }
 

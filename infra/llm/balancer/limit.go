@@ -12,9 +12,9 @@ const (
 
 // A limit is how many requests a server gets at once.
 //
-// It doubles for as long as that raises the server's throughput, and stays at
-// the first doubling that does not, which leaves a queue at the server to keep
-// its batch full. Latency is no guide: a batching server slows every request
+// It doubles for as long as that raises the server's throughput, and stays
+// halfway through the first doubling that does not, which leaves a queue at the
+// server to keep its batch full. Latency is no guide: a batching server slows every request
 // long before it is full. From time to time the limit climbs again from lower
 // down, in case the server has changed.
 type limit struct {
@@ -65,6 +65,9 @@ func (l *limit) judge(throughput float64, now time.Time) {
 		l.climbFrom(2 * l.n)
 		l.best = throughput
 	default:
+		if throughput <= usefulGain*l.best {
+			l.n -= l.n / 4
+		}
 		l.hold, l.told = holdRounds, false
 	}
 }

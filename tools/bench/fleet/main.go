@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&o.data, "data", "../shared/data", "the folder with corpus/ and tokenizers/")
 	flag.IntVar(&o.servers, "servers", 60, "how many servers")
 	flag.Float64Var(&o.capacity, "capacity", 1.2e6, "their output tokens a second, together")
-	flag.DurationVar(&o.length, "length", 4*time.Minute, "how long the job would take at full capacity")
+	flag.DurationVar(&o.length, "length", 150*time.Second, "how long the job would take at full capacity")
 	flag.DurationVar(&o.climb, "climb", 30*time.Second, "what the steady figure leaves out at the start")
 	flag.Parse()
 	if err := o.run(context.Background()); err != nil {
@@ -60,7 +60,7 @@ func (o options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	served := takeServed(fleet)
+	served := stopAll(fleet)
 	first, last := served[0].arrived, slices.MaxFunc(served, func(a, b service) int { return a.to.Compare(b.to) }).to
 	// The steady stretch ends when the work runs out: what is left then is the fleet's last fill, and its retries.
 	steady := rate(served, first.Add(o.climb), served[len(served)-1-2*slots].arrived)
@@ -71,12 +71,13 @@ func (o options) run(ctx context.Context) error {
 	row("nuruk, steady", steady)
 	row("nuruk, first request to last reply", rate(served, first, last))
 	for _, each := range []int{slots / len(fleet), 4 * slots / len(fleet)} {
-		running, stop := context.WithTimeout(ctx, o.climb+o.length/4)
+		fleet := newFleet(o.servers, o.capacity, phrases) // the last one may have a backlog
+		running, stop := context.WithTimeout(ctx, o.length)
 		start := time.Now()
 		roundRobin(running, fleet, each*len(fleet), documents)
 		stop()
 		end := time.Now()
-		row(fmt.Sprintf("Round-robin, %d a server, steady", each), rate(takeServed(fleet), start.Add(o.climb), end))
+		row(fmt.Sprintf("Round-robin, %d a server, steady", each), rate(stopAll(fleet), start.Add(o.climb), end))
 	}
 	return nil
 }

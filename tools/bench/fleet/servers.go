@@ -72,7 +72,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"message": "The request queue is full."}`, http.StatusServiceUnavailable)
 		return
 	}
-	time.Sleep(time.Until(done))
+	select {
+	case <-time.After(time.Until(done)):
+	case <-r.Context().Done():
+	}
 	s.mu.Lock()
 	s.inside--
 	s.mu.Unlock()
@@ -97,14 +100,11 @@ func (s *server) admit(tokens int) (done time.Time, admitted bool) {
 
 func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
-// takeServed returns what the fleet has served since the last call, once it is idle.
-func takeServed(fleet []*server) (all []service) {
+// stopAll stops the fleet, and returns what it has served.
+func stopAll(fleet []*server) (all []service) {
 	for _, s := range fleet {
-		s.mu.Lock()
-		all, s.served = append(all, s.served...), nil
-		idle := slices.MaxFunc(s.freeAt, time.Time.Compare)
-		s.mu.Unlock()
-		time.Sleep(time.Until(idle))
+		s.Close()
+		all = append(all, s.served...)
 	}
 	slices.SortFunc(all, func(a, b service) int { return a.arrived.Compare(b.arrived) })
 	return all

@@ -1,0 +1,2 @@
+// Package deploy holds files for a cluster's operators, and their tests.
+package deploy
