@@ -71,12 +71,24 @@ func newProject(t *testing.T) *project {
 // mark is in the environment of every process that the project's commands start.
 func (p *project) mark() string { return "E2E_PROJECT=" + p.dir }
 
-func (p *project) processes() (found []string) {
+// processes returns environments, by the process's folder and command.
+func (p *project) processes() map[string]string {
+	found := map[string]string{}
 	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, path := range environments {
 		if environment, _ := os.ReadFile(path); bytes.Contains(environment, []byte(p.mark()+"\x00")) {
 			command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
-			found = append(found, string(command))
+			found[filepath.Dir(path)+" "+string(command)] = string(environment)
+		}
+	}
+	return found
+}
+
+// environments returns those of the project's processes that have a word in their command.
+func (p *project) environments(word string) (found []string) {
+	for command, environment := range p.processes() {
+		if strings.Contains(command, word) {
+			found = append(found, environment)
 		}
 	}
 	return found
@@ -92,6 +104,12 @@ func (p *project) waitFor(what string, condition func() bool) {
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p *project) glob(pattern string) []string {
+	found, err := filepath.Glob(p.path(pattern))
+	require.NoError(p.t, err)
+	return found
+}
 
 func (p *project) write(name, content string) {
 	require.NoError(p.t, disk.WriteBytes(p.path(name), []byte(content)))

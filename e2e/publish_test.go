@@ -186,7 +186,7 @@ func TestWorkWaitsForUpAndOutlastsIt(t *testing.T) {
 	require.Equal(t, []any{"succeeded", 0, 2}, []any{published.State, published.Train.Steps, published.Corpora["b"].Kept}, "it stops at the dataset")
 	require.Len(t, server.Chats(), llmCalls+1, "two runs of one corpus share its replies")
 
-	training := func() bool { return strings.Contains(strings.Join(p.processes(), " "), "train.py") }
+	training := func() bool { return len(p.environments("train.py")) > 0 }
 	p.waitFor("the first run to train", training)
 	p.ok("cancel")
 	p.waitFor("its job to end", func() bool { return !training() })

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,9 +28,8 @@ train: {model: qwen3-tiny, steps: 40, seq_len: 64, global_batch: 4, micro_batch:
 }
 
 func (p *project) trainedSteps() int {
-	files, _ := filepath.Glob(p.path(".nuruk/work/trainings/*/attempts/*/progress.jsonl"))
 	steps := 0
-	for _, file := range files {
+	for _, file := range p.glob(".nuruk/work/trainings/*/attempts/*/progress.jsonl") {
 		progress, _ := os.ReadFile(file)
 		steps += strings.Count(string(progress), `"kind": "step"`)
 	}
@@ -65,24 +65,39 @@ func TestTraining(t *testing.T) {
 		p.wait(running, -1)
 		p.waitForNoProcess()
 
+		checkpoints := p.glob(".nuruk/work/trainings/*/checkpoints/step-*")
+		require.NoError(t, os.Truncate(filepath.Join(checkpoints[len(checkpoints)-1], "model.pt"), 1000))
 		p.edit("checkpoint_every: 2", "checkpoint_every: 1000")
 		require.Equal(t, 3, p.run().Train.Attempts)
-		require.LessOrEqual(t, p.trainedSteps(), 42, "Ctrl-C loses no step, and a kill only those since the checkpoint")
+		require.LessOrEqual(t, p.trainedSteps(), 44, "Ctrl-C loses no step, and a kill only those since the last whole checkpoint")
+		require.Equal(t, "CANCELLED; LOST; COMPLETED", p.query("SELECT state FROM train_attempts ORDER BY attempt"))
+		require.Equal(t, "1", p.query("SELECT count() FROM events WHERE data LIKE '%%is torn%%model.pt fails its checksum%%'"))
 		require.Equal(t, calm.digests("out/model"), p.digests("out/model"))
 	})
 
 	t.Run("changing eval does not train again", func(t *testing.T) {
 		calm.write("recipe.yaml", calm.read("recipe.yaml")+"eval: {tasks: [sample_kr], shots: [2], include: tasks}")
-		require.Contains(t, calm.fails(1, "run", "recipe.yaml"), "Tasks not found: sample_kr")
+		require.Contains(t, calm.fails(2, "run", "recipe.yaml"), `eval.tasks[0]: lm-eval has no task "sample_kr"; the nearest is "sample_ko"`)
 		calm.edit("sample_kr", "sample_ko")
 		s := calm.run()
 		require.Equal(t, "eval", calm.computed(s))
 		require.Len(t, s.Eval, 1)
 		require.Equal(t, []any{"sample_ko", 2, "acc"}, []any{s.Eval[0].Task, s.Eval[0].Shots, s.Eval[0].Metric})
-		require.Equal(t, "sample_ko 2 acc", calm.query("SELECT task, shots, metric FROM eval_results"))
+		require.Equal(t, "final 40 sample_ko 2 acc 0.25", calm.query("SELECT model, step, task, shots, metric, chance FROM eval_results"))
 
 		calm.edit("micro_batch: 2", "micro_batch: 4")
 		require.Empty(t, calm.computed(calm.run()))
+		require.Equal(t, 40, calm.trainedSteps())
+	})
+
+	t.Run("a failed evaluation is retried alone", func(t *testing.T) {
+		calm.write("tasks/broken.yaml", strings.NewReplacer("task: sample_ko", "task: broken", "sample_ko.jsonl", "../late.jsonl").Replace(calm.read("tasks/sample_ko.yaml")))
+		calm.edit("sample_ko", "broken")
+		running := calm.start("run", "recipe.yaml")
+		calm.waitFor("a failure", func() bool { return len(calm.glob(".nuruk/work/evaluations/*.failed-*")) > 0 })
+		calm.write("late.jsonl", calm.read("tasks/sample_ko.jsonl"))
+		calm.wait(running, 0)
+		require.Equal(t, "eval 1", calm.query("SELECT DISTINCT service, error LIKE '%%FileNotFoundError%%late.jsonl%%' FROM failures"))
 		require.Equal(t, 40, calm.trainedSteps())
 	})
 
@@ -97,6 +112,19 @@ func TestTraining(t *testing.T) {
 		require.Contains(t, calm.fails(1, "run", "recipe.yaml"), "lower train.lr")
 		require.Equal(t, "1", calm.query("SELECT count() FROM failures WHERE service = 'train-launch'"))
 	})
+}
+
+func TestTheFullSizePresetTakesAStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes 12 GB of memory, and as much disk")
+	}
+	p := newTrainingProject(t)
+	p.edit("model: qwen3-tiny, steps: 40, seq_len: 64, global_batch: 4, micro_batch: 2, validation: 0.001",
+		"model: {preset: qwen3-0.6b, vocab_size: 151936}, steps: 2, seq_len: 16, global_batch: 1, validation: 0")
+	s := p.run()
+	require.Equal(t, 596_049_920, s.Train.Parameters)
+	require.InDelta(t, math.Log(151_936), s.Train.FirstLoss, 0.5)
+	require.Equal(t, "2 1", p.query("SELECT count(), min(grad_norm > 0 AND lr > 0) FROM train_steps"))
 }
 
 // TestQuickStart installs nuruk from a clone of the last commit, and runs the

@@ -5,12 +5,17 @@ package disk
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 )
@@ -84,4 +89,43 @@ func Append(path string) (*os.File, error) {
 		return nil, err
 	}
 	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+}
+
+// Fits refuses a folder whose file system has fewer bytes free.
+func Fits(dir string, size int64) error {
+	var system syscall.Statfs_t
+	if err := syscall.Statfs(dir, &system); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	if free := system.Bavail * uint64(system.Bsize); free < uint64(size) {
+		return fmt.Errorf("%s needs %s more, and has %s free", dir, humanize.Bytes(uint64(size)), humanize.Bytes(free))
+	}
+	return nil
+}
+
+// Exists reports whether anything is at a path.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// WriteJSON is [Write] for a value.
+func WriteJSON(path string, value any) error {
+	return Write(path, func(w io.Writer) error { return json.MarshalWrite(w, value, json.Deterministic(true)) })
+}
+
+// ReadJSON returns nil if there is no such file.
+func ReadJSON[T any](path string) (*T, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	value := new(T)
+	if err == nil {
+		err = json.Unmarshal(data, value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return value, nil
 }

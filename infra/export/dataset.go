@@ -20,9 +20,10 @@ const FileSize = 4 << 30
 // A Corpus is where a part of the blend lies, as prefixes of .bin and .idx
 // pairs, relative to the dataset's folder.
 type Corpus struct {
-	Share      float64  `json:"share"`
-	Train      []string `json:"train"`
-	Validation []string `json:"validation"`
+	Share      float64   `json:"share"`
+	Train      []string  `json:"train"`
+	Weights    []float64 `json:"weights"` // each of those files' part of the blend
+	Validation []string  `json:"validation"`
 }
 
 // Dataset returns the files of a blend, blend.txt among them, with .bin files
@@ -43,6 +44,7 @@ func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int
 				tokens += piece.Tokens
 			}
 			weight := part.Share * float64(tokens) / float64(part.Tokens)
+			corpus.Weights = append(corpus.Weights, weight)
 			fmt.Fprintln(&weights, strconv.FormatFloat(weight, 'g', 12, 64), prefix)
 		}
 		for i, pieces := range group(listing.Validation, fileSize) {
@@ -51,7 +53,7 @@ func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int
 		}
 		corpora = append(corpora, corpus)
 	}
-	return append(files, literal("blend.txt", []byte(weights.String()))), corpora, nil
+	return append(files, Literal("blend.txt", []byte(weights.String()))), corpora, nil
 }
 
 // group cuts pieces into runs that fit a file.
@@ -88,5 +90,9 @@ func pair(ctx context.Context, s *store.Store, prefix string, pieces []run.Piece
 		}
 		return joined.Write(w)
 	}
-	return []File{{prefix + ".bin", key, writeBin}, {prefix + ".idx", key, writeIdx}}
+	var bin, idx int64
+	for _, piece := range pieces {
+		bin, idx = bin+piece.Bin.Size, idx+piece.Idx.Size
+	}
+	return []File{{prefix + ".bin", key, bin, writeBin}, {prefix + ".idx", key, idx, writeIdx}}
 }

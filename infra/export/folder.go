@@ -2,6 +2,8 @@
 package export
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +13,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/disk"
 	"nuruk/schemas/artifact"
@@ -20,6 +25,7 @@ import (
 type File struct {
 	Path  string       // relative to the folder
 	Key   artifact.Key // stands for the contents
+	Size  int64        // about, or 0 if it is unknown
 	Write func(io.Writer) error
 }
 
@@ -35,14 +41,15 @@ type stamp struct {
 	Key      artifact.Key `json:"key"`
 	Size     int64        `json:"size"`
 	Modified int64        `json:"modified"`
+	SHA256   string       `json:"sha256"` // for copies to be checked against
 }
 
-func stampOf(path string, key artifact.Key) stamp {
+func stampOf(path string, key artifact.Key, sum string) stamp {
 	info, err := os.Stat(path)
 	if err != nil {
 		return stamp{}
 	}
-	return stamp{key, info.Size(), info.ModTime().UnixNano()}
+	return stamp{key, info.Size(), info.ModTime().UnixNano(), sum}
 }
 
 // Claim makes sure that dir can take a run's results without harm to anything
@@ -61,7 +68,7 @@ func Claim(dir string) error {
 
 // Sync makes dir hold the files, and no others from an earlier Sync except in
 // the folders to keep. A file that is there, untouched, is not written again.
-func Sync(dir string, files []File, keep ...string) (err error) {
+func Sync(dir string, files []File, keep ...string) error {
 	s := state{Files: map[string]stamp{}}
 	if data, err := os.ReadFile(filepath.Join(dir, stateFile)); err == nil {
 		if err := json.Unmarshal(data, &s); err != nil {
@@ -85,21 +92,44 @@ func Sync(dir string, files []File, keep ...string) (err error) {
 	if err := s.save(dir); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.save(dir)) }()
+	return s.write(dir, files)
+}
+
+// atOnce is how many files are written in parallel.
+const atOnce = 8
+
+// write notes each file as it is finished, so that a crash repeats few.
+func (s state) write(dir string, files []File) error {
+	var missing []File
+	var size int64
 	for _, file := range files {
 		if !filepath.IsLocal(file.Path) {
 			return fmt.Errorf("%q is outside the folder", file.Path)
 		}
-		path := filepath.Join(dir, file.Path)
-		if now := stampOf(path, file.Key); now.Key != "" && now == s.Files[file.Path] {
-			continue
+		was := s.Files[file.Path]
+		if now := stampOf(filepath.Join(dir, file.Path), file.Key, was.SHA256); now.Key == "" || now != was {
+			missing, size = append(missing, file), size+file.Size
 		}
-		if err := disk.Write(path, file.Write); err != nil {
-			return fmt.Errorf("write %s: %w", path, err)
-		}
-		s.Files[file.Path] = stampOf(path, file.Key)
 	}
-	return nil
+	if err := disk.Fits(dir, size); err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var writers errgroup.Group
+	writers.SetLimit(atOnce)
+	for _, file := range missing {
+		writers.Go(func() error {
+			path, hash := filepath.Join(dir, file.Path), sha256.New()
+			if err := disk.Write(path, func(w io.Writer) error { return file.Write(io.MultiWriter(w, hash)) }); err != nil {
+				return fmt.Errorf("write %s: %w", path, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			s.Files[file.Path] = stampOf(path, file.Key, hex.EncodeToString(hash.Sum(nil)))
+			return s.save(dir)
+		})
+	}
+	return writers.Wait()
 }
 
 // remove removes a file, and the folders that this leaves empty.

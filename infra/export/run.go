@@ -30,7 +30,7 @@ func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Result
 		files = under("dataset", dataset)
 	}
 	if results.Model != nil {
-		files = append(files, under("model", Model(ctx, s, *results.Model))...)
+		files = append(files, under("model", Model(ctx, s, results.Model.Files))...)
 	}
 	for name, packed := range results.Corpora {
 		if packed.Kept < packed.Read || packed.Skipped > 0 {
@@ -60,8 +60,8 @@ func JSON(w io.Writer, value any) error {
 }
 
 // Model returns the files of a Hugging Face folder.
-func Model(ctx context.Context, s *store.Store, model run.Model) (files []File) {
-	for name, blob := range model.Files {
+func Model(ctx context.Context, s *store.Store, model map[string]artifact.Blob) (files []File) {
+	for name, blob := range model {
 		files = append(files, Blob(ctx, s, name, blob))
 	}
 	return files
@@ -69,11 +69,12 @@ func Model(ctx context.Context, s *store.Store, model run.Model) (files []File) 
 
 // Blob returns a file that holds a blob.
 func Blob(ctx context.Context, s *store.Store, path string, blob artifact.Blob) File {
-	return File{path, artifact.Key(blob.SHA256), func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
+	return File{path, artifact.Key(blob.SHA256), blob.Size, func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
 }
 
-func literal(path string, data []byte) File {
-	return File{path, artifact.Key(artifact.BlobOf(data).SHA256), func(w io.Writer) error {
+// Literal returns a file that holds data.
+func Literal(path string, data []byte) File {
+	return File{path, artifact.Key(artifact.BlobOf(data).SHA256), int64(len(data)), func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	}}
@@ -81,7 +82,7 @@ func literal(path string, data []byte) File {
 
 // dropped returns the file that lists a corpus's dropped documents.
 func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Packed) File {
-	return File{path.Join("dropped", corpus+".jsonl"), artifact.Key(packed.Listing.SHA256), func(w io.Writer) error {
+	return File{path.Join("dropped", corpus+".jsonl"), artifact.Key(packed.Listing.SHA256), 0, func(w io.Writer) error {
 		listing, err := s.GetListing(ctx, packed.Listing)
 		if err != nil {
 			return err

@@ -131,9 +131,29 @@ func (r *Run) Blend() store.Record[[]run.Part] { return record[[]run.Part](r, "b
 // Model is the trained model.
 func (r *Run) Model() store.Record[run.Model] { return record[run.Model](r, "model") }
 
-// Evaluation is the model's results at a shot count.
-func (r *Run) Evaluation(shots int) store.Record[run.Evaluation] {
-	return record[run.Evaluation](r, "evaluations", strconv.Itoa(shots))
+// Due is there if the model at a step is to be evaluated. All are written before [Run.Model].
+func (r *Run) Due(step int) store.Record[bool] {
+	return record[bool](r, "due", fmt.Sprintf("%09d", step))
+}
+
+// Evaluation is what became of evaluating one model.
+func (r *Run) Evaluation(subject run.Subject) store.Record[run.Evaluation] {
+	return record[run.Evaluation](r, "evaluations", string(subject))
+}
+
+// SlurmJob is the folder of a job that the run has submitted or adopted.
+func (r *Run) SlurmJob(name string) store.Record[string] { return record[string](r, "jobs", name) }
+
+// SlurmJobs returns the folders of them all.
+func (r *Run) SlurmJobs(ctx context.Context) (folders []string, err error) {
+	names, err := r.store.Records(ctx, "runs/"+r.ID+"/jobs")
+	for i := 0; i < len(names) && err == nil; i++ {
+		var folder *string
+		if folder, err = r.SlurmJob(names[i]).Get(ctx); folder != nil {
+			folders = append(folders, *folder)
+		}
+	}
+	return folders, err
 }
 
 // Outcome is how the run ended.

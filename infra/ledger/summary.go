@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"strconv"
 
 	"nuruk/schemas/run"
 )
@@ -14,6 +15,8 @@ type Results struct {
 	Blend       []run.Part
 	Model       *run.Model
 	Evaluations []run.Evaluation
+
+	unevaluated int
 }
 
 // Results reads them all.
@@ -39,28 +42,37 @@ func (r *Run) Results(ctx context.Context) (*Results, error) {
 	if results.Model, err = r.Model().Get(ctx); err != nil {
 		return nil, err
 	}
-	for _, shots := range r.shots() {
-		if evaluation, err := r.Evaluation(shots).Get(ctx); err != nil {
-			return nil, err
+	if r.Eval != nil {
+		err = r.readEvaluations(ctx, results)
+	}
+	return results, err
+}
+
+func (r *Run) readEvaluations(ctx context.Context, results *Results) error {
+	due, err := r.store.Records(ctx, "runs/"+r.ID+"/due")
+	if err != nil {
+		return err
+	}
+	var subjects []run.Subject
+	for _, name := range due {
+		step, _ := strconv.Atoi(name)
+		subjects = append(subjects, run.AtStep(step))
+	}
+	for _, subject := range append(subjects, r.Eval.LastSubjects()...) {
+		if evaluation, err := r.Evaluation(subject).Get(ctx); err != nil {
+			return err
 		} else if evaluation != nil {
 			results.Evaluations = append(results.Evaluations, *evaluation)
+		} else {
+			results.unevaluated++
 		}
 	}
-	return results, nil
+	return nil
 }
 
-func (r *Run) shots() []int {
-	if r.Eval == nil {
-		return nil
-	}
-	return r.Eval.Shots
-}
-
-// Complete reports whether everything that the spec asks for is there.
+// Complete reports whether everything that the spec asks for is there, or was given up.
 func (r *Results) Complete() bool {
-	return r.Blend != nil &&
-		(r.Spec.Train == nil || r.Model != nil) &&
-		(r.Spec.Eval == nil || len(r.Evaluations) == len(r.Spec.Eval.Shots))
+	return r.Blend != nil && (r.Spec.Train == nil || r.Model != nil) && r.unevaluated == 0
 }
 
 // Summary returns the results as users see them.
@@ -87,8 +99,11 @@ func (r *Results) Summary() run.Summary {
 	if r.Model != nil {
 		summary.Train = &r.Model.Train
 	}
+	summary.Evaluations = r.Evaluations
 	for _, evaluation := range r.Evaluations {
-		summary.Eval = append(summary.Eval, evaluation...)
+		if evaluation.Model == string(run.Final) && evaluation.Step > 0 {
+			summary.Eval = evaluation.Results
+		}
 	}
 	return summary
 }

@@ -71,8 +71,9 @@ func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, er
 	return answered != nil, unlessCorrupt(err)
 }
 
-func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (llm run.LLM, err error) {
-	llm = run.LLM{
+// Settings spells a recipe's llm out.
+func Settings(r *recipe.Recipe, given *recipe.LLM) run.LLM {
+	llm := run.LLM{
 		Model: given.Model, Concurrency: given.Concurrency, APIKeyEnv: given.APIKeyEnv,
 		Timeout: given.Timeout, Wait: given.Wait, Budget: int64(given.Budget),
 	}
@@ -83,7 +84,11 @@ func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, give
 	if given.EndpointsFile != "" {
 		llm.EndpointsFile = r.Path(given.EndpointsFile)
 	}
-	if !llm.Served() {
+	return llm
+}
+
+func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (llm run.LLM, err error) {
+	if llm = Settings(r, given); !llm.Served() {
 		return llm, nil
 	}
 	note := func(fallback string) { f.Log.Info(place + ": " + fallback) }

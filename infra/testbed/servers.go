@@ -87,7 +87,7 @@ func (b *Bed) Run(spec run.Spec) (*ledger.Run, Events) {
 
 // Policy is the default with its times shortened.
 func Policy() worker.Policy {
-	return worker.Policy{Attempts: 3, Backoff: 5 * time.Millisecond, Lease: time.Minute, Patience: time.Minute}
+	return worker.Policy{Attempts: 3, Backoff: 5 * time.Millisecond, Lease: time.Minute}
 }
 
 // Serve runs workers for a run until the test ends or stop is called.

@@ -39,7 +39,7 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 	switch {
 	case err == nil || errors.Is(err, errRunEnded):
 		_ = msg.Ack()
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, ErrContinue):
 		last, cancel := context.WithTimeout(holding, 2*time.Second)
 		defer cancel()
 		_ = p.Bus.Requeue(last, msg) // stopping is no failure, so it spends no attempt
@@ -50,7 +50,8 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 }
 
 func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err error) {
-	permanent := is[permanentError](err) || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun)
+	_, marked := errors.AsType[permanentError](err)
+	permanent := marked || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun)
 	cause := fmt.Sprintf("%.8000s", err)
 	switch {
 	case work.Event == event.WorkFailed{}.Type():
@@ -60,7 +61,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 			_ = msg.Term()
 			return
 		}
-	case !permanent && !is[waitError](err) && work.Attempt < p.Policy.Attempts:
+	case !permanent && work.Attempt < p.Policy.Attempts:
 		_ = p.Bus.Publish(ctx, p.Name, event.WorkRetried{Work: work, Error: cause})
 	case p.Bus.Publish(ctx, p.Name, event.WorkFailed{Work: work, Error: cause, Permanent: permanent}) == nil:
 		_ = msg.Term()
@@ -88,7 +89,7 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 	go p.stopWithRun(ctx, job.Run, stop)
 
 	start := time.Now()
-	if err = p.patiently(ctx, job, func() error { return route.handle(ctx, job, msg) }); ctx.Err() != nil && err != nil {
+	if err = route.handle(ctx, job, msg); ctx.Err() != nil && err != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil || job.Metrics == (event.Metrics{}) {
@@ -104,29 +105,6 @@ func (p *Pool) stopWithRun(ctx context.Context, r *ledger.Run, stop context.Canc
 		if ended(ctx, r) {
 			stop(errRunEnded)
 		}
-	}
-}
-
-// patiently calls handle again for as long as it asks to wait. The message
-// stays with this worker, since a redelivery would count as an attempt.
-func (p *Pool) patiently(ctx context.Context, job *Job, handle func() error) error {
-	var waited time.Duration
-	for waits := 1; ; waits++ {
-		before := job.Metrics
-		err := handle()
-		if !is[waitError](err) || ctx.Err() != nil {
-			return err
-		}
-		if job.Metrics != before {
-			waits, waited = 1, 0 // it got somewhere, so this is a new wait
-		}
-		if waited >= p.Policy.Patience {
-			return fmt.Errorf("gave up after waiting %s: %w", p.Policy.Patience, err)
-		}
-		job.Notes(ctx)(fmt.Sprintf("waiting, for up to %s more: %v", (p.Policy.Patience - waited).Round(time.Second), err))
-		pause := p.Policy.pause(waits)
-		sleep(ctx, pause)
-		waited += pause
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 // write the artifact, then its manifest, then publish.
 //
 // Nil acknowledges the event. An error has it tried again after a back-off,
-// unless it is marked [Permanent] or [Wait]. The context ends when the worker
+// unless it is marked [Permanent] or is [ErrContinue]. The context ends when the worker
 // stops or the run ends.
 type Handler[E event.Event] func(ctx context.Context, job *Job, e E) error
 
@@ -86,22 +86,14 @@ func route[E event.Event](service string, t event.Type, workers int, handle Hand
 	}}
 }
 
-type (
-	permanentError struct{ error }
-	waitError      struct{ error }
-)
+type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
-func (e waitError) Unwrap() error      { return e.error }
 
 // Permanent marks an error that trying again cannot mend.
 func Permanent(err error) error { return permanentError{err} }
 
-// Wait marks an error that will pass, such as servers that are down. The
-// handler runs again without spending an attempt, while the policy's patience lasts.
-func Wait(err error) error { return waitError{err} }
-
-func is[T error](err error) bool {
-	_, ok := errors.AsType[T](err)
-	return ok
-}
+// ErrContinue puts the event back as a new one, with all its attempts. A handler
+// that follows something for weeks returns it from time to time, so that crashes
+// far apart do not add up, and the event does not outlive the stream's retention.
+var ErrContinue = errors.New("to be continued")

@@ -14,13 +14,11 @@ type Policy struct {
 	Backoff time.Duration
 	// Lease is how long after its last heartbeat a worker is taken for dead.
 	Lease time.Duration
-	// Patience is how long a handler may go on asking to [Wait].
-	Patience time.Duration
 }
 
 // DefaultPolicy returns the policy of the nuruk command.
 func DefaultPolicy() Policy {
-	return Policy{Attempts: 4, Backoff: time.Second, Lease: 30 * time.Second, Patience: 30 * time.Minute}
+	return Policy{Attempts: 4, Backoff: time.Second, Lease: 30 * time.Second}
 }
 
 // pause returns the time to wait after the nth failure in a row.

@@ -66,16 +66,9 @@ func TestTheErrorDecidesTheOutcome(t *testing.T) {
 		require.True(t, testbed.Next[event.WorkFailed](t, events).Permanent)
 		require.EqualValues(t, 1, calls.Load())
 	})
-	t.Run("waiting is visible and spends no attempt", func(t *testing.T) {
-		events, _ := start(testbed.Policy(), failFirst(5, worker.Wait(broken)))
-		require.Contains(t, testbed.Next[event.WorkNoted](t, events).Note, "broken")
+	t.Run("continuing spends no attempt", func(t *testing.T) {
+		events, _ := start(testbed.Policy(), failFirst(5, worker.ErrContinue))
 		require.Equal(t, 1, testbed.Next[event.WorkFinished](t, events).Attempt)
-	})
-	t.Run("waiting ends", func(t *testing.T) {
-		policy := testbed.Policy()
-		policy.Patience = 20 * time.Millisecond
-		events, _ := start(policy, failFirst(99, worker.Wait(broken)))
-		require.Equal(t, "gave up after waiting 20ms: broken", testbed.Next[event.WorkFailed](t, events).Error)
 	})
 	t.Run("a panic is a failure", func(t *testing.T) {
 		events, _ := start(testbed.Policy(), func(int64) error { panic("out of range") })

@@ -34,7 +34,7 @@ type Event interface {
 type Place struct {
 	Run    string `json:"run"`
 	Corpus string `json:"corpus,omitzero"`
-	// The file's number in the corpus and the shard's in the file, such as 00002-00017.
+	// The file's number in the corpus and the shard's in the file, such as 00002-00017. In evaluation it names the model.
 	Shard string `json:"shard,omitzero"`
 }
 
@@ -48,7 +48,8 @@ func All() []Event {
 		SourcePlanned{}, SourceIngested{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
 		Shard{Route: []run.Stage{run.StageTranslate}}, Shard{Route: []run.Stage{run.StageScore}},
 		Shard{Route: []run.Stage{run.StageTokenize}}, Shard{Route: []run.Stage{run.StagePack}},
-		TrainStarted{}, TrainStepped{}, TrainValidated{}, CheckpointSaved{}, ModelExported{}, EvalFinished{},
+		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},
+		CheckpointSaved{}, CheckpointDue{}, ModelExported{}, EvalRequested{}, EvalFinished{},
 		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
 	}
 }

@@ -1,6 +1,9 @@
 package event
 
-import "nuruk/schemas/run"
+import (
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+)
 
 // An Attempt is one job of a training.
 type Attempt struct {
@@ -11,13 +14,34 @@ type Attempt struct {
 	Attempt int `json:"attempt"`
 }
 
-// TrainStarted says that a job has loaded its model.
+// TrainSubmitted says that a job has been handed to its executor.
+type TrainSubmitted struct {
+	Attempt
+	// Slurm's id, or empty for a local job.
+	Job      string    `json:"job,omitzero"`
+	Settings run.Train `json:"settings"`
+}
+
+// TrainEnded says that a job is over, whether or not the training is.
+type TrainEnded struct {
+	Attempt
+	run.JobEnd
+	// The step of the latest checkpoint, or 0.
+	Step int `json:"step"`
+}
+
+// TrainStarted says that a job is about to take its first step.
 type TrainStarted struct {
 	Attempt
 	// The step of the checkpoint that it resumed, or 0.
 	Step      int    `json:"step"`
 	Device    string `json:"device"`
 	Precision string `json:"precision"`
+	// The nodes in Slurm's notation, or the host.
+	Nodes string `json:"nodes"`
+	Ranks int    `json:"ranks"`
+	// The first rank's variables that bear on training, less secrets.
+	Environment map[string]string `json:"environment"`
 }
 
 // TrainStepped carries the optimizer steps since the last such event.
@@ -28,8 +52,10 @@ type TrainStepped struct {
 
 // A Step is the measurements of one optimizer step.
 type Step struct {
-	Step     int     `json:"step"`
-	Loss     float64 `json:"loss"`
+	Step int     `json:"step"`
+	Loss float64 `json:"loss"`
+	// The loss was not a number, which JSON cannot hold.
+	NaN      bool    `json:"nan,omitzero"`
 	LR       float64 `json:"lr"`
 	GradNorm float64 `json:"grad_norm"`
 	Seconds  float64 `json:"seconds"`
@@ -61,15 +87,32 @@ type ModelExported struct {
 	Reused bool `json:"reused"`
 }
 
-// EvalFinished carries the results at one shot count.
+// CheckpointDue asks train-launch to store a checkpoint's model for evaluation. Its shard is the subject, such as step-2000.
+type CheckpointDue struct {
+	Place
+	Training artifact.Key `json:"training"`
+	Step     int          `json:"step"`
+}
+
+// EvalRequested asks for one model's evaluation. Its shard is the subject: final, step-2000 or baseline-1.
+type EvalRequested struct {
+	Place
+	// Empty for a baseline.
+	Files map[string]artifact.Blob `json:"files,omitzero"`
+}
+
+// EvalFinished carries one model's results.
 type EvalFinished struct {
 	Place
-	Shots   int            `json:"shots"`
-	Results run.Evaluation `json:"results"`
+	run.Evaluation
 	// An earlier run evaluated it.
 	Reused bool `json:"reused"`
 }
 
+func (TrainSubmitted) Type() Type  { return "train.submitted" }
+func (TrainEnded) Type() Type      { return "train.ended" }
+func (CheckpointDue) Type() Type   { return "checkpoint.due" }
+func (EvalRequested) Type() Type   { return "eval.requested" }
 func (TrainStarted) Type() Type    { return "train.started" }
 func (TrainStepped) Type() Type    { return "train.stepped" }
 func (TrainValidated) Type() Type  { return "train.validated" }

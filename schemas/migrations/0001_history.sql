@@ -122,20 +122,44 @@ SELECT
 FROM events
 WHERE type IN ('work.retried', 'work.failed');
 
+-- A job that a later run adopts is one attempt, under the run that saw it last.
+CREATE VIEW IF NOT EXISTS train_attempts AS
+SELECT
+    JSONExtractString(data, 'training') AS training,
+    JSONExtractInt(data, 'attempt') AS attempt,
+    argMax(e.run, time) AS run,
+    max(JSONExtractString(data, 'job')) AS job,
+    minOrNullIf(time, type = 'train.submitted') AS submitted,
+    minOrNullIf(time, type = 'train.started') AS started,
+    minOrNullIf(time, type = 'train.ended') AS ended,
+    if(ended IS NULL, 'unfinished', max(JSONExtractString(data, 'state'))) AS state,
+    maxOrNullIf(JSONExtractInt(data, 'exit'), type = 'train.ended') AS exit,
+    max(JSONExtractString(data, 'nodes')) AS nodes,
+    max(JSONExtractInt(data, 'ranks')) AS ranks,
+    max(JSONExtractString(data, 'device')) AS device,
+    maxOrNullIf(JSONExtractInt(data, 'step'), type = 'train.started') AS from_step,
+    maxOrNullIf(JSONExtractInt(data, 'step'), type = 'train.ended') AS saved_step,
+    max(JSONExtractRaw(data, 'settings')) AS settings,
+    anyIf(JSONExtract(data, 'environment', 'Map(String, String)'), type = 'train.started') AS environment
+FROM events AS e
+WHERE type IN ('train.submitted', 'train.started', 'train.ended')
+GROUP BY training, attempt;
+
 CREATE VIEW IF NOT EXISTS train_steps AS
 SELECT
     run, time,
     JSONExtractString(data, 'training') AS training,
     JSONExtractInt(data, 'attempt') AS attempt,
     JSONExtractInt(item, 'step') AS step,
-    JSONExtractFloat(item, 'loss') AS loss,
+    if(JSONExtractBool(item, 'nan'), nan, JSONExtractFloat(item, 'loss')) AS loss,
     JSONExtractFloat(item, 'lr') AS lr,
     JSONExtractFloat(item, 'grad_norm') AS grad_norm,
     JSONExtractFloat(item, 'seconds') AS seconds,
     JSONExtractFloat(item, 'data_wait_seconds') AS data_wait_seconds
 FROM events
 ARRAY JOIN JSONExtractArrayRaw(data, 'steps') AS item
-WHERE type = 'train.stepped';
+WHERE type = 'train.stepped'
+LIMIT 1 BY run, training, attempt, step;
 
 CREATE VIEW IF NOT EXISTS validation_losses AS
 SELECT
@@ -161,13 +185,29 @@ WHERE type = 'checkpoint.saved';
 CREATE VIEW IF NOT EXISTS eval_results AS
 SELECT
     run, time,
+    JSONExtractString(data, 'model') AS model,
+    JSONExtract(data, 'step', 'Nullable(Int64)') AS step,
     JSONExtractString(item, 'task') AS task,
     JSONExtractInt(item, 'shots') AS shots,
     JSONExtractString(item, 'metric') AS metric,
     JSONExtractFloat(item, 'value') AS value,
-    JSONExtract(item, 'stderr', 'Nullable(Float64)') AS stderr
+    JSONExtract(item, 'stderr', 'Nullable(Float64)') AS stderr,
+    JSONExtract(item, 'chance', 'Nullable(Float64)') AS chance
 FROM events
 ARRAY JOIN JSONExtractArrayRaw(data, 'results') AS item
 WHERE type = 'eval.finished'
 ORDER BY time
-LIMIT 1 BY run, task, shots, metric;
+LIMIT 1 BY run, model, task, shots, metric;
+
+CREATE VIEW IF NOT EXISTS generations AS
+SELECT
+    run, time,
+    JSONExtractString(data, 'model') AS model,
+    JSONExtract(data, 'step', 'Nullable(Int64)') AS step,
+    JSONExtractString(item, 'prompt') AS prompt,
+    JSONExtractString(item, 'text') AS text
+FROM events
+ARRAY JOIN JSONExtractArrayRaw(data, 'generations') AS item
+WHERE type = 'eval.finished'
+ORDER BY time
+LIMIT 1 BY run, model, prompt;

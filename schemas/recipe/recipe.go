@@ -38,17 +38,6 @@ type Recipe struct {
 	lines map[string]int // by place, such as "corpora[1].path"
 }
 
-// Eval runs lm-evaluation-harness on the trained model.
-type Eval struct {
-	Tasks []string `json:"tasks"`
-	// The harness runs once per count of examples in the prompt. Default: [0].
-	Shots []int `json:"shots,omitzero"`
-	// A folder of local lm-eval tasks, relative to the recipe.
-	Include string `json:"include,omitzero"`
-	// The most questions to take from each task. Default: all.
-	Limit int `json:"limit,omitzero"`
-}
-
 // Source returns the recipe's absolute path and its contents, from which
 // [Parse] makes it again, less any published corpora.
 func (r *Recipe) Source() (file string, text []byte) {

@@ -3,6 +3,7 @@ package recipe_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -16,6 +17,7 @@ corpora:
 `
 
 func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
+	const slurm = "train: {model: qwen3-0.6b, steps: 1, executor: slurm, "
 	for added, want := range map[string]string{
 		"tokeniser: x":                                   `r.yaml:5: tokeniser: unknown key; the nearest valid one is "tokenizer"`,
 		"name: again":                                    `r.yaml:5: name: is given twice`,
@@ -39,6 +41,15 @@ func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 		"train: {model: {layers: 2}, steps: 1}":          `r.yaml:5: train.model: name a preset`,
 		"train: {model: qwen3-tiny, steps: 1, seed: .5}": `r.yaml:5: train.seed: must be a whole number`,
 
+		"train: {model: qwen3-tiny, steps: 1, nodes: 2}":                                `train.nodes: the local executor uses one node; set executor: slurm`,
+		slurm + "nodes: 14, gpus_per_node: 8, micro_batch: 8}":                          `960 is not a multiple of 896 (micro_batch 8 × 14 nodes × 8 on each); use 896 or 1792, or keep it with nodes 5 or 15`,
+		slurm + "nodes: 12, gpus_per_node: 8, micro_batch: 8}":                          `use 768 or 1536, or keep it with micro_batch 5 or 10, or keep it with nodes 5 or 15`,
+		slurm + "framework: nemo}":                                                      `train.slurm.container: is required for NeMo`,
+		slurm + "slurm: {time: 2h}}":                                                    `train.slurm.time: "2h" is not a time such as 24:00:00`,
+		slurm + "slurm: {time: '10:00', signal_before: 10m}}":                           `train.slurm.signal_before: must be less than time`,
+		slurm + "slurm: {flags: [--requeue]}}":                                          `train.slurm.flags[0]: nuruk decides --requeue itself`,
+		slurm + "slurm: {flags: [--mem 0]}}":                                            `train.slurm.flags[0]: must be one --name or --name=value`,
+		slurm + `slurm: {account: "a\nrm x"}}`:                                          `train.slurm.account: must be one line`,
 		"train: {model: qwen3-tiny, steps: 9, warmup_steps: 10}":                        `train.warmup_steps: 10 is more than the 9 steps`,
 		"train: {model: {preset: qwen3-tiny, kv_heads: 3}, steps: 1}":                   `train.model.kv_heads: 3 does not divide the 4 heads`,
 		"train:\n  model: qwen3-tiny\n  steps: 1\n  micro_batch: 8\n  global_batch: 20": `r.yaml:9: train.global_batch: 20 is not a multiple of micro_batch 8; use 16 or 24`,
@@ -66,6 +77,14 @@ func TestDefaults(t *testing.T) {
 	r, err = recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1.5k, global_batch: '12'}"))
 	require.NoError(t, err)
 	require.Equal(t, []int{1500, 6}, []int{r.Train.TotalSteps(), r.Train.MicroBatch})
+}
+
+func TestTheSignalComesWithinTheTimeLimit(t *testing.T) {
+	for limit, want := range map[string]time.Duration{"8": 120, "8:40": 130, "0:08:40": 130, "24:00:00": 300, "0-0:08": 120, "0-0:08:40": 130, "3-0": 300} {
+		r, err := recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1, executor: slurm, slurm: {time: "+limit+"}}"))
+		require.NoError(t, err)
+		require.Equal(t, want*time.Second, time.Duration(r.Train.Slurm.SignalBefore), limit)
+	}
 }
 
 func TestAnchorsAndWindowsFiles(t *testing.T) {

@@ -3,6 +3,9 @@ package recipe
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"strings"
+	"time"
 
 	"github.com/invopop/jsonschema"
 )
@@ -11,8 +14,8 @@ import (
 // every setting but the length; explicit sizes take those of qwen3-0.6b.
 type Train struct {
 	Model     Model  `json:"model"`
-	Framework string `json:"framework,omitzero" jsonschema:"enum=torch"`
-	Executor  string `json:"executor,omitzero" jsonschema:"enum=local"`
+	Framework string `json:"framework,omitzero" jsonschema:"enum=torch,enum=nemo"`
+	Executor  string `json:"executor,omitzero" jsonschema:"enum=local,enum=slurm"`
 	// How long to train, such as 500B. Give this or steps.
 	Tokens Count `json:"tokens,omitzero"`
 	// How many optimizer steps to take. Give this or tokens.
@@ -35,12 +38,21 @@ type Train struct {
 	Validation *float64 `json:"validation,omitzero"`
 	// Steps between checkpoints, each with a validation pass.
 	CheckpointEvery int `json:"checkpoint_every,omitzero"`
-	// The local executor uses one node.
+	// How many of the latest checkpoints to keep. Default: 3.
+	KeepCheckpoints int `json:"keep_checkpoints,omitzero"`
+	// How long a rank waits for the others before the job fails. Default: 30m.
+	CollectiveTimeout Duration `json:"collective_timeout,omitzero"`
+	// More than one needs the slurm executor. Default: 1.
 	Nodes int `json:"nodes,omitzero"`
-	// The local executor uses one GPU, or the CPU if there is none.
-	GPUsPerNode int `json:"gpus_per_node,omitzero"`
-	// Holds staged data, logs and checkpoints. Default: work/ in NURUK_HOME.
+	// Each gets a process. Default: 1, or the CPU if the machine or cluster has no GPU.
+	GPUsPerNode *int `json:"gpus_per_node,omitzero"`
+	// Holds staged data, logs and checkpoints. All nodes must see it at this path. Default: work/ in NURUK_HOME.
 	Workdir string `json:"workdir,omitzero"`
+	// A folder on each node's own disk to copy the dataset to. Default: read it from the workdir.
+	LocalData string `json:"local_data,omitzero"`
+	Slurm     *Slurm `json:"slurm,omitzero"`
+	// Further settings of Megatron-Bridge's ConfigContainer, such as model.recompute_granularity: selective.
+	Overrides map[string]string `json:"overrides,omitzero"`
 	// Variables for the training job. They are stored with the run, so keep secrets out.
 	Env map[string]string `json:"env,omitzero"`
 	// Whether a published corpus starts a training. By default its run ends at the dataset.
@@ -109,11 +121,12 @@ func (t *Train) setDefaults() {
 	m.HeadDim = cmp.Or(m.HeadDim, base.Model.HeadDim, m.Hidden/max(m.Heads, 1))
 
 	t.Framework, t.Executor = cmp.Or(t.Framework, "torch"), cmp.Or(t.Executor, "local")
-	t.Nodes, t.GPUsPerNode = cmp.Or(t.Nodes, 1), cmp.Or(t.GPUsPerNode, 1)
+	t.Nodes, t.Slurm = cmp.Or(t.Nodes, 1), slurmFor(t.Executor, t.Slurm)
+	t.KeepCheckpoints, t.CollectiveTimeout = cmp.Or(t.KeepCheckpoints, 3), cmp.Or(t.CollectiveTimeout, Duration(30*time.Minute))
 	t.SeqLen = cmp.Or(t.SeqLen, base.SeqLen)
 	t.GlobalBatch = cmp.Or(t.GlobalBatch, max(base.GlobalBatch, t.MicroBatch))
 	for ; t.MicroBatch == 0; base.MicroBatch-- {
-		if t.GlobalBatch%base.MicroBatch == 0 {
+		if t.GlobalBatch%(base.MicroBatch*t.Ranks()) == 0 || base.MicroBatch == 1 {
 			t.MicroBatch = base.MicroBatch
 		}
 	}
@@ -146,10 +159,13 @@ func (v *validator) train(t *Train) {
 		v.require(m.Heads%m.KVHeads == 0, "train.model.kv_heads", "%d does not divide the %d heads", m.KVHeads, m.Heads)
 		v.require(m.HeadDim > 0 && m.HeadDim%2 == 0, "train.model.head_dim", "is %d, and rotary embeddings need a positive even size", m.HeadDim)
 	}
-	v.oneOf("train.framework", t.Framework, "torch")
-	v.oneOf("train.executor", t.Executor, "local")
-	v.require(t.Nodes == 1, "train.nodes", "the local executor uses one node")
-	v.require(t.GPUsPerNode == 1, "train.gpus_per_node", "the local executor uses one GPU")
+	v.oneOf("train.framework", t.Framework, "torch", "nemo")
+	v.oneOf("train.executor", t.Executor, "local", "slurm")
+	v.require(t.Nodes == 1 || t.Executor == "slurm", "train.nodes", "the local executor uses one node; set executor: slurm")
+	v.require(t.LocalData == "" || t.Executor == "slurm", "train.local_data", "is for the slurm executor")
+	v.require(t.LocalData == "" || strings.HasPrefix(t.LocalData, "/"), "train.local_data", "must be an absolute path")
+	v.slurm("train.slurm", t.Slurm)
+	v.nemo(t)
 
 	if (t.Tokens == 0) == (t.Steps == 0) {
 		v.add("train", "give either tokens or steps, above zero")
@@ -157,16 +173,24 @@ func (v *validator) train(t *Train) {
 		v.require(*t.WarmupSteps <= t.TotalSteps(), "train.warmup_steps", "%d is more than the %d steps of the training", *t.WarmupSteps, t.TotalSteps())
 	}
 	v.require(t.SeqLen >= 2, "train.seq_len", "must be at least 2")
-	if rest := t.GlobalBatch % t.MicroBatch; rest != 0 {
-		nearest := fmt.Sprint(t.GlobalBatch - rest + t.MicroBatch)
-		if t.GlobalBatch > t.MicroBatch {
-			nearest = fmt.Sprint(t.GlobalBatch-rest, " or ", nearest)
-		}
-		v.add("train.global_batch", "%d is not a multiple of micro_batch %d; use %s", t.GlobalBatch, t.MicroBatch, nearest)
-	}
+	v.batch(t)
 	v.require(*t.MinLR <= t.LR, "train.min_lr", "is above lr (%g)", t.LR)
 	v.require(*t.Validation < 1, "train.validation", "is a share, and must be below 1")
 	for name := range t.Env {
 		v.require(variableName.MatchString(name), "train.env."+name, "is not a variable name")
+	}
+}
+
+var settingName = regexp.MustCompile(`^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)*$`)
+
+func (v *validator) nemo(t *Train) {
+	if t.Framework != "nemo" {
+		v.require(len(t.Overrides) == 0, "train.overrides", "is for the nemo framework")
+		return
+	}
+	v.require(t.GPUsPerNode == nil || *t.GPUsPerNode > 0, "train.gpus_per_node", "NeMo cannot train without GPUs")
+	v.require(t.Executor != "slurm" || t.Slurm.Container+t.Slurm.Python != "", "train.slurm.container", "is required for NeMo, unless python names an interpreter that has megatron-bridge")
+	for name := range t.Overrides {
+		v.require(settingName.MatchString(name), "train.overrides."+name, "is not a name such as model.recompute_granularity")
 	}
 }

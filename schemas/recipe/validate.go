@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,8 +25,8 @@ func (r *Recipe) setDefaults() {
 	if r.Train != nil {
 		r.Train.setDefaults()
 	}
-	if r.Eval != nil && len(r.Eval.Shots) == 0 {
-		r.Eval.Shots = []int{0}
+	if r.Eval != nil {
+		r.Eval.setDefaults(r.Train)
 	}
 }
 
@@ -86,16 +85,5 @@ func (v *validator) recipe() {
 	}
 	if v.Eval != nil {
 		v.eval(v.Eval)
-	}
-}
-
-func (v *validator) eval(e *Eval) {
-	v.require(v.Train != nil, "eval", "needs train, since it evaluates the trained model")
-	v.require(len(e.Tasks) > 0, "eval.tasks", "needs at least one task")
-	for i, task := range e.Tasks {
-		v.name(fmt.Sprintf("eval.tasks[%d]", i), task)
-	}
-	for i, shots := range e.Shots {
-		v.require(slices.Index(e.Shots, shots) == i, fmt.Sprintf("eval.shots[%d]", i), "%d is given twice", shots)
 	}
 }

@@ -81,6 +81,11 @@ func (s *Spec) TrainingKey(blend []Part) artifact.Key {
 }
 
 // Key names the evaluation of a model at one shot count.
-func (e *Eval) Key(model Model, shots int) artifact.Key {
-	return artifact.KeyOf(evalWork, model.Files, e.Tasks, e.Included, e.Limit, shots)
+func (e *Eval) Key(model artifact.Key, shots int) artifact.Key {
+	return artifact.KeyOf(evalWork, model, e.Tasks, e.Included, e.Limit, shots)
+}
+
+// GenerationsKey names a model's continuations of the prompts.
+func (e *Eval) GenerationsKey(model artifact.Key) artifact.Key {
+	return artifact.KeyOf(evalWork, model, e.Prompts)
 }

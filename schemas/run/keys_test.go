@@ -24,7 +24,7 @@ func spec() *run.Spec {
 
 // keys holds the dataset and the model still, to show what an edit changes directly.
 func keys(s *run.Spec) []artifact.Key {
-	return []artifact.Key{s.Corpora[0].RepliesKey(), s.CorpusKey(&s.Corpora[0]), s.TrainingKey([]run.Part{{Share: 1}}), s.Eval.Key(run.Model{}, 0)}
+	return []artifact.Key{s.Corpora[0].RepliesKey(), s.CorpusKey(&s.Corpora[0]), s.TrainingKey([]run.Part{{Share: 1}}), s.Eval.Key(run.Model{}.Content(), 0)}
 }
 
 func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
@@ -42,6 +42,8 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 		"a file":              {func(s *run.Spec) { s.Corpora[0].Files[0].Version = "2" }, "replies corpus"},
 		"the LLM":             {func(s *run.Spec) { s.Corpora[0].Translate.LLM.Model = "other" }, "replies corpus"},
 		"eod":                 {func(s *run.Spec) { s.Tokenizer.EODID = 2 }, "corpus train"},
+		"where it trains":     {func(s *run.Spec) { s.Train.Nodes, s.Train.Slurm, s.Eval.Slurm = 3, new(run.Slurm), new(run.Slurm) }, ""},
+		"framework":           {func(s *run.Spec) { s.Train.Training.NeMo = true }, "train"},
 		"seed":                {func(s *run.Spec) { s.Train.Training.Seed = 2 }, "train"},
 		"tasks":               {func(s *run.Spec) { s.Eval.Tasks = []string{"kmmlu"} }, "eval"},
 	} {
@@ -64,7 +66,7 @@ func TestKeysAreStable(t *testing.T) {
 		"replies/510ce91bd846522e781fb3a6eb05cf79dddb6f9d",
 		"corpus/c00581971a427b0fd4d687efd1baed341c2b39f8",
 		"train/1/5daa298abcaf497506f43121bdcffdc94a33c9d3",
-		"eval/1/ab33619d25e1e56b59fb67098793d29c47a116ed",
+		"eval/1/499454cba273b68bd83a1c2b429506c6426b7e4a",
 	}, keys(spec()))
 }
 

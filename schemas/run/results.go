@@ -148,21 +148,6 @@ type TrainSummary struct {
 	LastValidationLoss  float64 `json:"last_validation_loss,omitzero"`
 }
 
-// An EvalResult is one metric of one task.
-type EvalResult struct {
-	Task   string   `json:"task"`
-	Shots  int      `json:"shots"` // as the harness ran it: a task may fix its own
-	Metric string   `json:"metric"`
-	Value  float64  `json:"value"`
-	Stderr *float64 `json:"stderr" jsonschema:"nullable"`
-}
-
-// An Evaluation is the results of one run of the harness.
-type Evaluation []EvalResult
-
-// Blobs lists what the result refers to.
-func (Evaluation) Blobs() []artifact.Blob { return nil }
-
 // A State says whether and how a run has ended.
 type State string
 
@@ -193,7 +178,10 @@ type Summary struct {
 	Started time.Time                `json:"started"`
 	Corpora map[string]CorpusSummary `json:"corpora"` // those that are packed
 	Train   *TrainSummary            `json:"train,omitzero"`
-	Eval    []EvalResult             `json:"eval,omitzero"`
+	// The final model's scores.
+	Eval []EvalResult `json:"eval,omitzero"`
+	// Every model's: checkpoints by step, the final one, then baselines.
+	Evaluations []Evaluation `json:"evaluations,omitzero"`
 }
 
 // A CorpusSummary is a corpus's counts and its place in the blend.

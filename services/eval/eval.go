@@ -1,97 +1,109 @@
-// Package eval runs lm-evaluation-harness on a trained model.
+// Package eval runs lm-evaluation-harness on a run's models: checkpoints, the
+// final one, and baselines. Each is an event of its own, and is retried alone.
 package eval
 
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
+	"log/slog"
+	"slices"
 
-	"nuruk/infra/python"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/event"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
 // Service is the eval service.
 type Service struct {
 	Store *store.Store
+	Log   *slog.Logger
 }
 
-// Prepare notes the contents of the local tasks, so that an edit runs them again.
-func (*Service) Prepare(_ context.Context, r *recipe.Recipe, spec *run.Spec) (err error) {
-	if r.Eval == nil {
-		return nil
-	}
-	spec.Eval = &run.Eval{Tasks: r.Eval.Tasks, Shots: r.Eval.Shots, Limit: r.Eval.Limit}
-	if r.Eval.Include == "" {
-		return nil
-	}
-	spec.Eval.Include = r.Path(r.Eval.Include)
-	if spec.Eval.Included, err = fingerprint(spec.Eval.Include); err != nil {
-		return r.Problemf("eval.include", "cannot read the folder %s: %w", spec.Eval.Include, err)
-	}
-	return nil
-}
-
-func fingerprint(dir string) (artifact.Key, error) {
-	folder, files := os.DirFS(dir), map[string]artifact.Blob{}
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		if entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__pycache__") {
-			return fs.SkipDir
-		}
-		if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := fs.ReadFile(folder, name)
-		files[name] = artifact.BlobOf(data)
-		return err
-	})
-	return artifact.KeyOf("tasks", files), err
-}
-
-// Routes runs one evaluation at a time, since it has the machine's GPU.
+// Routes runs one local evaluation at a time, since it has the machine's GPU.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.On("eval", 1, s.evaluate)}
+	return []worker.Route{worker.On("eval", 1, request), worker.On("eval", 1, s.evaluate)}
 }
 
-func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.ModelExported) error {
-	settings := job.Run.Eval
-	if settings == nil {
+func request(ctx context.Context, job *worker.Job, e event.ModelExported) error {
+	if job.Run.Eval == nil {
 		return nil
 	}
-	job.Metrics.Reused = true
-	for _, shots := range settings.Shots {
-		results, reused, err := store.Once(ctx, s.Store, settings.Key(e.Model, shots), func() (run.Evaluation, error) {
-			py, err := python.Torch().Install(ctx, job.Notes(ctx))
-			if err != nil {
-				return nil, err
-			}
-			job.Notes(ctx)(fmt.Sprintf("running %s at %d shots", strings.Join(settings.Tasks, ", "), shots))
-			log := filepath.Join(job.Run.Train.Workdir, "trainings", e.Training, fmt.Sprintf("eval-%d-shots.log", shots))
-			return s.harness(ctx, py, settings, e.Model, shots, log)
-		})
-		if err != nil {
-			return fmt.Errorf("at %d shots: %w", shots, err)
+	for _, subject := range job.Run.Eval.LastSubjects() {
+		requested := event.EvalRequested{Place: event.Place{Run: e.Run, Shard: string(subject)}}
+		if subject == run.Final {
+			requested.Files = e.Model.Files
 		}
-		if results, err = job.Run.Evaluation(shots).Pin(ctx, results); err != nil {
+		if err := job.Publish(ctx, requested); err != nil {
 			return err
 		}
-		if err := job.Publish(ctx, event.EvalFinished{Place: e.Place, Shots: shots, Results: results, Reused: reused}); err != nil {
-			return err
-		}
-		job.Metrics.Reused = job.Metrics.Reused && reused
-	}
-	for _, blob := range e.Model.Files {
-		job.Metrics.Bytes += blob.Size
 	}
 	return nil
+}
+
+// An evaluation is the work on one model. Each shot count is stored by itself, as are the generations.
+type evaluation struct {
+	store    *store.Store
+	job      *worker.Job
+	subject  run.Subject
+	files    map[string]artifact.Blob
+	baseline *run.Baseline
+	content  artifact.Key
+}
+
+// missing is what the store lacks of an evaluation.
+type missing struct {
+	Shots   []int    `json:"shots"`
+	Prompts []string `json:"prompts"`
+}
+
+func (m missing) any() bool { return len(m.Shots)+len(m.Prompts) > 0 }
+
+func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalRequested) error {
+	if job.Run.Eval.Slurm != nil {
+		job.Yield()
+	}
+	v := evaluation{store: s.Store, job: job, subject: run.Subject(e.Shard), files: e.Files, content: run.Model{Files: e.Files}.Content()}
+	if v.baseline = job.Run.Eval.Baseline(v.subject); v.baseline != nil {
+		v.content = v.baseline.Content()
+	}
+	found, lacking, err := v.find(ctx)
+	job.Metrics.Reused = !lacking.any()
+	if err == nil && lacking.any() {
+		if err = v.run(ctx, lacking); err == nil {
+			found, lacking, err = v.find(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	} else if lacking.any() {
+		return fmt.Errorf("the job left out the shot counts %v, or the prompts %q", lacking.Shots, lacking.Prompts)
+	}
+	if found, err = job.Run.Evaluation(v.subject).Pin(ctx, found); err != nil {
+		return err
+	}
+	job.Metrics.Read = int64(len(found.Results))
+	return job.Publish(ctx, event.EvalFinished{Place: e.Place, Evaluation: found, Reused: job.Metrics.Reused})
+}
+
+func (v evaluation) find(ctx context.Context) (found run.Evaluation, lacking missing, err error) {
+	settings := v.job.Run.Eval
+	found = v.job.Run.Describe(v.subject)
+	for _, shots := range settings.Shots {
+		if results, err := store.Find[run.EvalResults](ctx, v.store, settings.Key(v.content, shots)); err != nil {
+			return found, lacking, err
+		} else if results == nil {
+			lacking.Shots = append(lacking.Shots, shots)
+		} else {
+			found.Results = slices.Concat(found.Results, *results)
+		}
+	}
+	generations, err := store.Find[run.Generations](ctx, v.store, settings.GenerationsKey(v.content))
+	if generations == nil {
+		lacking.Prompts = settings.Prompts
+	} else {
+		found.Generations = *generations
+	}
+	return found, lacking, err
 }

@@ -1,110 +1,98 @@
 package eval
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
+	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"nuruk/infra/disk"
 	"nuruk/infra/export"
-	"nuruk/infra/python"
-	"nuruk/infra/worker"
+	"nuruk/infra/jobs"
+	"nuruk/infra/store"
+	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
 )
 
-// harness runs lm-eval once, in a fresh folder: it names its result file by the
-// time, and only warns if it cannot write one.
-func (s *Service) harness(ctx context.Context, py python.Interpreter, settings *run.Eval, model run.Model, shots int, logPath string) (run.Evaluation, error) {
-	dir, err := os.MkdirTemp("", "nuruk-eval-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	modelDir, resultsDir := filepath.Join(dir, "model"), filepath.Join(dir, "results")
-	if err := export.Sync(modelDir, export.Model(ctx, s.Store, model)); err != nil {
-		return nil, err
-	}
-	log, err := disk.Append(logPath)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
+//go:embed harness/*.py
+var harness embed.FS
 
-	args := []string{
-		"run", "--model", "hf", "--model_args", "pretrained=" + modelDir, "--batch_size", "4",
-		"--tasks", strings.Join(settings.Tasks, ","), "--num_fewshot", strconv.Itoa(shots), "--output_path", resultsDir,
-	}
-	if settings.Include != "" {
-		args = append(args, "--include_path", settings.Include)
-	}
-	if settings.Limit > 0 {
-		args = append(args, "--limit", strconv.Itoa(settings.Limit))
-	}
-	// Local tasks name their data relative to their folder.
-	if err := py.Run(ctx, python.Command{Module: "lm_eval", Args: args, Dir: cmp.Or(settings.Include, dir), Output: log}); err != nil {
-		if exit, ok := errors.AsType[*python.ExitError](err); ok && unknownTask.MatchString(exit.Tail) {
-			return nil, worker.Permanent(fmt.Errorf("lm-eval: %s; mend eval.tasks, and the training is reused", unknownTask.FindString(exit.Tail)))
-		}
-		return nil, fmt.Errorf("lm-eval: %w (see %s)", err, logPath)
-	}
-	found, _ := fs.Glob(os.DirFS(resultsDir), "*/results_*.json")
-	if len(found) != 1 {
-		return nil, fmt.Errorf("lm-eval wrote %d result files, not one (see %s)", len(found), logPath)
-	}
-	data, err := os.ReadFile(filepath.Join(resultsDir, found[0]))
-	if err != nil {
-		return nil, err
-	}
-	return parseResults(data, shots)
+// jobFile is job.json, all that the harness is told.
+type jobFile struct {
+	missing
+	Model    string   `json:"model"`
+	Revision string   `json:"revision"`
+	Tasks    []string `json:"tasks"`
+	Include  string   `json:"include"`
+	Limit    int      `json:"limit"`
+	GPU      bool     `json:"gpu"`
 }
 
-var (
-	unknownTask = regexp.MustCompile(`Tasks not found: [^\n{]+`)
-	notANumber  = regexp.MustCompile(`(?m): (NaN|-?Infinity)(,?)$`) // Python writes these, though JSON has none
-)
+func program(spec *run.Spec, name string) jobs.Program {
+	p := jobs.Program{
+		Placement: spec.Eval.Placement, Label: "nuruk-eval", Dir: filepath.Join(spec.Train.Workdir, "evaluations", name),
+		Args: []string{"harness/evaluate.py"}, Folders: []string{spec.Train.Workdir, spec.Eval.Include},
+	}
+	for _, baseline := range spec.Eval.Baselines {
+		p.Folders = append(p.Folders, baseline.Folder)
+	}
+	return p
+}
 
-// parseResults reads keys such as "acc,none" and "acc_stderr,none". A filter
-// other than none stays in the metric's name.
-func parseResults(data []byte, shots int) (run.Evaluation, error) {
-	var file struct {
-		Results map[string]map[string]any `json:"results"`
-		Shots   map[string]int            `json:"n-shot"`
-	}
-	if err := json.NewDecoder(bytes.NewReader(notANumber.ReplaceAll(data, []byte(": null$2")))).Decode(&file); err != nil {
-		return nil, fmt.Errorf("read lm-eval's results: %w", err)
-	}
-	var results run.Evaluation
-	for _, task := range slices.Sorted(maps.Keys(file.Results)) {
-		values := file.Results[task]
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			metric, filter, isMetric := strings.Cut(key, ",")
-			value, isNumber := values[key].(float64)
-			if !isMetric || !isNumber || strings.HasSuffix(metric, "_stderr") {
-				continue
-			}
-			result := run.EvalResult{Task: task, Shots: shots, Metric: strings.TrimSuffix(key, ",none"), Value: value}
-			if ran, ok := file.Shots[task]; ok {
-				result.Shots = ran
-			}
-			if stderr, ok := values[metric+"_stderr,"+filter].(float64); ok {
-				result.Stderr = &stderr
-			}
-			results = append(results, result)
+// run has one job make what is lacking, and stores it. The folder is named by
+// the work, so that a later worker or run finds a job that is still going.
+func (v evaluation) run(ctx context.Context, lacking missing) error {
+	r := v.job.Run
+	work := path.Base(string(artifact.KeyOf("job", r.Eval.Key(v.content, 0), lacking)))
+	p := program(r.Spec, fmt.Sprintf("%s-%.12s", v.subject, work))
+	file := jobFile{missing: lacking, Model: p.Dir + ".model", Revision: "main", Tasks: r.Eval.Tasks, Include: r.Eval.Include, Limit: r.Eval.Limit}
+	if b := v.baseline; b != nil {
+		name, revision, _ := strings.Cut(b.Name, "@")
+		if file.Model = cmp.Or(b.Folder, name); b.Folder == "" && revision != "" {
+			file.Revision = revision
 		}
 	}
-	if len(results) == 0 {
-		return nil, worker.Permanent(errors.New("lm-eval reported no metric"))
+	trained, err := r.Model().Get(ctx)
+	if err != nil {
+		return err
 	}
-	return results, nil
+	file.GPU = trained != nil || p.Slurm != nil || r.Train.Slurm != nil // otherwise the training has it
+
+	v.job.Notes(ctx)("running " + strings.Join(r.Eval.Tasks, ", "))
+	err = p.Once(ctx, v.job, func() error {
+		return errors.Join(os.CopyFS(p.Dir, harness), disk.WriteJSON(filepath.Join(p.Dir, "job.json"), file),
+			export.Sync(p.Dir+".model", export.Model(ctx, v.store, v.files)))
+	}, func() bool { return disk.Exists(filepath.Join(p.Dir, "finished")) })
+	if err != nil {
+		return err
+	}
+	_ = os.RemoveAll(p.Dir + ".model")
+	return v.keep(ctx, p.Dir, lacking)
+}
+
+func (v evaluation) keep(ctx context.Context, dir string, made missing) error {
+	settings := v.job.Run.Eval
+	for _, shots := range made.Shots {
+		data, err := os.ReadFile(filepath.Join(dir, fmt.Sprintf("shots-%d.json", shots)))
+		if err != nil {
+			return err
+		}
+		results, err := parseResults(data, shots)
+		if err == nil {
+			err = store.ManifestAt[run.EvalResults](v.store, settings.Key(v.content, shots)).Put(ctx, results)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	generations, err := disk.ReadJSON[run.Generations](filepath.Join(dir, "generations.json"))
+	if generations == nil {
+		return err
+	}
+	return store.ManifestAt[run.Generations](v.store, settings.GenerationsKey(v.content)).Put(ctx, *generations)
 }

@@ -5,6 +5,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"nuruk/infra/bus"
@@ -27,9 +28,9 @@ type Service struct {
 func (s *Service) Routes() []worker.Route {
 	return []worker.Route{
 		worker.On("plan", 1, s.start),
-		worker.On("plan", 1, succeedAfter[event.DatasetPacked](s)),
-		worker.On("plan", 1, succeedAfter[event.ModelExported](s)),
-		worker.On("plan", 1, succeedAfter[event.EvalFinished](s)),
+		worker.On("plan", 1, endAfter[event.DatasetPacked](s)),
+		worker.On("plan", 1, endAfter[event.ModelExported](s)),
+		worker.On("plan", 1, endAfter[event.EvalFinished](s)),
 		worker.On("plan", 1, s.fail),
 	}
 }
@@ -74,18 +75,34 @@ func (s *Service) startCorpus(ctx context.Context, job *worker.Job, corpus *run.
 	return nil
 }
 
-func succeedAfter[E event.Event](s *Service) worker.Handler[E] {
-	return func(ctx context.Context, job *worker.Job, _ E) error {
-		results, err := job.Run.Results(ctx)
-		if err != nil || !results.Complete() {
-			return err
-		}
-		return s.End(ctx, job.Run, run.Succeeded, "")
+func endAfter[E event.Event](s *Service) worker.Handler[E] {
+	return func(ctx context.Context, job *worker.Job, _ E) error { return s.endIfComplete(ctx, job.Run) }
+}
+
+func (s *Service) endIfComplete(ctx context.Context, r *ledger.Run) error {
+	results, err := r.Results(ctx)
+	if err != nil || !results.Complete() {
+		return err
 	}
+	for _, e := range results.Evaluations {
+		if e.Error != "" {
+			return s.End(ctx, r, run.Failed, fmt.Sprintf("eval of %s: %s; running the recipe again repeats only the evaluations that failed", e.Model, e.Error))
+		}
+	}
+	return s.End(ctx, r, run.Succeeded, "")
 }
 
 // fail ends the run, since workers report a failure only after their retries.
+// One of evaluation waits for the rest, so that it never costs the training.
 func (s *Service) fail(ctx context.Context, job *worker.Job, e event.WorkFailed) error {
+	if e.Event == (event.EvalRequested{}).Type() || e.Event == (event.CheckpointDue{}).Type() {
+		evaluation := job.Run.Describe(run.Subject(e.Shard))
+		evaluation.Error = e.Error
+		if _, err := job.Run.Evaluation(run.Subject(e.Shard)).Pin(ctx, evaluation); err != nil {
+			return err
+		}
+		return s.endIfComplete(ctx, job.Run)
+	}
 	cause := errors.New(e.Describe() + ": " + e.Error)
 	if job.Corpus != nil && job.Corpus.Published {
 		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)

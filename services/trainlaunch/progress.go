@@ -2,59 +2,60 @@ package trainlaunch
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"math"
 	"os"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"nuruk/infra/disk"
 	"nuruk/schemas/event"
 )
 
 const stepsPerEvent = 1000
 
-// A follower publishes what a job appends to its progress file.
+// A follower publishes what a job appends to a file. How far it has come is in
+// a file beside that, so that another worker can go on from there.
 type follower struct {
-	path    string
+	path string
+	// parse is also given the last step that it found. A line with no kind is passed over.
+	parse   func(text []byte, lastStep int) progressLine
 	attempt event.Attempt
 	publish func(context.Context, event.Event) error
-
-	published int64 // the offset up to which all is published
+	note    func(string)
 }
 
-// during follows the file for as long as the job runs, and to its end after
-// that, so that an interrupted job's last steps are in the history too.
-func (f *follower) during(ctx context.Context, job func() error) error {
-	ended := make(chan error)
-	go func() { ended <- job() }()
-	for {
-		select {
-		case <-time.After(time.Second):
-			_ = f.pass(ctx) // the job goes on while the bus is down; the next pass catches up
-		case err := <-ended:
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-			err = errors.Join(err, f.pass(last))
-			cancel()
-			return err
-		}
-	}
+type bookmark struct {
+	Offset int64 `json:"offset"`
+	Step   int   `json:"step"`
 }
 
 type progressLine struct {
 	Kind string `json:"kind"`
 	event.Step
-	Device    string `json:"device"`
-	Precision string `json:"precision"`
-	Bytes     int64  `json:"bytes"`
+	Device      string            `json:"device"`
+	Precision   string            `json:"precision"`
+	Nodes       string            `json:"nodes"`
+	Ranks       int               `json:"ranks"`
+	Environment map[string]string `json:"environment"`
+	Bytes       int64             `json:"bytes"`
+	Note        string            `json:"note"`
+}
+
+// parseProgress reads the trainer's own lines. A node that dies can leave a torn one.
+func parseProgress(text []byte, _ int) (line progressLine) {
+	if json.Unmarshal(text, &line) != nil {
+		return progressLine{Kind: "note", Note: "a line of progress.jsonl is unreadable, and is left out of the history"}
+	}
+	return line
 }
 
 // pass publishes the whole lines that are new, with runs of steps as one event.
-func (f *follower) pass(ctx context.Context) error {
+func (f follower) pass(ctx context.Context) error {
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -62,8 +63,13 @@ func (f *follower) pass(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
+	found, err := disk.ReadJSON[bookmark](f.path + ".read")
+	if err != nil {
+		return err
+	}
+	saved := *cmp.Or(found, new(bookmark))
+	read := saved
 
-	read := f.published
 	var steps []event.Step
 	flush := func() error {
 		if len(steps) > 0 {
@@ -71,36 +77,44 @@ func (f *follower) pass(ctx context.Context) error {
 				return err
 			}
 		}
-		steps, f.published = nil, read
-		return nil
+		if steps = nil; read == saved {
+			return nil
+		}
+		saved = read
+		return disk.WriteJSON(f.path+".read", read)
 	}
-	for lines := bufio.NewReader(io.NewSectionReader(file, read, math.MaxInt64-read)); ; {
+	for lines := bufio.NewReader(io.NewSectionReader(file, read.Offset, math.MaxInt64-read.Offset)); ; {
 		text, err := lines.ReadBytes('\n')
 		if err != nil {
 			return flush()
 		}
-		var line progressLine
-		if err := json.Unmarshal(text, &line); err != nil {
-			return fmt.Errorf("%s at byte %d: %w", f.path, read, err)
-		}
-		if line.Kind != "step" || len(steps) == stepsPerEvent {
+		line := f.parse(text, read.Step)
+		if line.Kind != "" && line.Kind != "step" || len(steps) == stepsPerEvent {
 			if err := flush(); err != nil {
 				return err
 			}
 		}
-		switch step := line.Step.Step; line.Kind {
-		case "step":
-			steps = append(steps, line.Step)
-		case "start":
-			err = f.publish(ctx, event.TrainStarted{Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision})
-		case "validation":
-			err = f.publish(ctx, event.TrainValidated{Attempt: f.attempt, Step: step, Loss: line.Loss})
-		case "checkpoint":
-			err = f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Bytes: line.Bytes, Seconds: line.Seconds})
-		}
-		if err != nil {
+		if line.Kind == "step" {
+			steps, read.Step = append(steps, line.Step), line.Step.Step
+		} else if err := f.tell(ctx, line); err != nil {
 			return err
 		}
-		read += int64(len(text))
+		read.Offset += int64(len(text))
 	}
+}
+
+func (f follower) tell(ctx context.Context, line progressLine) error {
+	switch step := line.Step.Step; line.Kind {
+	case "start":
+		return f.publish(ctx, event.TrainStarted{
+			Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision, Nodes: line.Nodes, Ranks: line.Ranks, Environment: line.Environment,
+		})
+	case "validation":
+		return f.publish(ctx, event.TrainValidated{Attempt: f.attempt, Step: step, Loss: line.Loss})
+	case "checkpoint":
+		return f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Bytes: line.Bytes, Seconds: line.Seconds})
+	case "note":
+		f.note(line.Note)
+	}
+	return nil
 }

@@ -2,163 +2,144 @@ package trainlaunch
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
-	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/disk"
-	"nuruk/infra/export"
-	"nuruk/infra/python"
+	"nuruk/infra/jobs"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
-	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
 
-//go:embed trainer/*.py
-var trainer embed.FS
-
-// diverged is the trainer's exit status for a loss that is not a number.
-const diverged = 3
+// mostBarren is how many jobs in a row a run lets end with no new checkpoint.
+const mostBarren = 4
 
 // A training is all the attempts at one identity. Its folder holds:
 //
+//	base/           the model's config, and the tokenizer
 //	attempts/NNNN/  job.json, the trainer's code, progress.jsonl and log.txt
-//	checkpoints/    the last two
-//	export/         model/ and summary.json, once the last step is done
+//	checkpoints/    the last few
+//	snapshots/      step-N/, until it is stored for evaluation
+//	export/         model/, once the last step is done
 type training struct {
-	store  *store.Store
-	job    *worker.Job
-	blend  []run.Part
-	id     string
-	folder string
+	store *store.Store
+	job   *worker.Job
+	key   artifact.Key
+	framework
+	folder  string
+	offered map[int]bool // by step
 }
 
-// jobFile is job.json, all that the trainer is told.
-type jobFile struct {
-	Format          int             `json:"format"`
-	Attempt         int             `json:"attempt"`
-	Folder          string          `json:"folder"`
-	Training        run.Training    `json:"training"`
-	MicroBatch      int             `json:"micro_batch"`
-	CheckpointEvery int             `json:"checkpoint_every"`
-	Data            string          `json:"data"`
-	Corpora         []export.Corpus `json:"corpora"`
-	Tokenizer       string          `json:"tokenizer"`
-	EOD             string          `json:"eod"`
-	EODID           uint32          `json:"eod_id"`
+// A framework is what differs between the torch trainer and NeMo.
+type framework interface {
+	// savedStep is that of the latest checkpoint, or 0.
+	savedStep() int
+	// trained reports whether the last step is safely on disk. No exit status says so.
+	trained() bool
+	// export makes model/ in a folder from the checkpoint at a step, if the job has not.
+	export(ctx context.Context, job *worker.Job, step int, folder string) error
+	summary() (run.TrainSummary, error)
 }
+
+func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
+	t := &training{store: s, job: job, key: key, offered: map[int]bool{}}
+	t.folder = filepath.Join(job.Run.Train.Workdir, "trainings", t.id())
+	if t.framework = torch(t.folder); job.Run.Train.Training.NeMo {
+		t.framework = nemo{t.folder, job.Run.Train}
+	}
+	return t
+}
+
+func (t *training) id() string { return path.Base(string(t.key))[:16] }
 
 // finish takes the training from wherever its folder stands to a stored model.
-func (t training) finish(ctx context.Context) (run.Model, error) {
-	exported := filepath.Join(t.folder, "export")
-	if _, err := os.Stat(exported); errors.Is(err, fs.ErrNotExist) {
-		if err := t.attempt(ctx); err != nil {
-			return run.Model{}, err
+func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Model, err error) {
+	last, err := t.lastAttempt()
+	if err == nil && last != nil && !last.settled() {
+		err = t.adopt(ctx, last)
+	}
+	for err == nil && !t.trained() {
+		if last, err = t.nextAttempt(ctx, last, blend); err == nil {
+			err = t.see(ctx, last)
 		}
 	}
-	return t.upload(ctx, exported)
+	if err != nil {
+		return model, err
+	}
+	if model, err = t.upload(ctx, t.job.Run.Train.Training.Steps, filepath.Join(t.folder, "export")); err != nil {
+		return model, err
+	}
+	if model.Train, err = t.summary(); last != nil {
+		model.Train.Attempts = last.Attempt
+	}
+	return model, err
 }
 
-func (t training) attempt(ctx context.Context) error {
-	py, err := python.Torch().Install(ctx, t.job.Notes(ctx))
-	if err != nil {
-		return err
-	}
-	file, err := t.stage(ctx)
-	if err != nil {
-		return fmt.Errorf("stage the dataset: %w", err)
-	}
-	dir, err := t.writeAttempt(&file)
-	if err != nil {
-		return err
-	}
-	log, err := disk.Append(filepath.Join(dir, "log.txt"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	command := python.Command{Module: filepath.Join(dir, "trainer", "train.py"), Args: []string{dir}, Output: log, Grace: time.Minute}
-	for name, value := range t.job.Run.Train.Env {
-		command.Env = append(command.Env, name+"="+value)
-	}
-
-	progress := follower{
-		path:    filepath.Join(dir, "progress.jsonl"),
-		attempt: event.Attempt{Place: event.Place{Run: t.job.Run.ID}, Training: t.id, Attempt: file.Attempt},
-		publish: t.job.Publish,
-	}
-	if err = progress.during(ctx, func() error { return py.Run(ctx, command) }); err == nil {
+// judge returns nil if the next job, if one is needed, may follow at once.
+func (t *training) judge(a *jobFile, end run.JobEnd) error {
+	stoppedInTime := end.State == "COMPLETED" || end.State == "TIMEOUT" || end.State == "PREEMPTED"
+	if t.trained() || end.Asked || stoppedInTime && t.savedStep() > a.From {
 		return nil
 	}
-	err = fmt.Errorf("attempt %d: %w (see %s)", file.Attempt, err, log.Name())
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == diverged {
-		return worker.Permanent(err) // the same data in the same order would do the same
+	err := fmt.Errorf("attempt %d: %w", a.Attempt, jobs.Failure(a.dir(), end))
+	if cause, _ := os.ReadFile(filepath.Join(a.dir(), "diverged.txt")); len(cause) > 0 {
+		return worker.Permanent(fmt.Errorf("attempt %d: %s", a.Attempt, cause)) // the same data in the same order would do the same
+	} else if end.State == "CANCELLED" && a.Run == t.job.Run.ID {
+		return worker.Permanent(fmt.Errorf("job %s was cancelled outside nuruk; running the recipe again continues from step %d", end.Job, t.savedStep()))
+	} else if end.State == "COMPLETED" {
+		return fmt.Errorf("%w, but saved no new checkpoint", err)
 	}
 	return err
 }
 
-// stage puts the dataset and the tokenizer in the workdir, where trainings on
-// the same data share them.
-func (t training) stage(ctx context.Context) (jobFile, error) {
-	train, tokenizer := t.job.Run.Train, t.job.Run.Tokenizer
-	files, corpora, err := export.Dataset(ctx, t.store, t.blend, export.FileSize)
-	if err != nil {
-		return jobFile{}, err
+func (t *training) upload(ctx context.Context, step int, folder string) (model run.Model, err error) {
+	if err := t.export(ctx, t.job, step, folder); err != nil {
+		return model, fmt.Errorf("export step %d: %w", step, err)
 	}
-	files = append(files, export.Blob(ctx, t.store, "_tokenizer.json", tokenizer.File)) // no corpus can have that name
-	var contents []any
-	for _, file := range files {
-		contents = append(contents, file.Path, file.Key)
-	}
-	data := filepath.Join(train.Workdir, "data", path.Base(string(artifact.KeyOf("staged", contents)))[:16])
-	return jobFile{
-		Format: 1, Folder: t.folder, Training: train.Training, MicroBatch: train.MicroBatch, CheckpointEvery: train.CheckpointEvery,
-		Data: data, Corpora: corpora, Tokenizer: filepath.Join(data, "_tokenizer.json"), EOD: tokenizer.EOD, EODID: tokenizer.EODID,
-	}, export.Sync(data, files)
-}
-
-// writeAttempt numbers the job, and returns its folder.
-func (t training) writeAttempt(file *jobFile) (dir string, err error) {
-	for {
-		file.Attempt++
-		dir = filepath.Join(t.folder, "attempts", fmt.Sprintf("%04d", file.Attempt))
-		if _, err := os.Stat(dir); err != nil {
-			break
-		}
-	}
-	if err := os.CopyFS(dir, trainer); err != nil {
-		return "", err
-	}
-	data, err := json.Marshal(file)
-	if err != nil {
-		return "", err
-	}
-	return dir, disk.WriteBytes(filepath.Join(dir, "job.json"), data)
-}
-
-func (t training) upload(ctx context.Context, exported string) (model run.Model, err error) {
-	summary, err := os.ReadFile(filepath.Join(exported, "summary.json"))
-	if err != nil {
-		return model, err
-	}
-	if err := json.Unmarshal(summary, &model.Train); err != nil {
-		return model, fmt.Errorf("read the summary in %s: %w", exported, err)
-	}
-	entries, err := os.ReadDir(filepath.Join(exported, "model"))
+	entries, err := os.ReadDir(filepath.Join(folder, "model"))
 	model.Files = map[string]artifact.Blob{}
 	for i := 0; i < len(entries) && err == nil; i++ {
 		name := entries[i].Name()
-		model.Files[name], err = t.store.PutFile(ctx, filepath.Join(exported, "model", name))
+		model.Files[name], err = t.store.PutFile(ctx, filepath.Join(folder, "model", name))
 	}
 	return model, err
+}
+
+// stepsIn returns the numbers in a folder's names that have a format such as step-%d.
+func stepsIn(folder, format string) (steps []int) {
+	entries, _ := os.ReadDir(folder) // there may be none yet
+	for _, entry := range entries {
+		var step int
+		if _, err := fmt.Sscanf(entry.Name()+"/", format+"/", &step); err == nil {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// torch is the folder of a training by nuruk's own trainer, which exports models itself.
+type torch string
+
+func (t torch) savedStep() (latest int) {
+	for _, step := range stepsIn(filepath.Join(string(t), "checkpoints"), "step-%d") {
+		latest = max(latest, step)
+	}
+	return latest
+}
+
+func (t torch) trained() bool { return disk.Exists(filepath.Join(string(t), "export")) }
+
+func (torch) export(context.Context, *worker.Job, int, string) error { return nil }
+
+func (t torch) summary() (run.TrainSummary, error) {
+	summary, err := disk.ReadJSON[run.TrainSummary](filepath.Join(string(t), "export", "summary.json"))
+	if summary == nil {
+		return run.TrainSummary{}, errors.Join(err, fmt.Errorf("%s/export has no summary; remove it, and run the recipe again", t))
+	}
+	return *summary, nil
 }

@@ -14,14 +14,16 @@ import (
 	"nuruk/schemas/event"
 )
 
-func TestTrainerData(t *testing.T) {
-	require.NoError(t, testbed.Python(t, python.Torch()).Run(t.Context(), python.Command{Module: "testdata/test_data.py", Output: t.Output()}))
+func TestTheTrainersOwnTests(t *testing.T) {
+	for _, file := range []string{"testdata/test_data.py", "testdata/test_stage.py"} {
+		require.NoError(t, testbed.Python(t, python.Torch()).Run(t.Context(), python.Command{Module: file, Output: t.Output()}))
+	}
 }
 
 func TestTheFollowerPublishesEachWholeLineOnce(t *testing.T) {
 	var got []event.Event
 	var busErr error
-	f := follower{path: filepath.Join(t.TempDir(), "progress.jsonl"), publish: func(_ context.Context, e event.Event) error {
+	f := follower{path: filepath.Join(t.TempDir(), "progress.jsonl"), parse: parseProgress, publish: func(_ context.Context, e event.Event) error {
 		if busErr == nil {
 			got = append(got, e)
 		}

@@ -43,6 +43,8 @@ type app struct {
 
 func homeDir() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
 
+func defaultWorkdir(home string) string { return filepath.Join(home, "work") }
+
 func joinServers(ctx context.Context) (*embedded.Client, error) {
 	home, err := homeDir()
 	if err != nil {
@@ -98,8 +100,8 @@ func (a *app) wire(home string, log *slog.Logger) {
 		scorer     = &score.Service{Store: a.store, Fleet: a.fleet}
 		tokenizer  = &tokenize.Service{Store: a.store, Log: log}
 		packer     = &pack.Service{Store: a.store}
-		launcher   = &trainlaunch.Service{Store: a.store, Workdir: filepath.Join(home, "work")}
-		evaluator  = &eval.Service{Store: a.store}
+		launcher   = &trainlaunch.Service{Store: a.store, Log: log, Workdir: defaultWorkdir(home)}
+		evaluator  = &eval.Service{Store: a.store, Log: log}
 	)
 	a.plan.ForCorpora = []plan.Preparer{ingester, translator, scorer, a.fleet}
 	a.plan.ForRecipe = []plan.Preparer{tokenizer, launcher, evaluator}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"nuruk/infra/jobs"
 	"nuruk/infra/ledger"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
@@ -36,10 +38,19 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	outcome, err := r.Outcome().Get(ctx)
 	if err != nil {
 		return err
-	} else if outcome.State != run.Cancelled {
+	}
+	// The jobs of a run that was interrupted go on, so they are looked for whatever its state.
+	ids, err := jobs.Cancel(ctx, r)
+	news := "Run " + r.ID + " is cancelled"
+	switch {
+	case err != nil:
+		return fmt.Errorf("run %s has ended, but its Slurm jobs may go on unless a worker cancels them: %w", r.ID, err)
+	case len(ids) > 0:
+		news = fmt.Sprintf("Run %s has ended, and Slurm job %s is cancelled", r.ID, strings.Join(ids, ", "))
+	case outcome.State != run.Cancelled:
 		return fmt.Errorf("run %s has already ended: %s", r.ID, outcome.State)
 	}
-	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: *outcome}, "Run "+r.ID+" is cancelled. What it built is kept for later runs.")
+	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: *outcome}, news+". What it built is kept for later runs.")
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
@@ -54,6 +65,11 @@ func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case len(ids) == 0:
+		if latest, err := ledger.Latest(ctx, a.store); err == nil {
+			if live, _ := jobs.Live(ctx, latest); len(live) > 0 {
+				return latest.ID, nil
+			}
+		}
 		return "", errors.New("no run is active")
 	case len(ids) > 1:
 		return "", usageError{fmt.Errorf("several runs are active; name one of %s", some(ids, 20))}

@@ -10,13 +10,16 @@ import (
 
 	"nuruk/infra/export"
 	"nuruk/infra/store"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/services/pack"
+	"nuruk/services/trainlaunch"
 )
 
 type checkCmd struct {
-	Recipe string `arg:"" help:"The recipe's YAML file."`
-	JSON   bool   `help:"Print the plan as JSON."`
+	Recipe  string `arg:"" help:"The recipe's YAML file."`
+	JSON    bool   `xor:"output" help:"Print the plan as JSON."`
+	ShowJob bool   `xor:"output" help:"Print the training's sbatch script alone. It needs no cluster, data or network."`
 }
 
 // A forecast is what a run of a recipe would do.
@@ -56,6 +59,9 @@ type evalForecast struct {
 }
 
 func (c *checkCmd) Run(ctx context.Context, con *console) error {
+	if c.ShowJob {
+		return c.showJob(con.out)
+	}
 	a, _, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
 	if err != nil {
 		return err
@@ -77,6 +83,29 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	}
 	f.print(con.out)
 	return nil
+}
+
+func (c *checkCmd) showJob(w io.Writer) error {
+	r, err := recipe.Load(c.Recipe)
+	if err != nil {
+		return err
+	} else if r.Train == nil || r.Train.Executor != "slurm" {
+		return r.Problemf("train.executor", "--show-job needs a training with the slurm executor")
+	}
+	train, err := trainSettings(r)
+	if err == nil {
+		_, err = io.WriteString(w, trainlaunch.FirstJob(train).Script())
+	}
+	return err
+}
+
+// trainSettings needs no server.
+func trainSettings(r *recipe.Recipe) (*run.Train, error) {
+	home, err := homeDir()
+	if err != nil {
+		return nil, err
+	}
+	return (&trainlaunch.Service{Workdir: defaultWorkdir(home)}).Settings(r)
 }
 
 // addCorpora returns the blend, if every corpus is built.
@@ -133,9 +162,9 @@ func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Sp
 		return err
 	}
 	for _, shots := range spec.Eval.Shots {
-		var results *run.Evaluation
+		var results *run.EvalResults
 		if model != nil {
-			if results, err = store.Find[run.Evaluation](ctx, s, spec.Eval.Key(*model, shots)); err != nil {
+			if results, err = store.Find[run.EvalResults](ctx, s, spec.Eval.Key(model.Content(), shots)); err != nil {
 				return err
 			}
 		}

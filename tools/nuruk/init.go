@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"nuruk/examples"
 )
 
@@ -32,6 +34,6 @@ func (c *initCmd) Run(con *console) error {
 		return err
 	}
 	recipe := filepath.Join(c.Dir, "recipe.yaml")
-	_, err = fmt.Fprintf(con.out, "Wrote %s with sample corpora and tasks. Next:\n  nuruk run %s\n", recipe, shellWord(recipe))
+	_, err = fmt.Fprintf(con.out, "Wrote %s with sample corpora and tasks. Next:\n  nuruk run %s\n", recipe, shellescape.Quote(recipe))
 	return err
 }

@@ -31,6 +31,7 @@ type commands struct {
 	Inspect    inspectCmd    `cmd:"" group:"Prepare" help:"Show a corpus's form, encoding, fields and first documents."`
 	Tokenizers tokenizersCmd `cmd:"" group:"Prepare" help:"Choose a tokenizer."`
 	Check      checkCmd      `cmd:"" group:"Prepare" help:"Validate a recipe, and show the plan and what is already built."`
+	Doctor     doctorCmd     `cmd:"" group:"Prepare" help:"Check the servers, the LLM endpoints and the cluster's nodes."`
 
 	Run    runCmd    `cmd:"" group:"Run" help:"Run a recipe to its end. Running it again resumes."`
 	Up     upCmd     `cmd:"" group:"Run" help:"Stay up, and take submitted recipes and published corpora."`

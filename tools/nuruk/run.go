@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nuruk/infra/export"
+	"nuruk/infra/jobs"
 	"nuruk/infra/ledger"
 	"nuruk/schemas/run"
 )
@@ -36,6 +37,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	defer warnOfLiveJobs(ctx, con, started)
 	summary := c.export(ctx, a, con, started, outcome)
 	if err := export.Summary(c.Out, summary); err != nil {
 		return err
@@ -50,6 +52,15 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return errors.New(strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", summary.Run, summary.State, summary.Error), ": "))
 	}
 	return err
+}
+
+func warnOfLiveJobs(ctx context.Context, con *console, r *ledger.Run) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	outcome, _ := r.Outcome().Get(ctx)
+	if ids, _ := jobs.Live(ctx, r); len(ids) > 0 && (outcome == nil || outcome.State != run.Cancelled) {
+		con.log.Warn(fmt.Sprintf("Slurm job %s goes on; the next run adopts it, and nuruk cancel %s ends it", strings.Join(ids, ", "), r.ID))
+	}
 }
 
 // export writes what the run produced, unless it was interrupted, and returns

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"nuruk/infra/python"
 	"nuruk/schemas/run"
 )
@@ -30,18 +32,38 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 		}
 		fmt.Fprintln(w, ".")
 	}
-	if len(s.Eval) > 0 {
-		t := newTable("<task", "shots", "<metric", "value", "stderr")
-		for _, result := range s.Eval {
-			stderr := ""
-			if result.Stderr != nil {
-				stderr = fmt.Sprintf("±%.3f", *result.Stderr)
-			}
-			t.add(result.Task, number(result.Shots), result.Metric, fmt.Sprintf("%.3f", result.Value), stderr)
+	printEvaluations(w, s.Evaluations)
+}
+
+func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
+	optional := func(format string, value *float64) string {
+		if value == nil {
+			return ""
 		}
-		fmt.Fprintln(w)
-		t.print(w)
+		return fmt.Sprintf(format, *value)
 	}
+	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable("<model", "<prompt", "<continues")
+	for _, e := range evaluations {
+		for _, r := range withoutParts(e.Results) {
+			scores.add(e.Model, r.Task, number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), optional("±%.3f", r.Stderr), optional("%.3f", r.Chance))
+		}
+		for _, g := range e.Generations {
+			texts.add(e.Model, fmt.Sprintf("%.40q", g.Prompt), fmt.Sprintf("%.80q", g.Text))
+		}
+	}
+	for _, t := range []*table{scores, texts} {
+		if len(*t) > 1 {
+			fmt.Fprintln(w)
+			t.print(w)
+		}
+	}
+}
+
+// withoutParts leaves out the likes of mmlu_anatomy where there is mmlu. summary.json has them.
+func withoutParts(results run.EvalResults) run.EvalResults {
+	return slices.DeleteFunc(slices.Clone(results), func(part run.EvalResult) bool {
+		return len(results) > 20 && slices.ContainsFunc(results, func(whole run.EvalResult) bool { return strings.HasPrefix(part.Task, whole.Task+"_") })
+	})
 }
 
 func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
@@ -107,6 +129,6 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	if py, installed := python.Torch().Find(); s.Train != nil && installed {
 		fmt.Fprintln(w, `  nuruk query "SELECT step, loss FROM validation_losses ORDER BY time"`)
 		const generate = `import sys, transformers; print(transformers.pipeline("text-generation", sys.argv[1])(sys.argv[2], max_new_tokens=30))`
-		fmt.Fprintf(w, "  %s -c %s %s '대한민국의 수도는'\n", shellWord(string(py)), shellWord(generate), shellWord(model))
+		fmt.Fprintf(w, "  %s -c %s %s '대한민국의 수도는'\n", shellescape.Quote(string(py)), shellescape.Quote(generate), shellescape.Quote(model))
 	}
 }

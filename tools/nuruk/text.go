@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -86,16 +85,6 @@ func printable(s string) string {
 		}
 		return r
 	}, s)
-}
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_./-]+$`)
-
-// shellWord quotes s for a command that users will copy.
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
 // rough writes a count to three digits, as a recipe would: 1.5B.

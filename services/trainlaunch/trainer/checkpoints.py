@@ -1,41 +1,79 @@
-"""Saves and loads checkpoints. A checkpoint has its name only once it is whole on disk."""
+"""Saves and loads checkpoints. All ranks call these together.
 
-import os
+A checkpoint is a folder with model.pt, each rank's part of the optimizer, and manifest.json with their
+checksums. The optimizer's state is filed by the weight's name, so any number of ranks can load it.
+"""
+
+import json
+import shutil
+import time
 from pathlib import Path
 from typing import Any
 
+import files
+import ranks
 import torch
+import torch.distributed as dist
 
-KEEP = 2
+FORMAT = 1
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def save(folder: Path, step: int, parts: dict[str, Any], losses: dict[str, float], keep: int) -> int:
+    """Writes this rank's parts by file name, and returns the size of them all."""
+    partial, path = folder / "partial", folder / f"step-{step:09d}"
+    if dist.get_rank() == 0:
+        shutil.rmtree(partial, ignore_errors=True)
+    dist.barrier()
+    partial.mkdir(parents=True, exist_ok=True)
+    written = {}
+    for name, state in parts.items():
+        torch.save(state, partial / name)
+        files.sync(partial / name)
+        written[name] = {"size": (partial / name).stat().st_size, "sha256": files.checksum(partial / name)}
+    listing = {name: entry for own in ranks.gather(written) for name, entry in own.items()}
+    if dist.get_rank() == 0:
+        manifest = {"format": FORMAT, "step": step, "losses": losses, "files": listing}
+        (partial / "manifest.json").write_text(json.dumps(manifest))
+        files.publish(partial, path)
+        for old in sorted(folder.glob("step-*"))[:-keep]:
+            shutil.rmtree(old)
+    dist.barrier()
+    return sum(entry["size"] for entry in listing.values())
+
+
+def damage(path: Path) -> str:
+    """Says what is wrong with this rank's share of a checkpoint's files. Other errors may pass, so they are raised."""
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        manifest = json.loads((path / "manifest.json").read_text())
+        if manifest["format"] > FORMAT:
+            raise RuntimeError(f"{path} has format {manifest['format']}; upgrade nuruk")
+        for name in sorted(manifest["files"])[dist.get_rank() :: dist.get_world_size()]:
+            if files.checksum(path / name) != manifest["files"][name]["sha256"]:
+                return f"{name} fails its checksum"
+    except (FileNotFoundError, ValueError, KeyError) as error:
+        return repr(error)
+    return ""
 
 
-def publish(partial: Path, path: Path) -> None:
-    """Renames a finished file or folder, so that a crash leaves it whole or absent."""
-    for item in [*partial.rglob("*"), partial]:
-        sync(item)
-    partial.replace(path)
-    sync(path.parent)
+def latest(folder: Path) -> tuple[Path | None, list[str]]:
+    """Returns the latest whole checkpoint, and what was wrong with later ones, which it moves aside."""
+    passed: list[str] = []
+    for path in ranks.gather(sorted(folder.glob("step-*"), reverse=True))[0]:
+        if not (fault := max(ranks.gather(damage(path)))):
+            return path, passed
+        passed.append(f"the checkpoint {path.name} is torn, and is passed over: {fault}")
+        if dist.get_rank() == 0:
+            path.rename(folder / f"torn-{path.name}-{time.time_ns()}")
+    return None, passed
 
 
-def save(folder: Path, step: int, state: dict[str, Any]) -> int:
-    """Returns the checkpoint's size."""
-    folder.mkdir(exist_ok=True)
-    partial, path = folder / "partial", folder / f"step-{step:09d}.pt"
-    torch.save({"format": 1, "step": step, **state}, partial)
-    publish(partial, path)
-    for old in sorted(folder.glob("step-*.pt"))[:-KEEP]:
-        old.unlink()
-    return path.stat().st_size
+def load(path: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Returns the manifest, the model, and the optimizer's state by weight. Tensors are read when they are used."""
 
+    def read(name: str) -> dict[str, Any]:
+        state: dict[str, Any] = torch.load(path / name, map_location="cpu", weights_only=True, mmap=True)
+        return state
 
-def load_latest(folder: Path) -> dict[str, Any] | None:
-    paths = sorted(folder.glob("step-*.pt"))
-    return torch.load(paths[-1], map_location="cpu", weights_only=True) if paths else None
+    manifest = json.loads((path / "manifest.json").read_text())
+    shards = [read(name) for name in manifest["files"] if name.startswith("optimizer-")]
+    return manifest, read("model.pt"), {weight: state for shard in shards for weight, state in shard.items()}

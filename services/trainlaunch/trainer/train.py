@@ -1,12 +1,11 @@
-"""Trains a Qwen3 model from random weights: train.py ATTEMPT_FOLDER.
+"""Trains a Qwen3 model from random weights, as one rank of a job.
 
-The job talks to no server. It reads job.json in that folder, appends to progress.jsonl there, and
-keeps checkpoints and the exported model in the training's folder. On SIGTERM it saves and exits.
+The job talks to no server. It reads job.json in the working directory, appends to progress.jsonl there, and
+keeps checkpoints and exported models in the training's folder. On SIGTERM it saves, and exits with 0.
 """
 
-import json
+import contextlib
 import math
-import shutil
 import signal
 import sys
 import threading
@@ -17,12 +16,16 @@ from typing import Any
 import checkpoints
 import numpy as np
 import qwen
+import ranks
 import torch
+import torch.distributed as dist
 from data import Blend, Tokens, held_out_windows
+from job import Job
 from numpy.typing import NDArray
+from torch.distributed.optim import ZeroRedundancyOptimizer
+from torch.nn.parallel import DistributedDataParallel
 
 VALIDATION_TOKENS = 16_384  # per corpus and pass, or a global batch if that is more
-DIVERGED = 3  # the exit status that tells train-launch not to try again
 
 
 def learning_rate(step: int, training: dict[str, Any]) -> float:
@@ -37,69 +40,65 @@ def learning_rate(step: int, training: dict[str, Any]) -> float:
 
 
 class Trainer:
-    def __init__(self, attempt: Path) -> None:
-        self.job = job = json.loads((attempt / "job.json").read_text())
-        self.training = training = job["training"]
-        self.folder = Path(job["folder"])
-        self.progress = attempt / "progress.jsonl"
+    def __init__(self, job: Job, stop: threading.Event) -> None:
+        self.job, self.stop = job, stop
+        self.training = training = job.settings["training"]
+        self.device = ranks.join(job)
+        self.on_gpu = self.device.type == "cuda"
 
         def tokens(prefixes: list[str]) -> Tokens:
-            return Tokens([Path(job["data"]) / prefix for prefix in prefixes])
+            return Tokens([job.data / prefix for prefix in prefixes])
 
-        corpora = job["corpora"]
+        corpora = job.file["corpora"]
         shares = [c["share"] for c in corpora]
         self.blend = Blend([tokens(c["train"]) for c in corpora], shares, training["seq_len"], training["seed"])
         self.held_out = [(c["share"], tokens(c["validation"])) for c in corpora if c["validation"]]
 
-        self.on_gpu = torch.cuda.is_available()
-        self.device = torch.device("cuda" if self.on_gpu else "cpu")
         torch.manual_seed(training["seed"])
-        self.model = qwen.build(training["model"], training["seq_len"], job["eod_id"])
+        self.model = qwen.build(job.base)
         torch.nn.Module.to(self.model, self.device)
-        weights = list(self.model.parameters())
-        self.optimizer = torch.optim.AdamW(
-            [
-                {"params": [w for w in weights if w.dim() > 1], "weight_decay": 0.1},
-                {"params": [w for w in weights if w.dim() <= 1], "weight_decay": 0.0},
-            ],
-            betas=(0.9, 0.95),
-            fused=True,
-        )
+        self.parallel = DistributedDataParallel(self.model, broadcast_buffers=False, gradient_as_bucket_view=True)
+        self.names = {weight: name for name, weight in self.model.named_parameters()}
+        groups = [
+            {"params": [w for w in self.names if w.dim() > 1], "weight_decay": 0.1},
+            {"params": [w for w in self.names if w.dim() <= 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = ZeroRedundancyOptimizer(groups, torch.optim.AdamW, betas=(0.9, 0.95), fused=True)
         self.step = 0
         self.losses: dict[str, float] = {}  # the first and last, for the summary
 
-    def report(self, kind: str, **fields: float | str) -> None:
-        with self.progress.open("a") as progress:
-            progress.write(json.dumps({"kind": kind, **fields}) + "\n")
-
     def note_loss(self, name: str, loss: float) -> None:
         if not math.isfinite(loss):
-            print(f"the {name.replace('_', ' ')} is {loss} at step {self.step}; lower train.lr, or warm up for longer")
-            sys.exit(DIVERGED)
+            cause = f"the {name.replace('_', ' ')} is {loss} at step {self.step}; lower train.lr, or warm up for longer"
+            Path("diverged.txt").write_text(cause)
+            sys.exit(cause)
         self.losses.setdefault(f"first_{name}", loss)
         self.losses[f"last_{name}"] = loss
 
-    def loss(self, windows: NDArray[np.int64]) -> torch.Tensor:
+    def loss(self, model: torch.nn.Module, windows: NDArray[np.int64]) -> torch.Tensor:
         """Returns the mean loss of each id but the first, given those before it."""
         ids = torch.from_numpy(windows).to(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.on_gpu):
-            logits = self.model(input_ids=ids[:, :-1], use_cache=False).logits
+            logits = model(input_ids=ids[:, :-1], use_cache=False).logits
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten())
 
-    def train_step(self) -> None:
+    def train_step(self) -> bool:
+        """Returns whether any rank has been told to stop. A step's samples do not depend on how many ranks share them."""
         start = time.perf_counter()
-        size, micro = self.training["global_batch"], self.job["micro_batch"]
-        batch = self.blend.batch(self.step * size, size)
+        size, micro = self.training["global_batch"] // self.job.ranks, self.job.settings["micro_batch"]
+        batch = self.blend.batch((self.step * self.job.ranks + self.job.rank) * size, size)
         data_wait = time.perf_counter() - start
 
         self.step += 1
-        total = torch.zeros((), device=self.device)
+        own = torch.zeros((), device=self.device)
         for first in range(0, size, micro):
-            part = self.loss(batch[first : first + micro]) * micro / size
-            torch.autograd.backward(part)
-            total += part.detach()
+            with self.parallel.no_sync() if first + micro < size else contextlib.nullcontext():
+                part = self.loss(self.parallel, batch[first : first + micro]) * micro / size
+                torch.autograd.backward(part)
+            own += part.detach()
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0).item()
-        loss = total.item() if math.isfinite(norm) else math.nan
+        loss, waited, stopping = ranks.total(own, data_wait, self.stop.is_set(), device=self.device)
+        loss = loss / self.job.ranks if math.isfinite(norm) else math.nan
         self.note_loss("loss", loss)
         rate = learning_rate(self.step, self.training)
         for group in self.optimizer.param_groups:
@@ -108,10 +107,9 @@ class Trainer:
         self.optimizer.zero_grad()
         if self.on_gpu:
             torch.cuda.synchronize()
-        seconds = time.perf_counter() - start
-        self.report(
-            "step", step=self.step, loss=loss, lr=rate, grad_norm=norm, seconds=seconds, data_wait_seconds=data_wait
-        )
+        times = {"seconds": time.perf_counter() - start, "data_wait_seconds": waited / self.job.ranks}
+        self.job.report("step", step=self.step, loss=loss, lr=rate, grad_norm=norm, **times)
+        return stopping > 0
 
     @torch.no_grad()
     def validate(self) -> None:
@@ -120,59 +118,77 @@ class Trainer:
         most = max(VALIDATION_TOKENS // seq_len, self.training["global_batch"])
         total = weight = 0.0
         for share, tokens in self.held_out:
-            if windows := list(held_out_windows(tokens, seq_len, most)):
-                losses = [self.loss(window[None]).item() for window in windows]
-                total += share * float(np.average(losses, weights=[len(window) - 1 for window in windows]))
-                weight += share
+            own = list(held_out_windows(tokens, seq_len, most))[self.job.rank :: self.job.ranks]
+            summed = sum(self.loss(self.model, window[None]).item() * (len(window) - 1) for window in own)
+            summed, count = ranks.total(summed, sum(len(window) - 1 for window in own), device=self.device)
+            if count:
+                total, weight = total + share * summed / count, weight + share
         if weight:
             self.note_loss("validation_loss", total / weight)
-            self.report("validation", step=self.step, loss=total / weight)
+            self.job.report("validation", step=self.step, loss=total / weight)
 
     def save(self) -> None:
         start = time.perf_counter()
-        state = {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict(), "losses": self.losses}
-        size = checkpoints.save(self.folder / "checkpoints", self.step, state)
-        self.report("checkpoint", step=self.step, bytes=size, seconds=time.perf_counter() - start)
+        shard = {self.names[weight]: state for weight, state in self.optimizer.optim.state.items()}
+        parts: dict[str, Any] = {f"optimizer-{self.job.rank:05d}.pt": shard}
+        if self.job.rank == self.job.ranks - 1:  # the first has the largest part of the optimizer
+            parts["model.pt"] = self.model.state_dict()
+        keep = self.job.settings["keep_checkpoints"]
+        size = checkpoints.save(self.job.folder / "checkpoints", self.step, parts, self.losses, keep)
+        self.job.report("checkpoint", step=self.step, bytes=size, seconds=time.perf_counter() - start)
 
     def resume(self) -> None:
-        if state := checkpoints.load_latest(self.folder / "checkpoints"):
-            self.model.load_state_dict(state["model"])
-            self.optimizer.load_state_dict(state["optimizer"])
-            self.step, self.losses = state["step"], state["losses"]
+        path, passed = checkpoints.latest(self.job.folder / "checkpoints")
+        for note in passed:
+            self.job.report("note", note=note)
+        if path:
+            manifest, model, optimizer = checkpoints.load(path)
+            self.model.load_state_dict(model)
+            local = self.optimizer.optim
+            for weight in (weight for group in local.param_groups for weight in group["params"]):
+                state = optimizer[self.names[weight]]
+                local.state[weight] = {key: value.to(self.device, copy=True) for key, value in state.items()}
+            self.step, self.losses = manifest["step"], manifest["losses"]
 
-    def export(self) -> None:
-        partial = self.folder / "export.partial"
-        shutil.rmtree(partial, ignore_errors=True)
-        qwen.export(self.model, Path(self.job["tokenizer"]), self.job["eod"], partial / "model")
-        parameters = sum(weight.numel() for weight in self.model.parameters())
-        summary = {"steps": self.step, "attempts": self.job["attempt"], "parameters": parameters, **self.losses}
-        (partial / "summary.json").write_text(json.dumps(summary))
-        checkpoints.publish(partial, self.folder / "export")
+    def export(self, folder: str) -> None:
+        if self.job.rank == 0:
+            parameters = sum(weight.numel() for weight in self.names)
+            summary = {"steps": self.step, "parameters": parameters, **self.losses}
+            qwen.export(self.model.save_pretrained, self.job.base, self.job.folder / folder, summary)
 
-    def run(self, stop: threading.Event) -> None:
+    def snapshot(self) -> None:
+        try:
+            self.export(f"snapshots/step-{self.step}/export")
+        except Exception as error:  # such as a full disk; no evaluation is worth the job
+            self.job.report("note", note=f"step {self.step} cannot be evaluated: {error!r}")
+
+    def run(self) -> None:
         self.resume()
         device = torch.cuda.get_device_name() if self.on_gpu else "cpu"
-        self.report("start", step=self.step, device=device, precision="bf16-mixed" if self.on_gpu else "fp32")
+        self.job.report_start(self.step, device, "bf16-mixed" if self.on_gpu else "fp32")
         if self.step == 0:
             self.validate()
-        while self.step < self.training["steps"]:
-            self.train_step()
-            due = self.step % self.job["checkpoint_every"] == 0 or self.step == self.training["steps"]
+        last, snapshot_every = self.training["steps"], self.job.settings.get("snapshot_every")
+        while self.step < last:
+            stopping = self.train_step()
+            due = self.step % self.job.settings["checkpoint_every"] == 0 or self.step == last
             if due:
                 self.validate()
-            stopping = stop.is_set()
+            if snapshot_every and self.step % snapshot_every == 0 and self.step < last:
+                self.snapshot()  # first, so that no resume skips it
             if due or stopping:
                 self.save()
-            if stopping:
-                sys.exit(f"stopped by a signal at step {self.step}")
-        self.export()
+            if stopping and self.step < last:
+                print(f"stopped by a signal at step {self.step}")
+                return
+        self.export("export")
 
 
 def main() -> None:
-    trainer = Trainer(Path(sys.argv[1]))
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    trainer.run(stop)
+    Trainer(Job(), stop).run()
+    dist.destroy_process_group()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,10 @@ func (r *row) asked(e *event.LLMUsed) {
 }
 
 // A tally folds a run's events into rows.
-type tally struct{ rows []*row }
+type tally struct {
+	rows    []*row
+	blended bool
+}
 
 func newTally(spec *run.Spec) *tally {
 	ingest := &row{name: "ingest", unit: "files"}
@@ -55,7 +58,7 @@ func newTally(spec *run.Spec) *tally {
 		t.rows = append(t.rows, &row{name: "train", unit: "steps", total: int64(spec.Train.Training.Steps)})
 	}
 	if spec.Eval != nil {
-		t.rows = append(t.rows, &row{name: "eval", unit: "shot counts", total: int64(len(spec.Eval.Shots))})
+		t.rows = append(t.rows, &row{name: "eval", unit: "models", total: int64(len(spec.Eval.LastSubjects()))})
 	}
 	return t
 }
@@ -85,12 +88,26 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.CorpusPacked:
 		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, humanize.Comma(e.Kept), humanize.Comma(e.Read), humanize.Comma(e.Tokens), reused(e.Reused))
 	case *event.DatasetPacked:
+		if t.blended { // train-launch sends it round again while it watches a job
+			return ""
+		}
+		t.blended = true
 		for _, r := range t.rows {
 			if r.total == 0 {
 				r.done, r.total, r.needless = 1, 1, true
 			}
 		}
 		return describeBlend(e.Blend)
+	case *event.TrainSubmitted:
+		if e.Job != "" {
+			return fmt.Sprintf("train: attempt %d is Slurm job %s", e.Attempt.Attempt, e.Job)
+		}
+	case *event.TrainEnded:
+		if e.Job != "" {
+			return fmt.Sprintf("train: job %s ended as %s, with step %d saved", e.Job, e.State, e.Step)
+		}
+	case *event.CheckpointDue:
+		t.row("eval").total++
 	case *event.TrainStarted:
 		train.done = int64(e.Step)
 		return fmt.Sprintf("train: attempt %d starts from step %d, on %s in %s", e.Attempt.Attempt, e.Step, e.Device, e.Precision)
@@ -104,7 +121,7 @@ func (t *tally) see(e event.Event) (news string) {
 		return "train: the model is exported" + reused(e.Reused)
 	case *event.EvalFinished:
 		t.row("eval").done++
-		return fmt.Sprintf("eval: done at %d shots%s", e.Shots, reused(e.Reused))
+		return fmt.Sprintf("eval: %s is done%s", e.Model, reused(e.Reused))
 	case *event.WorkNoted:
 		return e.Describe() + ": " + e.Note
 	case *event.WorkRetried:

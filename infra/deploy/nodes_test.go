@@ -1,0 +1,28 @@
+package deploy_test
+
+import (
+	_ "embed"
+	"os/exec"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/infra/python"
+	"nuruk/infra/testbed"
+)
+
+//go:embed testdata/pyinfra.txt
+var pyinfraPins string
+
+func TestTheNodeDeployPassesADryRun(t *testing.T) {
+	if _, err := exec.LookPath("dpkg"); err != nil {
+		testbed.Missing(t, "needs Debian or Ubuntu")
+	}
+	testbed.StartSlurm(t) // srun wants a configuration even to give its version
+	py := testbed.Python(t, python.Env{Name: "pyinfra", Pins: pyinfraPins})
+	output, err := exec.CommandContext(t.Context(), string(py), "-m", "pyinfra", "@local", "nodes/deploy.py", "--dry").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	for _, operation := range []string{"Install enroot+caps", "Configure enroot", "Build pyxis", "Load pyxis in Slurm"} {
+		require.Contains(t, string(output), operation)
+	}
+}

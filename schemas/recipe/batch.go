@@ -1,0 +1,65 @@
+package recipe
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Ranks returns how many processes train: one for each GPU, or for each node without any.
+func (t *Train) Ranks() int { return t.Nodes * t.ranksPerNode() }
+
+func (t *Train) ranksPerNode() int {
+	if t.GPUsPerNode == nil {
+		return 1
+	}
+	return max(*t.GPUsPerNode, 1)
+}
+
+// batch wants every rank to have the same number of whole micro batches.
+func (v *validator) batch(t *Train) {
+	if !v.require(t.Nodes <= 1<<16 && t.ranksPerNode() <= 1<<10, "train", "has more nodes or GPUs than any cluster") {
+		return
+	}
+	unit := t.MicroBatch * t.Ranks()
+	if t.GlobalBatch%unit == 0 {
+		return
+	}
+	what := fmt.Sprint("micro_batch ", t.MicroBatch)
+	if t.Ranks() > 1 {
+		what = fmt.Sprintf("%d (%s × %d nodes × %d on each)", unit, what, t.Nodes, t.ranksPerNode())
+	}
+	below := t.GlobalBatch / unit * unit
+	remedies := []string{either(below, below+unit)}
+	if t.Ranks() > 1 {
+		if micro := nearestDivisors(t.MicroBatch, t.GlobalBatch, t.Ranks()); micro != "" {
+			remedies = append(remedies, "keep it with micro_batch "+micro)
+		}
+		if nodes := nearestDivisors(t.Nodes, t.GlobalBatch, t.MicroBatch*t.ranksPerNode()); nodes != "" && t.Nodes > 1 {
+			remedies = append(remedies, "keep it with nodes "+nodes)
+		}
+	}
+	v.add("train.global_batch", "%d is not a multiple of %s; use %s", t.GlobalBatch, what, strings.Join(remedies, ", or "))
+}
+
+// nearestDivisors returns the numbers just below and above n that divide total when multiplied by factor.
+func nearestDivisors(n, total, factor int) string {
+	var below, above int
+	for i := 1; i*factor <= total && i < n+1<<16 && above == 0; i++ {
+		if total%(i*factor) == 0 && i < n {
+			below = i
+		} else if total%(i*factor) == 0 {
+			above = i
+		}
+	}
+	return either(below, above)
+}
+
+func either(numbers ...int) string {
+	var words []string
+	for _, n := range numbers {
+		if n > 0 {
+			words = append(words, fmt.Sprint(n))
+		}
+	}
+	return strings.Join(words, " or ")
+}

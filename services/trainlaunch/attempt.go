@@ -1,0 +1,211 @@
+package trainlaunch
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/export"
+	"nuruk/infra/jobs"
+	"nuruk/infra/slurm"
+	"nuruk/infra/worker"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+//go:embed trainer/*.py
+var trainer embed.FS
+
+const jobFormat = 1
+
+// jobFile is job.json: all that an attempt's job is told, and the record that it is meant to run.
+type jobFile struct {
+	Format   int       `json:"format"`
+	Attempt  int       `json:"attempt"`
+	Run      string    `json:"run"`
+	RunStart time.Time `json:"run_start"`
+	Settings run.Train `json:"settings"`
+	Folder   string    `json:"folder"` // the training's
+	From     int       `json:"from"`   // the step of the checkpoint that it is to resume
+	// Barren is how many jobs of the run before it have ended at that step.
+	Barren int `json:"barren"`
+
+	Shared  string          `json:"shared"` // the dataset in the workdir
+	Data    string          `json:"data"`   // that, or its copy on each node
+	Corpora []export.Corpus `json:"corpora"`
+}
+
+func attemptDir(folder string, n int) string {
+	return filepath.Join(folder, "attempts", fmt.Sprintf("%04d", n))
+}
+
+func (a *jobFile) dir() string { return attemptDir(a.Folder, a.Attempt) }
+
+// An attempt is settled once its end is in the history.
+func (a *jobFile) settled() bool { return disk.Exists(filepath.Join(a.dir(), "ended.json")) }
+
+func (a *jobFile) placeData(name string) {
+	a.Shared = filepath.Join(a.Settings.Workdir, "data", name)
+	if a.Data = a.Shared; a.Settings.LocalData != "" {
+		a.Data = filepath.Join(a.Settings.LocalData, name)
+	}
+}
+
+// heartbeatSeconds is how long NCCL's watchdog thread may itself be stuck before
+// the rank is killed. It is not the wait for other ranks, which is collective_timeout.
+const heartbeatSeconds = "600"
+
+func (a *jobFile) program() jobs.Program {
+	s := a.Settings
+	p := jobs.Program{
+		Placement: s.Placement, Label: fmt.Sprintf("nuruk-%.8s-%d", filepath.Base(a.Folder), a.Attempt), Saves: true,
+		Dir: a.dir(), Args: []string{"trainer/train.py"}, Folders: []string{s.Workdir},
+		Scratch: s.LocalData, OnEachNode: []string{"trainer/stage.py", a.Shared, a.Data},
+	}
+	if p.Env = map[string]string{"TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC": heartbeatSeconds}; s.Training.NeMo {
+		p.Args = nemo{a.Folder, &s}.arguments(a.From)
+		maps.Copy(p.Env, tuningGuide())
+	}
+	maps.Copy(p.Env, s.Env)
+	return p
+}
+
+// lastAttempt returns nil if there has been none.
+func (t *training) lastAttempt() (*jobFile, error) {
+	for _, n := range slices.Backward(slices.Sorted(slices.Values(stepsIn(filepath.Join(t.folder, "attempts"), "%d")))) {
+		a, err := disk.ReadJSON[jobFile](filepath.Join(attemptDir(t.folder, n), "job.json"))
+		if err != nil {
+			return nil, err
+		} else if a != nil && a.Format > jobFormat {
+			return nil, worker.Permanent(fmt.Errorf("%s has format %d; upgrade nuruk", attemptDir(t.folder, n), a.Format))
+		} else if a != nil {
+			a.Folder = t.folder // it may have been moved
+			return a, nil
+		}
+	}
+	return nil, nil
+}
+
+// nextAttempt writes job.json last, so that a crash leaves no half-made attempt.
+func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.Part) (*jobFile, error) {
+	r := t.job.Run
+	a := &jobFile{Format: jobFormat, Attempt: 1, Run: r.ID, RunStart: r.Submitted, Settings: *r.Train, Folder: t.folder, From: t.savedStep()}
+	if last != nil {
+		if a.Attempt = last.Attempt + 1; last.Run == a.Run && last.From == a.From {
+			a.Barren = last.Barren + 1
+		}
+	}
+	if a.Barren >= mostBarren {
+		return nil, worker.Permanent(fmt.Errorf("%d jobs in a row saved nothing after step %d; see %s", a.Barren, a.From, filepath.Join(last.dir(), jobs.LogFile)))
+	}
+	if err := t.stage(ctx, a, blend); err != nil {
+		return nil, fmt.Errorf("stage the dataset: %w", err)
+	}
+	err := errors.Join(os.RemoveAll(a.dir()), os.CopyFS(a.dir(), trainer))
+	if err == nil && a.Settings.Training.NeMo {
+		err = standInForTheHub(a.dir())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, disk.WriteJSON(filepath.Join(a.dir(), "job.json"), a)
+}
+
+// adopt takes over an attempt whose worker has gone. A local job went with it.
+// One on Slurm goes on, or saves and stops if a later run has other settings.
+func (t *training) adopt(ctx context.Context, a *jobFile) error {
+	if a.Settings.Slurm == nil {
+		return t.settle(ctx, a, run.JobEnd{State: "LOST", Exit: -1})
+	}
+	r := t.job.Run
+	if r.Submitted.After(a.RunStart) && artifact.KeyOf("settings", a.Settings) != artifact.KeyOf("settings", r.Train) {
+		job, err := slurm.Create(a.dir(), a.program().Label, a.program().Script())
+		if err != nil {
+			return err
+		}
+		if live, err := job.Stop(ctx, true); err != nil {
+			return err
+		} else if live {
+			t.job.Notes(ctx)(fmt.Sprintf("job %s has other settings, so it is to save and make way", job.ID()))
+		}
+	}
+	return t.see(ctx, a)
+}
+
+func (t *training) event(a *jobFile) event.Attempt {
+	return event.Attempt{Place: event.Place{Run: t.job.Run.ID}, Training: t.id(), Attempt: a.Attempt}
+}
+
+// see takes an attempt to its end, and judges that.
+func (t *training) see(ctx context.Context, a *jobFile) error {
+	program := a.program()
+	id, err := program.Start(ctx, t.job)
+	if err == nil {
+		err = t.job.Publish(ctx, event.TrainSubmitted{Attempt: t.event(a), Job: id, Settings: a.Settings})
+	}
+	if err != nil {
+		return err
+	}
+	stopFollowing := t.follow(ctx, a)
+	end, err := program.Wait(ctx, t.job)
+	stopFollowing()
+	if end.State == "" {
+		return err
+	}
+	// An interrupted job's last steps belong in the history too.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := errors.Join(err, t.settle(last, a, end)); err != nil {
+		return err
+	}
+	return t.judge(a, end)
+}
+
+func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error {
+	if err := t.pass(ctx, a); err != nil {
+		return err
+	}
+	if err := t.job.Publish(ctx, event.TrainEnded{Attempt: t.event(a), JobEnd: end, Step: t.savedStep()}); err != nil {
+		return err
+	}
+	return disk.WriteJSON(filepath.Join(a.dir(), "ended.json"), end)
+}
+
+// follow makes a pass every second until stop.
+func (t *training) follow(ctx context.Context, a *jobFile) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-tick:
+				_ = t.pass(ctx, a) // the job goes on while the bus is down; the next pass catches up
+			case <-stopping:
+				return
+			}
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
+}
+
+// pass publishes what the job has done since the last.
+func (t *training) pass(ctx context.Context, a *jobFile) error {
+	f := follower{path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, attempt: t.event(a), publish: t.job.Publish, note: t.job.Notes(ctx)}
+	err := f.pass(ctx)
+	if n, ok := t.framework.(nemo); ok && err == nil {
+		f.path, f.parse = filepath.Join(a.dir(), jobs.LogFile), n.parse
+		err = errors.Join(f.pass(ctx), n.holdSnapshots(t.offered))
+	}
+	return errors.Join(err, t.offerNew(ctx))
+}

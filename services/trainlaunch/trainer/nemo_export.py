@@ -1,0 +1,17 @@
+"""Converts a Megatron checkpoint on the CPU: nemo_export.py BASE_FOLDER CHECKPOINT OUT_FOLDER."""
+
+import sys
+from pathlib import Path
+
+import qwen
+from megatron.bridge import AutoBridge
+
+
+def main() -> None:
+    base, checkpoint, out = sys.argv[1:]
+    bridge = AutoBridge.from_auto_config(megatron_path=checkpoint, hf_model_id=base)
+    qwen.export(lambda folder: bridge.export_ckpt(megatron_path=checkpoint, hf_path=folder), Path(base), Path(out))
+
+
+if __name__ == "__main__":
+    main()

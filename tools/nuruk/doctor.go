@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/export"
+	"nuruk/infra/history"
+	"nuruk/infra/llm"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/tools/nuruk/doctor"
+)
+
+type doctorCmd struct {
+	Recipe string   `arg:"" optional:"" help:"A recipe, whose endpoints, partition and paths are checked too."`
+	Nodes  []string `placeholder:"NODE" help:"Only these nodes. The default is all of the partition."`
+	JSON   bool     `help:"Print the findings as JSON."`
+}
+
+func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
+	r := new(recipe.Recipe)
+	if c.Recipe != "" {
+		if r, err = recipe.Load(c.Recipe); err != nil {
+			return err
+		}
+	}
+	nodes, err := c.checkNodes(ctx, r)
+	if err != nil {
+		return err
+	}
+	findings := slices.Concat(checkServers(ctx, con), checkEndpoints(ctx, r), nodes)
+	t, problems := newTable("<state", "<place", "<finding"), 0
+	for _, f := range findings {
+		if t.add(string(f.Level), f.Place, printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; "))); f.Level == doctor.Problem {
+			problems++
+		}
+	}
+	if c.JSON {
+		err = export.JSON(con.out, findings)
+	} else {
+		t.print(con.out)
+	}
+	if problems > 0 {
+		return fmt.Errorf("found %s", plural(problems, "problem"))
+	}
+	return err
+}
+
+func finding(place string, err error, remedy string) doctor.Finding {
+	if err != nil {
+		return doctor.Finding{Level: doctor.Problem, Place: place, Detail: err.Error(), Remedy: remedy}
+	}
+	return doctor.Finding{Level: doctor.OK, Place: place, Detail: "answers"}
+}
+
+// checkServers tries each by itself, so that one that is down hides nothing.
+func checkServers(ctx context.Context, con *console) []doctor.Finding {
+	servers, err := joinServers(ctx)
+	if err != nil {
+		return []doctor.Finding{finding("embedded servers", err, "")}
+	}
+	defer servers.Leave()
+	within := func(check func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		return check(ctx)
+	}
+	natsErr := within(func(ctx context.Context) error {
+		b, err := bus.Connect(ctx, servers.NATS, con.log)
+		if err == nil {
+			b.Close()
+		}
+		return err
+	})
+	s3Err := within(func(ctx context.Context) error {
+		s, err := store.Open(ctx, servers.S3)
+		if err == nil {
+			err = store.At[bool](s, "doctor").Put(ctx, true)
+		}
+		if err == nil {
+			err = store.At[bool](s, "doctor").Delete(ctx)
+		}
+		return err
+	})
+	historyErr := installHistory(ctx, con.log)
+	if historyErr == nil {
+		historyErr = within(func(ctx context.Context) error {
+			h, err := history.Open(servers.ClickHouse)
+			if err != nil {
+				return err
+			}
+			defer h.Close()
+			return h.Migrate(ctx)
+		})
+	}
+	return []doctor.Finding{
+		finding("NATS", natsErr, "see NURUK_NATS_URL"), finding("S3", s3Err, "see NURUK_S3_URL"), finding("ClickHouse", historyErr, "see NURUK_CLICKHOUSE_URL"),
+	}
+}
+
+func checkEndpoints(ctx context.Context, r *recipe.Recipe) (findings []doctor.Finding) {
+	models := []*recipe.LLM{r.LLM}
+	for _, corpus := range r.Corpora {
+		if corpus.Translate != nil {
+			models = append(models, corpus.Translate.LLM)
+		}
+		if corpus.Score != nil {
+			models = append(models, corpus.Score.LLM)
+		}
+	}
+	seen := map[string]bool{}
+	for _, given := range slices.DeleteFunc(models, func(m *recipe.LLM) bool { return m == nil || m.Served() }) {
+		settings := llm.Settings(r, given)
+		endpoints, err := llm.Endpoints(settings)
+		if err != nil {
+			findings = append(findings, finding(given.Model, err, "mend llm.endpoints_file"))
+		} else if len(endpoints) == 0 {
+			findings = append(findings, doctor.Finding{Level: doctor.Warning, Place: given.Model, Detail: "no endpoint is listed", Remedy: "start the servers"})
+		}
+		for i, err := range llm.Reach(ctx, settings, endpoints) {
+			if !seen[endpoints[i]] {
+				seen[endpoints[i]], findings = true, append(findings, finding(endpoints[i], err, "start it, or take it off the list"))
+			}
+		}
+	}
+	return findings
+}
+
+// checkNodes needs Slurm if the recipe does, and without a recipe takes it if it is there.
+func (c *doctorCmd) checkNodes(ctx context.Context, r *recipe.Recipe) ([]doctor.Finding, error) {
+	var needs doctor.Needs
+	if r.Train != nil && r.Train.Executor == "slurm" {
+		train, err := trainSettings(r)
+		if err != nil {
+			return nil, err
+		}
+		if needs = needsOf(train); r.Train.GPUsPerNode == nil {
+			needs.GPUs = 0
+		}
+	} else if _, err := exec.LookPath("sinfo"); len(c.Nodes) == 0 && (err != nil || c.Recipe != "") {
+		return nil, nil //nolint:nilerr // there is no cluster to check
+	}
+	findings, err := doctor.Cluster(ctx, needs, c.Nodes)
+	if err != nil {
+		findings = append(findings, finding("slurm", err, ""))
+	}
+	return findings, nil
+}
+
+func needsOf(train *run.Train) doctor.Needs {
+	needs := doctor.Needs{Slurm: *train.Slurm, Nodes: train.Nodes, GPUs: train.GPUsPerNode, Workdir: train.Workdir, LocalData: train.LocalData}
+	for _, mount := range needs.Mounts {
+		source, _, _ := strings.Cut(mount, ":")
+		needs.Paths = append(needs.Paths, source)
+	}
+	program := needs.Container
+	if program == "" {
+		program = needs.Python
+	}
+	if own, installed := python.Torch().Find(); program == "" && installed {
+		program = string(own)
+	}
+	if filepath.IsAbs(program) {
+		needs.Paths = append(needs.Paths, program)
+	}
+	return needs
+}
