@@ -29,7 +29,7 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 	listed, _ := os.ReadFile(cache)
 	unknown := func(task string) bool { return !slices.Contains(strings.Fields(string(listed)), task) }
 	if slices.ContainsFunc(settings.Tasks, unknown) {
-		if listed, err = listTasks(ctx, py, settings.Include); err != nil {
+		if listed, err = listTasks(ctx, py, settings); err != nil {
 			return r.Problemf("eval.tasks", "lm-eval cannot list its tasks: %w", err)
 		}
 		_ = disk.WriteBytes(cache, listed)
@@ -46,16 +46,13 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 	return errors.Join(problems...)
 }
 
-func listTasks(ctx context.Context, py python.Interpreter, include string) ([]byte, error) {
+func listTasks(ctx context.Context, py python.Interpreter, settings *run.Eval) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "nuruk-tasks-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	args := []string{filepath.Join(dir, "names")}
-	if include != "" {
-		args = append(args, include)
-	}
+	args := append([]string{filepath.Join(dir, "names"), settings.Include}, settings.Tasks...)
 	if err := os.CopyFS(dir, harness); err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ from typing import Any
 import lm_eval
 import torch
 from lm_eval.models.huggingface import HFLM
-from lm_eval.tasks import TaskManager
+from tasks import find
 
 NEW_TOKENS = 48
 
@@ -61,8 +61,8 @@ def main() -> None:
     if job["prompts"]:
         write(folder / "generations.json", [generate(harness, prompt) for prompt in job["prompts"]])
     with contextlib.chdir(job["include"] or folder):  # local tasks name their data relative to their folder
+        manager = find(job["tasks"], job["include"])
         for shots in job["shots"]:
-            manager = TaskManager(include_path=job["include"] or None)
             output: Any = lm_eval.simple_evaluate(
                 harness, tasks=job["tasks"], num_fewshot=shots, limit=job["limit"] or None, task_manager=manager
             )

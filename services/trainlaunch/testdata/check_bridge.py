@@ -1,4 +1,4 @@
-"""Checks names against Megatron-Bridge's source, which cannot be imported without a GPU: check_bridge.py RECIPE SETTING..."""
+"""Checks names against Megatron-Bridge's source, which needs a GPU to import: check_bridge.py RECIPE SETTING..."""
 
 import ast
 import sys

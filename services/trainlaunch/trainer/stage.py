@@ -37,9 +37,7 @@ def copy(source: Path, path: Path, sha256: str) -> None:
     shutil.copyfile(source, path)
     files.sync(path)
     if files.checksum(path) != sha256:
-        raise OSError(
-            f"the copy of {source} on {socket.gethostname()} fails its checksum; if it does on every node, remove that file"
-        )
+        raise OSError(f"the copy of {source} on {socket.gethostname()} fails its checksum; if all do, remove that file")
     stamp_file(path).write_text(stamp(path, sha256))
 
 

@@ -83,7 +83,7 @@ class Trainer:
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten())
 
     def train_step(self) -> bool:
-        """Returns whether any rank has been told to stop. A step's samples do not depend on how many ranks share them."""
+        """Returns whether any rank has been told to stop. A step has the same samples on any number of ranks."""
         start = time.perf_counter()
         size, micro = self.training["global_batch"] // self.job.ranks, self.job.settings["micro_batch"]
         batch = self.blend.batch((self.step * self.job.ranks + self.job.rank) * size, size)
