@@ -243,6 +243,7 @@ type summary struct {
 		LastLoss                    float64 `json:"last_loss"`
 		FirstValidationLoss         float64 `json:"first_validation_loss"`
 		LastValidationLoss          float64 `json:"last_validation_loss"`
+		Skipped                     []int   `json:"skipped_steps"`
 	}
 	Eval []struct {
 		Task, Metric  string

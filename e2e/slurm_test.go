@@ -135,7 +135,7 @@ func TestATrainingOutlivesItsJobs(t *testing.T) {
 	p.wait(running, 1)
 	p.waitForJobs(cluster, "COMPLETED", "COMPLETED", "NODE_FAIL", "CANCELLED")
 	require.Equal(t, "COMPLETED; COMPLETED; NODE_FAIL", p.query("SELECT state FROM train_attempts WHERE attempt < 4 ORDER BY attempt"))
-	require.Equal(t, "1", p.query("SELECT count() FROM failures"))
+	require.Equal(t, "time_limit 0 continue; node_fail 1 exclude_node", p.query("SELECT class, node != '', action FROM decisions ORDER BY time"))
 }
 
 func TestAKillAroundSbatchLeavesOneJob(t *testing.T) {

@@ -107,9 +107,10 @@ func TestTraining(t *testing.T) {
 		}))
 	})
 
-	t.Run("a loss that is not a number stops the run at once", func(t *testing.T) {
+	t.Run("the recipe may have a loss that is not a number stop the run", func(t *testing.T) {
 		calm.edit("steps: 40", "steps: 40, lr: 1e30")
-		require.Contains(t, calm.fails(1, "run", "recipe.yaml"), "lower train.lr")
+		calm.edit("eval:", "recovery: {on: {nan_loss: stop}}\neval:")
+		require.Regexp(t, "the loss is nan at step .; lower train.lr", calm.fails(1, "run", "recipe.yaml"))
 		require.Equal(t, "1", calm.query("SELECT count() FROM failures WHERE service = 'train-launch'"))
 	})
 }

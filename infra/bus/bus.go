@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -106,6 +107,15 @@ func (b *Bus) Requeue(ctx context.Context, msg Message) error {
 		return errors.Join(err, msg.Nak())
 	}
 	return msg.Ack()
+}
+
+// Resend publishes the event that a failure is about, as its next round.
+func (b *Bus) Resend(ctx context.Context, pool string, failed event.WorkFailed) error {
+	msg, round := message(ctx, pool, failed.Event, []byte(failed.Body)), strconv.Itoa(failed.Round+1)
+	msg.Header.Set(roundHeader, round)
+	msg.Header.Set(jetstream.MsgIDHeader, failed.EventID+"/"+round)
+	_, err := b.js.PublishMsg(ctx, msg)
+	return err
 }
 
 // Watch calls see with each of a pool's events in order, from a time on, until

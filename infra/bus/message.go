@@ -18,6 +18,8 @@ import (
 	"nuruk/schemas/event"
 )
 
+const roundHeader = "nuruk-round"
+
 // encode gives equal events equal ids, so that an event which is published
 // again after a crash is known for a copy.
 func encode(ctx context.Context, pool string, e event.Event) (*nats.Msg, error) {
@@ -25,7 +27,11 @@ func encode(ctx context.Context, pool string, e event.Event) (*nats.Msg, error) 
 	if err != nil {
 		return nil, err
 	}
-	msg := nats.NewMsg(e.Type().Subject(pool))
+	return message(ctx, pool, e.Type(), body), nil
+}
+
+func message(ctx context.Context, pool string, t event.Type, body []byte) *nats.Msg {
+	msg := nats.NewMsg(t.Subject(pool))
 	msg.Data = body
 	id := contentID(msg.Subject, body)
 	headers := propagation.MapCarrier{
@@ -33,7 +39,7 @@ func encode(ctx context.Context, pool string, e event.Event) (*nats.Msg, error) 
 		"ce-id":               id,
 		"ce-specversion":      "1.0",
 		"ce-source":           "nuruk",
-		"ce-type":             fmt.Sprintf("nuruk.%s.v%d", e.Type(), event.Version),
+		"ce-type":             fmt.Sprintf("nuruk.%s.v%d", t, event.Version),
 		"ce-time":             time.Now().UTC().Format(time.RFC3339Nano),
 		"ce-datacontenttype":  "application/json",
 	}
@@ -41,7 +47,7 @@ func encode(ctx context.Context, pool string, e event.Event) (*nats.Msg, error) 
 	for name, value := range headers {
 		msg.Header.Set(name, value)
 	}
-	return msg, nil
+	return msg
 }
 
 func contentID(subject string, body []byte) string {
@@ -70,6 +76,12 @@ func (m Message) Version() int {
 		return version
 	}
 	return 1
+}
+
+// Round returns how often the event has been sent again after a failure.
+func (m Message) Round() int {
+	round, _ := strconv.Atoi(m.Headers().Get(roundHeader))
+	return round
 }
 
 // Time returns when the stream took the event.

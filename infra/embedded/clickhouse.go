@@ -88,7 +88,7 @@ func (f *front) answer(r *http.Request) ([]byte, error) {
 		if err = errors.Join(err, spool.Close()); err != nil {
 			return nil, fmt.Errorf("spool an insert: %w", err)
 		}
-		sql = insert + " FROM INFILE " + literal(spool.Name()) + " FORMAT Native"
+		sql = insert + " FROM INFILE " + history.Literal(spool.Name()) + " FORMAT Native"
 	}
 	format := cmp.Or(params.Get("default_format"), "TabSeparated")
 	result, err := f.engine.query(r.Context(), format, append(sessionFor(params), sql)...)
@@ -106,17 +106,13 @@ func sessionFor(params url.Values) []string {
 		switch name {
 		case "query", "database", "default_format", "client_protocol_version", "query_id":
 		default:
-			settings = append(settings, history.Identifier(name)+" = "+literal(params.Get(name)))
+			settings = append(settings, history.Identifier(name)+" = "+history.Literal(params.Get(name)))
 		}
 	}
 	if len(settings) > 0 {
 		statements = append(statements, "SET "+strings.Join(settings, ", "))
 	}
 	return statements
-}
-
-func literal(s string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"
 }
 
 // toClientRevision encodes Native blocks again: chDB writes them at protocol

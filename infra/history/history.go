@@ -59,6 +59,9 @@ func Insert[T any](ctx context.Context, h *History, table string, rows []T) erro
 	return nil
 }
 
+// Exec runs a statement that returns no rows.
+func (h *History) Exec(ctx context.Context, sql string) error { return h.conn.Exec(ctx, sql) }
+
 // Select returns the rows of a query. Each ? in it takes an argument, quoted.
 func Select[T any](ctx context.Context, h *History, sql string, args ...any) ([]T, error) {
 	var rows []T

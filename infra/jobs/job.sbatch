@@ -7,6 +7,7 @@ cd {{word .Dir}}
 
 # Should this script ever be submitted twice, only the first job runs.
 (set -o noclobber && echo "$SLURM_JOB_ID" >job.running) || exit 0
+echo "$SLURM_JOB_NODELIST" >job.nodes
 trap 'echo $? >job.exit' EXIT
 trap 'exit 143' TERM
 {{range $name, $value := .Env}}
@@ -15,6 +16,9 @@ export {{$name}}={{word $value}}
 MASTER_ADDR=$(sinfo --noheader --Node --nodes="$SLURMD_NODENAME" --format=%o | sort -u)
 export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 if [ -n "${SLURM_CPUS_PER_TASK:-}" ]; then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
+
+# Each node's kernel lines, which tell of Xids, if this user may read them.
+srun --overlap --ntasks={{.Nodes}} --ntasks-per-node=1 --output=kernel-%N.txt dmesg --follow-new 2>/dev/null &
 {{if .Scratch}}
 srun --label --ntasks={{.Nodes}} --ntasks-per-node=1 mkdir -p {{word .Scratch}}
 srun --label --ntasks={{.Nodes}} --ntasks-per-node=1 {{words .Launcher}} -u -X utf8 \

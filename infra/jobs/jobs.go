@@ -7,14 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
+	"nuruk/infra/diagnose"
 	"nuruk/infra/disk"
 	"nuruk/infra/python"
 	"nuruk/infra/worker"
@@ -37,7 +36,19 @@ type Program struct {
 	OnEachNode []string
 	// Saves says that SIGTERM makes it save and stop, so it is told before the time limit.
 	Saves bool
+	// Steer, if set, is called every few seconds while the job is live. The state is empty if it is unknown.
+	Steer func(run.JobEnd) Order
 }
+
+// An Order is what is to become of a live job.
+type Order int
+
+// Only a job on Slurm makes way.
+const (
+	GoOn Order = iota
+	MakeWay
+	Kill
+)
 
 func (p Program) ranksPerNode() int { return max(p.GPUsPerNode, 1) }
 
@@ -87,6 +98,12 @@ func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, s
 		return nil
 	}
 	if !p.submitted() {
+		cluster, _ := Cluster(ctx, job.Run, p.Slurm, nil)
+		for _, node := range slices.Sorted(maps.Keys(cluster.Usable)) {
+			if cluster.Standings[node].Excluded(time.Now()) {
+				p.Exclude = append(p.Exclude, node)
+			}
+		}
 		err = errors.Join(os.RemoveAll(p.Dir), fill())
 	}
 	if err == nil {
@@ -103,34 +120,7 @@ func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, s
 	if err := os.Rename(p.Dir, aside); err != nil || end.Asked { // as an earlier run was cancelled
 		return cmp.Or(err, worker.ErrContinue)
 	}
-	return Failure(aside, end)
-}
-
-// Failure describes a job that did not do its work, with the likeliest line of its log.
-func Failure(dir string, end run.JobEnd) error {
-	what := strings.TrimSpace("the job "+end.Job) + " ended as " + end.State
-	if end.Exit >= 0 {
-		what += fmt.Sprintf(" (exit status %d)", end.Exit)
-	}
-	log := filepath.Join(dir, LogFile)
-	return fmt.Errorf("%s: %.500s (see %s)", what, cause(log), log)
-}
-
-var exception = regexp.MustCompile(`\w(Error|Exception)\b`)
-
-func cause(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return "it left no log; every node must see the workdir at the same path"
-	}
-	defer file.Close()
-	_, _ = file.Seek(-64<<10, io.SeekEnd) // a shorter file is read whole
-	data, _ := io.ReadAll(file)
-	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(data), "")), "\n")
-	for _, line := range slices.Backward(lines) {
-		if exception.MatchString(line) {
-			return strings.TrimSpace(line)
-		}
-	}
-	return lines[len(lines)-1]
+	log := filepath.Join(aside, LogFile)
+	d := diagnose.Job(log, end, false)
+	return fmt.Errorf("%s (%s; see %s)", d.Evidence, d.What(), log)
 }

@@ -35,17 +35,32 @@ func (p Program) runHere(ctx context.Context) (run.JobEnd, error) {
 	for name, value := range p.Env {
 		env = append(env, name+"="+value)
 	}
-	ranks, running := errgroup.WithContext(ctx)
+	life, kill := context.WithCancelCause(ctx)
+	defer kill(nil)
+	ranks, running := errgroup.WithContext(life)
 	for rank := range p.ranksPerNode() {
 		command := python.Command{Module: filepath.Join(p.Dir, p.Args[0]), Args: p.Args[1:], Dir: p.Dir, Output: log, Grace: time.Minute}
 		command.Env = append(slices.Clone(env), fmt.Sprint("RANK=", rank), fmt.Sprint("LOCAL_RANK=", rank))
 		ranks.Go(func() error { return p.Interpreter().Run(running, command) })
 	}
-	err = ranks.Wait()
-	end := run.JobEnd{State: "COMPLETED"}
+	end := run.JobEnd{State: "RUNNING"}
 	end.Nodes, _ = os.Hostname()
+	ended := make(chan error, 1)
+	go func() { ended <- ranks.Wait() }()
+	for tick := time.Tick(time.Second); end.State == "RUNNING"; {
+		select {
+		case err = <-ended:
+			end.State = "COMPLETED"
+		case <-tick:
+			if p.steer(end) == Kill {
+				kill(python.ErrKill)
+			}
+		}
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		end.State, end.Exit, err = "FAILED", exit.ExitCode(), nil
+	} else if errors.Is(err, python.ErrKill) {
+		end.State, end.Exit, err = "FAILED", -1, nil
 	} else if ctx.Err() != nil {
 		end.State, end.Exit, end.Asked = "CANCELLED", -1, true
 	}

@@ -44,6 +44,9 @@ func (p Program) allocation() []string {
 func (p Program) directives() []string {
 	flags := slices.Concat([]string{"--job-name=" + p.Label}, p.allocation(), p.Slurm.Flags,
 		[]string{fmt.Sprint("--ntasks-per-node=", p.ranksPerNode()), "--no-requeue", "--output=" + LogFile, "--open-mode=append"})
+	if len(p.Exclude) > 0 { // the last of a flag counts
+		flags = append(flags, "--exclude="+strings.Join(slices.Concat(p.Exclude, excludedByFlag(p.Slurm)), ","))
+	}
 	if p.Saves {
 		flags = append(flags, fmt.Sprint("--signal=TERM@", p.Slurm.SignalSeconds))
 	}

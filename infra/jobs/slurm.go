@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 const (
 	// A job is looked at often at first, and then ever less, up to slowestPoll.
-	fastestPoll, slowestPoll = 250 * time.Millisecond, 10 * time.Second
+	fastestPoll, slowestPoll = 250 * time.Millisecond, 5 * time.Second
 	noteEvery                = 5 * time.Minute
 	// submitPatience is how long sbatch may fail for reasons that can pass.
 	submitPatience = 30 * time.Minute
@@ -44,6 +45,14 @@ func poll(ctx context.Context, job *worker.Job, limit time.Duration, try func() 
 	return false
 }
 
+// Await calls try until it is done. After an hour it returns [worker.ErrContinue].
+func Await(ctx context.Context, job *worker.Job, try func() (done bool, waitingFor string)) error {
+	if poll(ctx, job, shift, try) {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), worker.ErrContinue)
+}
+
 // submit tells the run of the job first, so that cancelling the run finds it.
 func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
 	j, err := slurm.Create(p.Dir, p.Label, p.Script())
@@ -69,23 +78,38 @@ func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
 
 func (p Program) watch(ctx context.Context, job *worker.Job) (run.JobEnd, error) {
 	var status slurm.Status
-	ended := poll(ctx, job, shift, func() (bool, string) {
+	j := slurm.Job(p.Dir)
+	err := Await(ctx, job, func() (bool, string) {
 		var err error
-		switch status, err = slurm.Job(p.Dir).Status(ctx); {
+		if status, err = j.Status(ctx); status.Ended() {
+			return true, ""
+		}
+		// An order that fails is given again.
+		switch order := p.steer(status.JobEnd); {
+		case order == Kill:
+			_, _ = slurm.Do(ctx, "scancel", "--signal=KILL", status.Job)
+		case order == MakeWay:
+			_, _ = j.Stop(ctx, true)
 		case err != nil:
 			return false, fmt.Sprintf("cannot see the job, which may well go on: %v", err)
 		case status.State == "PENDING" && status.Reason != "None":
 			return false, fmt.Sprintf("job %s is pending: %s", status.Job, status.Reason)
 		}
-		return status.Ended(), ""
+		return false, ""
 	})
-	switch {
-	case ended:
+	if err == nil {
 		return status.JobEnd, nil
-	case ctx.Err() != nil:
-		return run.JobEnd{}, p.leave(ctx, job)
+	} else if ctx.Err() != nil {
+		err = p.leave(ctx, job)
 	}
-	return run.JobEnd{}, worker.ErrContinue
+	return run.JobEnd{}, err
+}
+
+func (p Program) steer(job run.JobEnd) Order {
+	if p.Steer == nil {
+		return GoOn
+	}
+	return p.Steer(job)
 }
 
 // leave cancels the job if its run was, since nuruk cancel may have no way to Slurm.

@@ -3,6 +3,7 @@ package python
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,6 +29,9 @@ type Command struct {
 	Grace time.Duration
 }
 
+// ErrKill, as the cause of the context's end, leaves a program no grace.
+var ErrKill = errors.New("killed")
+
 // An ExitError says how a program ended, and what it printed last.
 type ExitError struct {
 	Err  error
@@ -50,7 +54,12 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 	// Packages are installed uncompiled, and PyTorch takes four times as long to import from source.
 	cmd.Env = append(append(os.Environ(), "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE="), c.Env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Cancel = func() error {
+		if errors.Is(context.Cause(ctx), ErrKill) {
+			return cmd.Process.Kill()
+		}
+		return cmd.Process.Signal(syscall.SIGTERM)
+	}
 	cmd.WaitDelay = max(c.Grace, 2*time.Second)
 
 	var last tail

@@ -28,6 +28,7 @@ import (
 //	job.lock     held while sbatch runs, by sbatch too
 //	job.id       what sbatch answered, or what the name was found under
 //	job.running  written by the job that may run; any other exits at once
+//	job.nodes    its nodes
 //	job.exit     its exit status, for when Slurm has forgotten it
 //	job.stopped  nuruk told it to stop
 type Job string
@@ -155,6 +156,7 @@ func (j Job) Status(ctx context.Context) (Status, error) {
 	if exit, err := strconv.Atoi(j.read("exit")); err == nil {
 		s.Exit = exit
 	}
+	s.Nodes = cmp.Or(j.read("nodes"), s.Nodes) // Slurm takes a failed node off its list
 	s.Asked = disk.Exists(j.path("stopped"))
 	s.State = cmp.Or(s.State, stateOf(s.Exit))
 	return s, nil

@@ -23,7 +23,7 @@ var errRunEnded = errors.New("the run has ended")
 // does not reach NATS only causes a redelivery, so those errors are dropped.
 func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield func()) {
 	host, _ := os.Hostname()
-	work := event.Work{Place: msg.Place(), Service: route.service, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Host: host}
+	work := event.Work{Place: msg.Place(), Service: route.service, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Round: msg.Round(), Host: host}
 	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.service, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
 		attribute.String("nuruk.event", string(work.Event)), attribute.String("nuruk.run", work.Run),
 		attribute.String("nuruk.corpus", work.Corpus), attribute.String("nuruk.shard", work.Shard),
@@ -35,7 +35,7 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 	defer release()
 	go bus.Hold(holding, p.Policy.Lease/4, msg)
 
-	err := p.attempt(ctx, route, msg, &Job{work: work, bus: p.Bus, yield: yield})
+	err := p.attempt(ctx, route, msg, &Job{Published: msg.Time(), work: work, bus: p.Bus, yield: yield})
 	switch {
 	case err == nil || errors.Is(err, errRunEnded):
 		_ = msg.Ack()
@@ -49,12 +49,16 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 	}
 }
 
+func meetsFailure(t event.Type) bool {
+	return t == event.WorkFailed{}.Type() || t == event.TrainFailed{}.Type() || t == event.RecoveryDecided{}.Type()
+}
+
 func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err error) {
 	_, marked := errors.AsType[permanentError](err)
 	permanent := marked || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun)
 	cause := fmt.Sprintf("%.8000s", err)
 	switch {
-	case work.Event == event.WorkFailed{}.Type():
+	case meetsFailure(work.Event):
 		// Reporting this would never end, and giving up would leave a run open.
 		p.Log.Warn("cannot act on a failure", "run", work.Run, "error", err)
 		if permanent {
@@ -63,7 +67,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 		}
 	case !permanent && work.Attempt < p.Policy.Attempts:
 		_ = p.Bus.Publish(ctx, p.Name, event.WorkRetried{Work: work, Error: cause})
-	case p.Bus.Publish(ctx, p.Name, event.WorkFailed{Work: work, Error: cause, Permanent: permanent}) == nil:
+	case p.Bus.Publish(ctx, p.Name, event.WorkFailed{Work: work, Error: cause, Permanent: permanent, Body: string(msg.Data())}) == nil:
 		_ = msg.Term()
 		return
 	}
@@ -71,7 +75,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 }
 
 func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) (err error) {
-	if job.work.Attempt > p.Policy.Attempts && route.typ != (event.WorkFailed{}).Type() {
+	if job.work.Attempt > p.Policy.Attempts && !meetsFailure(route.typ) {
 		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory", p.Policy.Attempts)
 	}
 	if job.Run, err = p.run(ctx, job.work.Run); err != nil {

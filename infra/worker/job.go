@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"nuruk/infra/bus"
 	"nuruk/infra/ledger"
@@ -27,6 +28,8 @@ type Handler[E event.Event] func(ctx context.Context, job *Job, e E) error
 type Job struct {
 	Run    *ledger.Run
 	Corpus *run.Corpus // the event's, or nil if it names none
+	// Published is when the stream took the event.
+	Published time.Time
 	// Metrics goes to the history, with the time taken, if the handler sets it.
 	Metrics event.Metrics
 

@@ -51,6 +51,7 @@ func All() []Event {
 		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},
 		CheckpointSaved{}, CheckpointDue{}, ModelExported{}, EvalRequested{}, EvalFinished{},
 		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
+		TrainFailed{}, RecoveryDecided{}, NodeWarned{},
 	}
 }
 

@@ -20,6 +20,10 @@ type TrainSubmitted struct {
 	// Slurm's id, or empty for a local job.
 	Job      string    `json:"job,omitzero"`
 	Settings run.Train `json:"settings"`
+	// The failed attempt whose chain of retries this one is in, or 0.
+	Chain int `json:"chain,omitzero"`
+	// A person began the chain.
+	Manual bool `json:"manual,omitzero"`
 }
 
 // TrainEnded says that a job is over, whether or not the training is.
@@ -38,8 +42,9 @@ type TrainStarted struct {
 	Device    string `json:"device"`
 	Precision string `json:"precision"`
 	// The nodes in Slurm's notation, or the host.
-	Nodes string `json:"nodes"`
-	Ranks int    `json:"ranks"`
+	Nodes string   `json:"nodes"`
+	Hosts []string `json:"hosts"`
+	Ranks int      `json:"ranks"`
 	// The first rank's variables that bear on training, less secrets.
 	Environment map[string]string `json:"environment"`
 }
@@ -59,8 +64,12 @@ type Step struct {
 	LR       float64 `json:"lr"`
 	GradNorm float64 `json:"grad_norm"`
 	Seconds  float64 `json:"seconds"`
-	// The part of seconds that was spent waiting for the batch.
+	// The longest that any rank waited for its batch.
 	DataWaitSeconds float64 `json:"data_wait_seconds"`
+	// The forward passes, in which no rank waits for another: the median rank's, and the slowest's.
+	ForwardSeconds float64 `json:"forward_seconds,omitzero"`
+	SlowestSeconds float64 `json:"slowest_seconds,omitzero"`
+	SlowestNode    string  `json:"slowest_node,omitzero"`
 }
 
 // TrainValidated carries the loss on the held-out documents.
@@ -73,7 +82,9 @@ type TrainValidated struct {
 // CheckpointSaved says that a checkpoint is whole on disk.
 type CheckpointSaved struct {
 	Attempt
-	Step    int     `json:"step"`
+	Step int `json:"step"`
+	// When, by the job's clock, in Unix seconds. Absent for NeMo.
+	Ended   float64 `json:"ended,omitzero"`
 	Bytes   int64   `json:"bytes"`
 	Seconds float64 `json:"seconds"`
 }

@@ -27,8 +27,10 @@ type Work struct {
 	Event   Type   `json:"event"`
 	EventID string `json:"event_id"`
 	// Counts from 1.
-	Attempt int    `json:"attempt"`
-	Host    string `json:"host"`
+	Attempt int `json:"attempt"`
+	// How often recovery or a person has sent the event again.
+	Round int    `json:"round,omitzero"`
+	Host  string `json:"host"`
 }
 
 // Describe names the work for a person, such as "score modu-news 00000-00003".
@@ -83,6 +85,8 @@ type WorkFailed struct {
 	Error string `json:"error"`
 	// Trying again unchanged cannot help.
 	Permanent bool `json:"permanent"`
+	// The event's own body, so that it can be sent again.
+	Body string `json:"body"`
 }
 
 func (RecipeSubmitted) Type() Type { return "recipe.submitted" }

@@ -68,12 +68,15 @@ WHERE type = 'corpus.packed'
 ORDER BY time
 LIMIT 1 BY run, corpus;
 
--- Of two workers that finish the same work, the one that computed it counts.
-CREATE VIEW IF NOT EXISTS stage_metrics AS
-SELECT
+-- The two most numerous kinds of event are kept in columns too, so that reports need not parse them.
+-- Of two workers that finish the same work, the one that computed it counts, and then the first.
+CREATE MATERIALIZED VIEW IF NOT EXISTS work_log
+ENGINE = ReplacingMergeTree(precedence)
+ORDER BY (run, service, corpus, item)
+AS SELECT
     run, corpus, shard, time, trace_id,
-    JSONExtractString(data, 'service') AS service,
-    JSONExtractString(data, 'host') AS host,
+    toLowCardinality(JSONExtractString(data, 'service')) AS service,
+    toLowCardinality(JSONExtractString(data, 'host')) AS host,
     JSONExtractInt(data, 'attempt') AS attempt,
     JSONExtractFloat(data, 'seconds') AS seconds,
     JSONExtractBool(data, 'reused') AS reused,
@@ -83,11 +86,14 @@ SELECT
     JSONExtractInt(data, 'tokens') AS tokens,
     JSONExtractInt(data, 'llm_calls') AS llm_calls,
     JSONExtractInt(data, 'llm_prompt_tokens') AS llm_prompt_tokens,
-    JSONExtractInt(data, 'llm_completion_tokens') AS llm_completion_tokens
-FROM events
-WHERE type = 'work.finished'
-ORDER BY reused, time
-LIMIT 1 BY run, service, corpus, if(shard = '', JSONExtractString(data, 'event_id'), shard);
+    JSONExtractInt(data, 'llm_completion_tokens') AS llm_completion_tokens,
+    if(shard = '', JSONExtractString(data, 'event_id'), shard) AS item,
+    toUInt64(if(reused, 1e15, 2e15) - toUnixTimestamp64Milli(time)) AS precedence
+FROM event_log
+WHERE type = 'work.finished';
+
+CREATE VIEW IF NOT EXISTS stage_metrics AS
+SELECT * EXCEPT (item, precedence) FROM work_log FINAL;
 
 -- Every attempt counts here, since every attempt was paid for.
 CREATE VIEW IF NOT EXISTS llm_usage AS
@@ -114,13 +120,13 @@ WHERE type = 'llm.used';
 CREATE VIEW IF NOT EXISTS failures AS
 SELECT
     run, corpus, shard, time, trace_id,
-    JSONExtractString(data, 'service') AS service,
-    JSONExtractString(data, 'host') AS host,
+    if(type = 'train.failed', 'train-launch', JSONExtractString(data, 'service')) AS service,
+    JSONExtractString(data, 'host') || JSONExtractString(data, 'node') AS host,
     JSONExtractInt(data, 'attempt') AS attempt,
-    JSONExtractString(data, 'error') AS error,
-    type = 'work.failed' AS final
+    JSONExtractString(data, 'error') || JSONExtractString(data, 'evidence') AS error,
+    type != 'work.retried' AS final
 FROM events
-WHERE type IN ('work.retried', 'work.failed');
+WHERE type IN ('work.retried', 'work.failed', 'train.failed');
 
 -- A job that a later run adopts is one attempt, under the run that saw it last.
 CREATE VIEW IF NOT EXISTS train_attempts AS
@@ -135,7 +141,11 @@ SELECT
     if(ended IS NULL, 'unfinished', max(JSONExtractString(data, 'state'))) AS state,
     maxOrNullIf(JSONExtractInt(data, 'exit'), type = 'train.ended') AS exit,
     max(JSONExtractString(data, 'nodes')) AS nodes,
+    max(JSONExtract(data, 'hosts', 'Array(String)')) AS hosts,
     max(JSONExtractInt(data, 'ranks')) AS ranks,
+    max(JSONExtractInt(data, 'settings', 'nodes') * JSONExtractInt(data, 'settings', 'gpus_per_node')) AS gpus,
+    max(JSONExtractInt(data, 'chain')) AS chain,
+    max(JSONExtractBool(data, 'manual')) AS manual,
     max(JSONExtractString(data, 'device')) AS device,
     maxOrNullIf(JSONExtractInt(data, 'step'), type = 'train.started') AS from_step,
     maxOrNullIf(JSONExtractInt(data, 'step'), type = 'train.ended') AS saved_step,
@@ -145,21 +155,27 @@ FROM events AS e
 WHERE type IN ('train.submitted', 'train.started', 'train.ended')
 GROUP BY training, attempt;
 
-CREATE VIEW IF NOT EXISTS train_steps AS
-SELECT
-    run, time,
-    JSONExtractString(data, 'training') AS training,
+CREATE MATERIALIZED VIEW IF NOT EXISTS step_log
+ENGINE = ReplacingMergeTree
+ORDER BY (training, attempt, step)
+AS SELECT
+    toLowCardinality(e.run) AS run, time,
+    toLowCardinality(JSONExtractString(data, 'training')) AS training,
     JSONExtractInt(data, 'attempt') AS attempt,
     JSONExtractInt(item, 'step') AS step,
     if(JSONExtractBool(item, 'nan'), nan, JSONExtractFloat(item, 'loss')) AS loss,
     JSONExtractFloat(item, 'lr') AS lr,
     JSONExtractFloat(item, 'grad_norm') AS grad_norm,
     JSONExtractFloat(item, 'seconds') AS seconds,
-    JSONExtractFloat(item, 'data_wait_seconds') AS data_wait_seconds
-FROM events
-ARRAY JOIN JSONExtractArrayRaw(data, 'steps') AS item
-WHERE type = 'train.stepped'
-LIMIT 1 BY run, training, attempt, step;
+    JSONExtractFloat(item, 'data_wait_seconds') AS data_wait_seconds,
+    JSONExtractFloat(item, 'forward_seconds') AS forward_seconds,
+    JSONExtractFloat(item, 'slowest_seconds') AS slowest_seconds,
+    toLowCardinality(JSONExtractString(item, 'slowest_node')) AS slowest_node
+FROM (SELECT run, time, data FROM event_log WHERE type = 'train.stepped') AS e
+ARRAY JOIN JSONExtractArrayRaw(data, 'steps') AS item;
+
+CREATE VIEW IF NOT EXISTS train_steps AS
+SELECT * FROM step_log FINAL;
 
 CREATE VIEW IF NOT EXISTS validation_losses AS
 SELECT
@@ -178,9 +194,12 @@ SELECT
     JSONExtractInt(data, 'attempt') AS attempt,
     JSONExtractInt(data, 'step') AS step,
     JSONExtractInt(data, 'bytes') AS bytes,
-    JSONExtractFloat(data, 'seconds') AS seconds
+    JSONExtractFloat(data, 'seconds') AS seconds,
+    if(JSONHas(data, 'ended'), toDateTime64(JSONExtractFloat(data, 'ended'), 3, 'UTC'), time) AS ended
 FROM events
-WHERE type = 'checkpoint.saved';
+WHERE type = 'checkpoint.saved'
+ORDER BY time
+LIMIT 1 BY training, attempt, step;
 
 CREATE VIEW IF NOT EXISTS eval_results AS
 SELECT

@@ -24,7 +24,7 @@ func TestEndpoints(t *testing.T) {
 		"gpu01:30000":                "must be a URL",
 		"http://gpu[15-01]/v1":       `"15-01" is not a range`,
 		"http://gpu[1-]/v1":          `"1-" is not a range`,
-		"http://g[1-999]:[1-999]/v1": "more than 10000 endpoints",
+		"http://g[1-999]:[1-999]/v1": "more than 10000 names",
 		"http://me:key@gpu01/v1":     "must not hold credentials",
 	} {
 		_, err := recipe.Endpoints(pattern)

@@ -31,6 +31,8 @@ type Recipe struct {
 	Train *Train `json:"train,omitzero"`
 	// Needs train.
 	Eval *Eval `json:"eval,omitzero"`
+	// How failures are met.
+	Recovery *Recovery `json:"recovery,omitzero"`
 
 	file  string
 	dir   string

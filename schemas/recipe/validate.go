@@ -19,6 +19,8 @@ func (r *Recipe) setDefaults() {
 	r.Name = norm.NFC.String(r.Name)
 	r.ShardSize = cmp.Or(r.ShardSize, 32_000_000)
 	r.LLM.setDefaults()
+	r.Recovery = cmp.Or(r.Recovery, DefaultRecovery())
+	r.Recovery.setDefaults()
 	for i := range r.Corpora {
 		r.Corpora[i].setDefaults()
 	}
@@ -72,6 +74,7 @@ func (v *validator) recipe() {
 	v.required("tokenizer", v.Tokenizer)
 	v.require(v.ShardSize <= 1e9, "shard_size", "must be at most 1G, since a worker holds a shard in memory")
 	v.llm("llm", v.LLM)
+	v.recovery(v.Recovery)
 	v.require(len(v.Corpora) > 0, "corpora", "needs at least one corpus")
 	weighted := slices.ContainsFunc(v.Corpora, func(c Corpus) bool { return c.Weight != nil })
 	for i, c := range v.Corpora {

@@ -146,6 +146,8 @@ type TrainSummary struct {
 	LastLoss            float64 `json:"last_loss"`
 	FirstValidationLoss float64 `json:"first_validation_loss,omitzero"`
 	LastValidationLoss  float64 `json:"last_validation_loss,omitzero"`
+	// Steps that made no update, since the loss went wrong there twice.
+	Skipped []int `json:"skipped_steps,omitzero"`
 }
 
 // A State says whether and how a run has ended.

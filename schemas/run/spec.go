@@ -23,6 +23,7 @@ type Spec struct {
 	Validation float64   `json:"validation,omitzero"` // the share of documents that is held out
 	Train      *Train    `json:"train,omitzero"`
 	Eval       *Eval     `json:"eval,omitzero"`
+	Recovery   Policy    `json:"recovery"`
 }
 
 // Corpus returns the corpus of that name, or nil.

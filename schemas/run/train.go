@@ -27,6 +27,8 @@ type Placement struct {
 	Nodes       int               `json:"nodes"`
 	GPUsPerNode int               `json:"gpus_per_node"`
 	Env         map[string]string `json:"env,omitzero"`
+	// Nodes that the job must not have.
+	Exclude []string `json:"exclude,omitzero"`
 }
 
 // Slurm is the recipe's, with paths absolute.

@@ -13,6 +13,7 @@ import (
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
 	"nuruk/schemas/run"
 )
 
@@ -92,18 +93,21 @@ func (s *Service) endIfComplete(ctx context.Context, r *ledger.Run) error {
 	return s.End(ctx, r, run.Succeeded, "")
 }
 
-// fail ends the run, since workers report a failure only after their retries.
-// One of evaluation waits for the rest, so that it never costs the training.
-func (s *Service) fail(ctx context.Context, job *worker.Job, e event.WorkFailed) error {
+// fail ends the run that recovery has stopped. A failed evaluation waits for
+// the rest, so that it never costs the training.
+func (s *Service) fail(ctx context.Context, job *worker.Job, e event.RecoveryDecided) error {
+	if e.Action != failure.Stop {
+		return nil
+	}
 	if e.Event == (event.EvalRequested{}).Type() || e.Event == (event.CheckpointDue{}).Type() {
 		evaluation := job.Run.Describe(run.Subject(e.Shard))
-		evaluation.Error = e.Error
+		evaluation.Error = e.Reason
 		if _, err := job.Run.Evaluation(run.Subject(e.Shard)).Pin(ctx, evaluation); err != nil {
 			return err
 		}
 		return s.endIfComplete(ctx, job.Run)
 	}
-	cause := errors.New(e.Describe() + ": " + e.Error)
+	cause := errors.New(event.Work{Place: e.Place, Service: e.Service}.Describe() + ": " + e.Reason)
 	if job.Corpus != nil && job.Corpus.Published {
 		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)
 	}

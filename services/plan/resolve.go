@@ -51,7 +51,7 @@ func withRemedy(err error, recipe, corpus string) error {
 // resolve runs every preparer, so that users get every problem at once. Each
 // sees what those before it filled in.
 func resolve(ctx context.Context, r *recipe.Recipe, preparers ...[]Preparer) (*run.Spec, error) {
-	spec := &run.Spec{Recipe: r.Name}
+	spec := &run.Spec{Recipe: r.Name, Recovery: run.PolicyOf(r.Recovery)}
 	for _, c := range r.Corpora {
 		corpus := run.Corpus{Name: c.Name, Language: c.Language, MaxUnreadable: *c.MaxUnreadable, Optional: c.Optional, Published: c.Root != ""}
 		if c.Weight != nil {

@@ -32,11 +32,13 @@ type jobFile struct {
 	Attempt  int       `json:"attempt"`
 	Run      string    `json:"run"`
 	RunStart time.Time `json:"run_start"`
+	Made     time.Time `json:"made"`
+	// Wanted is the run's settings, and Settings what the nodes and the course made of them.
+	Wanted   run.Train `json:"wanted"`
 	Settings run.Train `json:"settings"`
+	Course   course    `json:"course"`
 	Folder   string    `json:"folder"` // the training's
 	From     int       `json:"from"`   // the step of the checkpoint that it is to resume
-	// Barren is how many jobs of the run before it have ended at that step.
-	Barren int `json:"barren"`
 
 	Shared  string          `json:"shared"` // the dataset in the workdir
 	Data    string          `json:"data"`   // that, or its copy on each node
@@ -49,8 +51,9 @@ func attemptDir(folder string, n int) string {
 
 func (a *jobFile) dir() string { return attemptDir(a.Folder, a.Attempt) }
 
-// An attempt is settled once its end is in the history.
-func (a *jobFile) settled() bool { return disk.Exists(filepath.Join(a.dir(), "ended.json")) }
+func (a *jobFile) suits(train *run.Train) bool {
+	return artifact.KeyOf("settings", a.Wanted) == artifact.KeyOf("settings", train)
+}
 
 func (a *jobFile) placeData(name string) {
 	a.Shared = filepath.Join(a.Settings.Workdir, "data", name)
@@ -71,7 +74,7 @@ func (a *jobFile) program() jobs.Program {
 		Scratch: s.LocalData, OnEachNode: []string{"trainer/stage.py", a.Shared, a.Data},
 	}
 	if p.Env = map[string]string{"TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC": heartbeatSeconds}; s.Training.NeMo {
-		p.Args = nemo{a.Folder, &s}.arguments(a.From)
+		p.Args = nemo{a.Folder, &s}.arguments(a.From, a.Course.Skip)
 		maps.Copy(p.Env, tuningGuide())
 	}
 	maps.Copy(p.Env, s.Env)
@@ -80,7 +83,7 @@ func (a *jobFile) program() jobs.Program {
 
 // lastAttempt returns nil if there has been none.
 func (t *training) lastAttempt() (*jobFile, error) {
-	for _, n := range slices.Backward(slices.Sorted(slices.Values(stepsIn(filepath.Join(t.folder, "attempts"), "%d")))) {
+	for _, n := range slices.Backward(stepsIn(filepath.Join(t.folder, "attempts"), "%d")) {
 		a, err := disk.ReadJSON[jobFile](filepath.Join(attemptDir(t.folder, n), "job.json"))
 		if err != nil {
 			return nil, err
@@ -96,20 +99,26 @@ func (t *training) lastAttempt() (*jobFile, error) {
 
 // nextAttempt writes job.json last, so that a crash leaves no half-made attempt.
 func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.Part) (*jobFile, error) {
-	r := t.job.Run
-	a := &jobFile{Format: jobFormat, Attempt: 1, Run: r.ID, RunStart: r.Submitted, Settings: *r.Train, Folder: t.folder, From: t.savedStep()}
-	if last != nil {
-		if a.Attempt = last.Attempt + 1; last.Run == a.Run && last.From == a.From {
-			a.Barren = last.Barren + 1
-		}
+	course, err := t.nextCourse(ctx, last)
+	if err != nil {
+		return nil, err
 	}
-	if a.Barren >= mostBarren {
-		return nil, worker.Permanent(fmt.Errorf("%d jobs in a row saved nothing after step %d; see %s", a.Barren, a.From, filepath.Join(last.dir(), jobs.LogFile)))
+	r := t.job.Run
+	a := &jobFile{
+		Format: jobFormat, Attempt: 1, Run: r.ID, RunStart: r.Submitted,
+		Wanted: *r.Train, Settings: *r.Train, Course: course, Folder: t.folder, From: t.savedStep(),
+	}
+	if last != nil {
+		a.Attempt = last.Attempt + 1
 	}
 	if err := t.stage(ctx, a, blend); err != nil {
 		return nil, fmt.Errorf("stage the dataset: %w", err)
 	}
-	err := errors.Join(os.RemoveAll(a.dir()), os.CopyFS(a.dir(), trainer))
+	if err := t.place(ctx, a); err != nil {
+		return nil, err
+	}
+	a.Made = time.Now().UTC()
+	err = errors.Join(os.RemoveAll(a.dir()), os.CopyFS(a.dir(), trainer))
 	if err == nil && a.Settings.Training.NeMo {
 		err = standInForTheHub(a.dir())
 	}
@@ -126,7 +135,7 @@ func (t *training) adopt(ctx context.Context, a *jobFile) error {
 		return t.settle(ctx, a, run.JobEnd{State: "LOST", Exit: -1})
 	}
 	r := t.job.Run
-	if r.Submitted.After(a.RunStart) && artifact.KeyOf("settings", a.Settings) != artifact.KeyOf("settings", r.Train) {
+	if r.Submitted.After(a.RunStart) && !a.suits(r.Train) {
 		job, err := slurm.Create(a.dir(), a.program().Label, a.program().Script())
 		if err != nil {
 			return err
@@ -144,68 +153,38 @@ func (t *training) event(a *jobFile) event.Attempt {
 	return event.Attempt{Place: event.Place{Run: t.job.Run.ID}, Training: t.id(), Attempt: a.Attempt}
 }
 
-// see takes an attempt to its end, and judges that.
+// see takes an attempt to its end.
 func (t *training) see(ctx context.Context, a *jobFile) error {
 	program := a.program()
 	id, err := program.Start(ctx, t.job)
 	if err == nil {
-		err = t.job.Publish(ctx, event.TrainSubmitted{Attempt: t.event(a), Job: id, Settings: a.Settings})
+		err = t.job.Publish(ctx, event.TrainSubmitted{Attempt: t.event(a), Job: id, Settings: a.Settings, Chain: a.Course.Chain, Manual: a.Course.Manual})
 	}
 	if err != nil {
 		return err
 	}
-	stopFollowing := t.follow(ctx, a)
+	program.Steer = t.steer(ctx, a)
 	end, err := program.Wait(ctx, t.job)
-	stopFollowing()
 	if end.State == "" {
 		return err
 	}
 	// An interrupted job's last steps belong in the history too.
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	if err := errors.Join(err, t.settle(last, a, end)); err != nil {
-		return err
-	}
-	return t.judge(a, end)
+	return errors.Join(err, t.settle(last, a, end))
 }
 
-func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error {
-	if err := t.pass(ctx, a); err != nil {
-		return err
+// pass publishes what the job has done since the last, and returns how far its steps have come.
+func (t *training) pass(ctx context.Context, a *jobFile) (bookmark, error) {
+	f := follower{
+		path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, spike: t.job.Run.Recovery.Spike,
+		attempt: t.event(a), publish: t.job.Publish, note: t.job.Notes(ctx),
 	}
-	if err := t.job.Publish(ctx, event.TrainEnded{Attempt: t.event(a), JobEnd: end, Step: t.savedStep()}); err != nil {
-		return err
-	}
-	return disk.WriteJSON(filepath.Join(a.dir(), "ended.json"), end)
-}
-
-// follow makes a pass every second until stop.
-func (t *training) follow(ctx context.Context, a *jobFile) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case <-tick:
-				_ = t.pass(ctx, a) // the job goes on while the bus is down; the next pass catches up
-			case <-stopping:
-				return
-			}
-		}
-	}()
-	return func() {
-		close(stopping)
-		<-stopped
-	}
-}
-
-// pass publishes what the job has done since the last.
-func (t *training) pass(ctx context.Context, a *jobFile) error {
-	f := follower{path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, attempt: t.event(a), publish: t.job.Publish, note: t.job.Notes(ctx)}
 	err := f.pass(ctx)
 	if n, ok := t.framework.(nemo); ok && err == nil {
 		f.path, f.parse = filepath.Join(a.dir(), jobs.LogFile), n.parse
 		err = errors.Join(f.pass(ctx), n.holdSnapshots(t.offered))
 	}
-	return errors.Join(err, t.offerNew(ctx))
+	mark, markErr := f.bookmark()
+	return mark, errors.Join(err, markErr, t.offerNew(ctx))
 }

@@ -34,7 +34,7 @@ func tuningGuide() map[string]string {
 
 // arguments names the checkpoint itself. Given their folder, Megatron trusts a
 // tracker file that it writes in place, and without one starts from random weights.
-func (n nemo) arguments(from int) []string {
+func (n nemo) arguments(from int, skip []int) []string {
 	t := n.Training
 	settings := map[string]any{
 		"train.train_iters":                  t.Steps,
@@ -63,6 +63,9 @@ func (n nemo) arguments(from int) []string {
 		"checkpoint.async_save":              false,
 		"dist.distributed_timeout_minutes":   (n.TimeoutSeconds + 59) / 60,
 		"logger.log_interval":                1,
+	}
+	if len(skip) > 0 {
+		settings["train.iterations_to_skip"] = strings.ReplaceAll(fmt.Sprint(skip), " ", ",")
 	}
 	if from > 0 {
 		settings["checkpoint.load"] = n.checkpoint(from)
@@ -98,8 +101,6 @@ func (n nemo) whole(step int) bool {
 func (n nemo) saved() []int {
 	return slices.DeleteFunc(stepsIn(filepath.Join(n.folder, "checkpoints"), "iter_%d"), func(step int) bool { return !n.whole(step) })
 }
-
-func (n nemo) savedStep() int { return slices.Max(append(n.saved(), 0)) }
 
 func (n nemo) trained() bool {
 	tracker, _ := os.ReadFile(filepath.Join(n.folder, "checkpoints", "latest_checkpointed_iteration.txt"))

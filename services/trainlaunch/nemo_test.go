@@ -19,7 +19,7 @@ func TestMegatronBridgeHasEveryNameThatTheJobUses(t *testing.T) {
 	t.Setenv("PIP_IGNORE_REQUIRES_PYTHON", "1") // its source is only read
 	py := testbed.Python(t, python.Env{Name: "bridge", Pins: "megatron-bridge==0.6.0\nmegatron-core==0.19.0\n"})
 	var names []string
-	for _, argument := range (nemo{Train: &run.Train{Overrides: map[string]string{"train.mistyped": "1"}}}).arguments(0)[1:] {
+	for _, argument := range (nemo{Train: &run.Train{Overrides: map[string]string{"train.mistyped": "1"}}}).arguments(0, []int{1, 2})[1:] {
 		name, _, _ := strings.Cut(argument, "=")
 		names = append(names, name)
 	}
@@ -51,7 +51,8 @@ func TestOnlyAWholeCheckpointOfMegatronsCounts(t *testing.T) {
 	write("iter_0000020/weights", "")
 	write("latest_checkpointed_iteration.txt", "20")
 	require.False(t, n.trained())
-	require.Contains(t, n.arguments(n.savedStep()), "checkpoint.load="+n.checkpoint(10))
+	require.Equal(t, []int{10}, n.saved())
+	require.Subset(t, n.arguments(10, []int{11, 12}), []string{"checkpoint.load=" + n.checkpoint(10), "train.iterations_to_skip=[11,12]"})
 	write("iter_0000020/run_config.yaml", "model:")
 	require.True(t, n.trained())
 

@@ -9,11 +9,13 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/disk"
 	"nuruk/schemas/event"
+	"nuruk/schemas/hostlist"
 )
 
 const stepsPerEvent = 1000
@@ -24,14 +26,36 @@ type follower struct {
 	path string
 	// parse is also given the last step that it found. A line with no kind is passed over.
 	parse   func(text []byte, lastStep int) progressLine
+	spike   float64
 	attempt event.Attempt
 	publish func(context.Context, event.Event) error
 	note    func(string)
 }
 
 type bookmark struct {
-	Offset int64 `json:"offset"`
-	Step   int   `json:"step"`
+	Offset int64     `json:"offset"`
+	Step   int       `json:"step"`
+	At     time.Time `json:"at"` // when progress was last read
+	// The recent loss, and for how many steps in a row it has been far above that.
+	Mean float64 `json:"mean"`
+	High int     `json:"high"`
+}
+
+// spikeSteps is how long a high loss must last, since most spikes pass by themselves.
+const spikeSteps = 20
+
+func (b *bookmark) add(step event.Step, spike float64) {
+	b.Step = step.Step
+	if b.High >= spikeSteps || step.NaN || b.Mean > 0 && step.Loss > spike*b.Mean {
+		b.High++
+	} else {
+		b.Mean, b.High = 0.95*cmp.Or(b.Mean, step.Loss)+0.05*step.Loss, 0
+	}
+}
+
+func (f follower) bookmark() (bookmark, error) {
+	found, err := disk.ReadJSON[bookmark](f.path + ".read")
+	return *cmp.Or(found, new(bookmark)), err
 }
 
 type progressLine struct {
@@ -43,6 +67,7 @@ type progressLine struct {
 	Ranks       int               `json:"ranks"`
 	Environment map[string]string `json:"environment"`
 	Bytes       int64             `json:"bytes"`
+	Time        float64           `json:"time"`
 	Note        string            `json:"note"`
 }
 
@@ -63,11 +88,10 @@ func (f follower) pass(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
-	found, err := disk.ReadJSON[bookmark](f.path + ".read")
+	saved, err := f.bookmark()
 	if err != nil {
 		return err
 	}
-	saved := *cmp.Or(found, new(bookmark))
 	read := saved
 
 	var steps []event.Step
@@ -94,8 +118,12 @@ func (f follower) pass(ctx context.Context) error {
 				return err
 			}
 		}
+		if line.Kind != "" {
+			read.At = time.Now().UTC()
+		}
 		if line.Kind == "step" {
-			steps, read.Step = append(steps, line.Step), line.Step.Step
+			steps = append(steps, line.Step)
+			read.add(line.Step, f.spike)
 		} else if err := f.tell(ctx, line); err != nil {
 			return err
 		}
@@ -107,12 +135,13 @@ func (f follower) tell(ctx context.Context, line progressLine) error {
 	switch step := line.Step.Step; line.Kind {
 	case "start":
 		return f.publish(ctx, event.TrainStarted{
-			Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision, Nodes: line.Nodes, Ranks: line.Ranks, Environment: line.Environment,
+			Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision, Nodes: line.Nodes, Hosts: hostlist.Nodes(line.Nodes),
+			Ranks: line.Ranks, Environment: line.Environment,
 		})
 	case "validation":
 		return f.publish(ctx, event.TrainValidated{Attempt: f.attempt, Step: step, Loss: line.Loss})
 	case "checkpoint":
-		return f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Bytes: line.Bytes, Seconds: line.Seconds})
+		return f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Ended: line.Time, Bytes: line.Bytes, Seconds: line.Seconds})
 	case "note":
 		f.note(line.Note)
 	}

@@ -7,17 +7,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"nuruk/infra/disk"
-	"nuruk/infra/jobs"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
 )
-
-// mostBarren is how many jobs in a row a run lets end with no new checkpoint.
-const mostBarren = 4
 
 // A training is all the attempts at one identity. Its folder holds:
 //
@@ -37,8 +34,9 @@ type training struct {
 
 // A framework is what differs between the torch trainer and NeMo.
 type framework interface {
-	// savedStep is that of the latest checkpoint, or 0.
-	savedStep() int
+	// saved returns the steps of the checkpoints, in order.
+	saved() []int
+	checkpoint(step int) string
 	// trained reports whether the last step is safely on disk. No exit status says so.
 	trained() bool
 	// export makes model/ in a folder from the checkpoint at a step, if the job has not.
@@ -57,10 +55,13 @@ func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
 
 func (t *training) id() string { return path.Base(string(t.key))[:16] }
 
+// savedStep is that of the latest checkpoint, or 0.
+func (t *training) savedStep() int { return slices.Max(append(t.saved(), 0)) }
+
 // finish takes the training from wherever its folder stands to a stored model.
 func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Model, err error) {
 	last, err := t.lastAttempt()
-	if err == nil && last != nil && !last.settled() {
+	if err == nil && last != nil && !disk.Exists(filepath.Join(last.dir(), "ended.json")) {
 		err = t.adopt(ctx, last)
 	}
 	for err == nil && !t.trained() {
@@ -75,26 +76,9 @@ func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Mode
 		return model, err
 	}
 	if model.Train, err = t.summary(); last != nil {
-		model.Train.Attempts = last.Attempt
+		model.Train.Attempts, model.Train.Skipped = last.Attempt, last.Course.Skip
 	}
 	return model, err
-}
-
-// judge returns nil if the next job, if one is needed, may follow at once.
-func (t *training) judge(a *jobFile, end run.JobEnd) error {
-	stoppedInTime := end.State == "COMPLETED" || end.State == "TIMEOUT" || end.State == "PREEMPTED"
-	if t.trained() || end.Asked || stoppedInTime && t.savedStep() > a.From {
-		return nil
-	}
-	err := fmt.Errorf("attempt %d: %w", a.Attempt, jobs.Failure(a.dir(), end))
-	if cause, _ := os.ReadFile(filepath.Join(a.dir(), "diverged.txt")); len(cause) > 0 {
-		return worker.Permanent(fmt.Errorf("attempt %d: %s", a.Attempt, cause)) // the same data in the same order would do the same
-	} else if end.State == "CANCELLED" && a.Run == t.job.Run.ID {
-		return worker.Permanent(fmt.Errorf("job %s was cancelled outside nuruk; running the recipe again continues from step %d", end.Job, t.savedStep()))
-	} else if end.State == "COMPLETED" {
-		return fmt.Errorf("%w, but saved no new checkpoint", err)
-	}
-	return err
 }
 
 func (t *training) upload(ctx context.Context, step int, folder string) (model run.Model, err error) {
@@ -119,17 +103,17 @@ func stepsIn(folder, format string) (steps []int) {
 			steps = append(steps, step)
 		}
 	}
+	slices.Sort(steps)
 	return steps
 }
 
 // torch is the folder of a training by nuruk's own trainer, which exports models itself.
 type torch string
 
-func (t torch) savedStep() (latest int) {
-	for _, step := range stepsIn(filepath.Join(string(t), "checkpoints"), "step-%d") {
-		latest = max(latest, step)
-	}
-	return latest
+func (t torch) saved() []int { return stepsIn(filepath.Join(string(t), "checkpoints"), "step-%d") }
+
+func (t torch) checkpoint(step int) string {
+	return filepath.Join(string(t), "checkpoints", fmt.Sprintf("step-%09d", step))
 }
 
 func (t torch) trained() bool { return disk.Exists(filepath.Join(string(t), "export")) }

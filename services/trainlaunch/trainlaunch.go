@@ -5,6 +5,7 @@ package trainlaunch
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 
@@ -44,7 +45,9 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 		return err
 	}
 	model, reused, err := store.Once(ctx, s.Store, t.key, func() (run.Model, error) { return t.finish(ctx, e.Blend) })
-	if err == nil {
+	if errors.Is(err, errStopped) {
+		return nil
+	} else if err == nil {
 		err = t.offerNew(ctx)
 	}
 	if err != nil {

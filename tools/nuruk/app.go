@@ -22,6 +22,7 @@ import (
 	"nuruk/services/pack"
 	"nuruk/services/plan"
 	"nuruk/services/recorder"
+	"nuruk/services/recovery"
 	"nuruk/services/score"
 	"nuruk/services/tokenize"
 	"nuruk/services/trainlaunch"
@@ -38,6 +39,7 @@ type app struct {
 
 	plan     *plan.Service
 	recorder *recorder.Service
+	recovery *recovery.Service
 	routes   []worker.Route
 }
 
@@ -94,6 +96,7 @@ func (a *app) wire(home string, log *slog.Logger) {
 	a.fleet = &llm.Fleet{Store: a.store, Log: log, LogDir: filepath.Join(home, "logs")}
 	a.plan = &plan.Service{Store: a.store, Bus: a.bus}
 	a.recorder = &recorder.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log}
+	a.recovery = &recovery.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}
 	var (
 		ingester   = &ingest.Service{Store: a.store}
 		translator = &translate.Service{Store: a.store, Fleet: a.fleet}
@@ -106,7 +109,7 @@ func (a *app) wire(home string, log *slog.Logger) {
 	a.plan.ForCorpora = []plan.Preparer{ingester, translator, scorer, a.fleet}
 	a.plan.ForRecipe = []plan.Preparer{tokenizer, launcher, evaluator}
 	a.routes = slices.Concat(a.plan.Routes(), ingester.Routes(), translator.Routes(), scorer.Routes(),
-		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes())
+		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes(), a.recovery.Routes())
 }
 
 // connectForRecipe refuses a recipe that could not run, and starts no server for one that is invalid.

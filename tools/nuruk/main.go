@@ -39,6 +39,11 @@ type commands struct {
 	Corpus corpusCmd `cmd:"" group:"Run" help:"Publish a corpus, or take one out."`
 	Cancel cancelCmd `cmd:"" group:"Run" help:"End a run."`
 
+	Diagnose diagnoseCmd `cmd:"" group:"Recover" help:"Name a failure's class, node, evidence and action from its logs."`
+	Retry    retryCmd    `cmd:"" group:"Recover" help:"Start a stopped run again, or cut a back-off short."`
+	Nodes    nodesCmd    `cmd:"" group:"Recover" help:"List, exclude or restore nodes."`
+	Monitor  monitorCmd  `cmd:"" group:"Recover" help:"Keep the nodes' metrics, and warn of one that is going bad."`
+
 	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
 	Sample sampleCmd `cmd:"" group:"Look" help:"Show kept and dropped documents, and translations beside their sources."`
 	Report reportCmd `cmd:"" group:"Look" help:"Answer a common question from the history."`

@@ -1,155 +1,175 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	_ "embed"
+	"encoding/csv"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"nuruk/infra/export"
-	"nuruk/infra/history"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
+	"nuruk/infra/report"
 )
 
 type reportCmd struct {
-	Scores scoresCmd `cmd:"" help:"Show each corpus's scores, and what each threshold would keep."`
+	Runs         allRunsReport `cmd:"" default:"withargs" help:"List the runs."`
+	Stages       oneRunReport  `cmd:"" help:"Show each stage's work and throughput."`
+	Funnel       oneRunReport  `cmd:"" help:"Show what became of each corpus's documents."`
+	Scores       scoresCmd     `cmd:"" help:"Show each corpus's scores, and what each threshold would keep."`
+	Eval         oneRunReport  `cmd:"" help:"Show the evaluations, by checkpoint."`
+	Failures     allRunsReport `cmd:"" help:"Count failures by class and node."`
+	Decisions    allRunsReport `cmd:"" help:"List what was decided of each failure, and why."`
+	Exclusions   allRunsReport `cmd:"" help:"Show which nodes were excluded, how often and for how long."`
+	Retries      allRunsReport `cmd:"" help:"Compare automatic and manual retry chains."`
+	TrainingTime allRunsReport `cmd:"" help:"Show the share of each training's time that went into steps which were kept."`
+	SlowSteps    slowStepsCmd  `cmd:"" help:"Say when steps became slow, what grew, and which settings changed."`
+	CheckpointIO oneRunReport  `cmd:"" name:"checkpoint-io" help:"Show the last checkpoints' bandwidth, and their wait in NFS's RPC layer."`
 }
 
-type scoresCmd struct {
-	ID   string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
-	JSON bool   `help:"Print the report as JSON."`
+type reportFormat struct {
+	JSON bool `xor:"format" help:"Print the report as JSON."`
+	CSV  bool `xor:"format" help:"Print the report as CSV."`
 }
 
-// nearlyNone is the share of a corpus below which a rubric is probably the wrong one.
-const nearlyNone = 0.1
-
-// A distribution is the scores that one rubric gave in one corpus.
-type distribution struct {
-	Corpus    string  `json:"corpus"`
-	Rubric    string  `json:"rubric"`
-	Min       int     `json:"min"`
-	Documents int64   `json:"documents"`
-	Unscored  int64   `json:"unscored"`
-	Scores    []level `json:"scores"`
-	Warning   string  `json:"warning,omitzero"`
+type allRunsReport struct {
+	ID string `arg:"" optional:"" name:"run" help:"A run's id. The default is all."`
+	reportFormat
 }
 
-// A level is a score, and what it would keep as the threshold.
-type level struct {
-	Score     int     `json:"score"`
-	Documents int64   `json:"documents"`
-	Kept      int64   `json:"kept"`
-	Share     float64 `json:"kept_share"`
-	TextShare float64 `json:"kept_text_share"`
+type oneRunReport struct {
+	ID string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
+	reportFormat
 }
 
-type scoreRow struct {
-	Rubric     string `ch:"rubric"`
-	Score      *int32 `ch:"score"`
-	Documents  int64  `ch:"documents"`
-	Characters int64  `ch:"total_characters"`
+// openHistory returns the id as it is if it is empty and not needed.
+func openHistory(ctx context.Context, con *console, id string, needed bool) (*app, string, error) {
+	a, err := connectToRuns(ctx, con.log)
+	if err != nil {
+		return nil, "", err
+	}
+	if err = cmp.Or(installHistory(ctx, con.log), a.history.Migrate(ctx)); err == nil && (needed || id != "") {
+		r, findErr := a.findRun(ctx, id)
+		if err = findErr; err == nil {
+			id = r.ID
+		}
+	}
+	if err != nil {
+		a.close()
+	}
+	return a, id, err
 }
 
-//go:embed sql/scores.sql
-var scoresSQL string
+func (c *allRunsReport) Run(ctx context.Context, con *console, parsed *kong.Context) error {
+	return c.query(ctx, con, parsed.Selected().Name, c.ID, false)
+}
 
-func (c *scoresCmd) Run(ctx context.Context, con *console) error {
-	a, r, results, err := openRun(ctx, con.log, c.ID)
+func (c *oneRunReport) Run(ctx context.Context, con *console, parsed *kong.Context) error {
+	return c.query(ctx, con, parsed.Selected().Name, c.ID, true)
+}
+
+func (f reportFormat) query(ctx context.Context, con *console, name, id string, oneRun bool) error {
+	a, id, err := openHistory(ctx, con, id, oneRun)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	if err := cmp.Or(installHistory(ctx, con.log), a.history.Migrate(ctx)); err != nil {
+	if f.JSON {
+		return report.Print(ctx, a.history, con.out, name, id, "JSONEachRow")
+	}
+	var text bytes.Buffer
+	if err := report.Print(ctx, a.history, &text, name, id, "CSVWithNames"); err != nil {
 		return err
 	}
-	var all []distribution
-	for _, corpus := range r.Corpora {
-		if corpus.Score == nil {
-			continue
+	rows, err := csv.NewReader(&text).ReadAll()
+	if err != nil {
+		return err
+	}
+	return f.rows(con.out, rows)
+}
+
+// rows takes the headings first. In CSV, text that a spreadsheet would run as a formula gets an apostrophe.
+func (f reportFormat) rows(w io.Writer, rows [][]string) error {
+	words := map[int]bool{}
+	for _, row := range rows[1:] {
+		for i, cell := range row {
+			if _, err := strconv.ParseFloat(cell, 64); cell == `\N` || cell == "" {
+				row[i] = ""
+			} else if words[i] = words[i] || err != nil; !f.CSV {
+				row[i] = printable(strings.Join(strings.Fields(cell), " "))
+			} else if err != nil && strings.ContainsAny(cell[:1], "=+-@\t\r") {
+				row[i] = "'" + cell
+			}
 		}
-		builder := results.Builder(corpus.Name)
-		rows, err := history.Select[scoreRow](ctx, a.history, scoresSQL, builder.Run, builder.Corpus)
-		if err != nil {
-			return err
+	}
+	if f.CSV {
+		return csv.NewWriter(w).WriteAll(rows)
+	} else if len(rows) == 1 {
+		_, err := fmt.Fprintln(w, "There is nothing to report.")
+		return err
+	}
+	for i, left := range words {
+		if left {
+			rows[0][i] = "<" + rows[0][i]
 		}
-		all = append(all, distributions(corpus, rows)...)
 	}
-	if c.JSON {
-		return export.JSON(con.out, all)
-	}
-	if len(all) == 0 {
-		fmt.Fprintf(con.out, "Run %s has no scores.\n", r.ID)
-	}
-	for _, d := range all {
-		d.print(con.out)
-	}
+	(*table)(&rows).print(w)
 	return nil
 }
 
-func distributions(corpus run.Corpus, rows []scoreRow) (all []distribution) {
-	rubrics := corpus.Score.Rubrics()
-	for _, value := range slices.Sorted(maps.Keys(rubrics)) {
-		rubric := rubrics[value]
-		if slices.ContainsFunc(all, func(d distribution) bool { return d.Rubric == rubric.Name }) {
-			continue
-		}
-		own := slices.DeleteFunc(slices.Clone(rows), func(row scoreRow) bool { return row.Rubric != rubric.Name })
-		if len(own) > 0 {
-			all = append(all, distribute(corpus.Name, rubric, own))
-		}
+type slowStepsCmd oneRunReport
+
+func (c *slowStepsCmd) Run(ctx context.Context, con *console) error {
+	a, id, err := openHistory(ctx, con, c.ID, true)
+	if err != nil {
+		return err
 	}
-	return all
+	defer a.close()
+	s, err := report.SlowSteps(ctx, a.history, id)
+	if err != nil {
+		return err
+	} else if c.JSON {
+		return export.JSON(con.out, s)
+	}
+	rows := [][]string{{"what", "fast", "slow"}}
+	if s == nil {
+		return c.rows(con.out, rows)
+	}
+	add := func(what string, fast, slow float64) {
+		rows = append(rows, []string{what, fmt.Sprintf("%.4g", fast), fmt.Sprintf("%.4g", slow)})
+	}
+	rows = append(rows, []string{"attempt", fmt.Sprint(s.Fast.Attempt), fmt.Sprint(s.Attempt)}, []string{"step", fmt.Sprint(s.Fast.First), fmt.Sprint(s.Step)})
+	add("seconds", s.Fast.Seconds, s.Slow.Seconds)
+	add("data wait", s.Fast.DataWait, s.Slow.DataWait)
+	add("forward passes", s.Fast.Forward, s.Slow.Forward)
+	add("slowest rank's extra", s.Fast.Straggling, s.Slow.Straggling)
+	for _, change := range s.Changes {
+		rows = append(rows, []string{change.Name, cmp.Or(change.Was, "unset"), cmp.Or(change.Is, "unset")})
+	}
+	if !c.CSV {
+		fmt.Fprintln(con.out, printable(explain(s)))
+	}
+	return c.rows(con.out, rows)
 }
 
-func distribute(corpus string, rubric run.Rubric, rows []scoreRow) distribution {
-	d := distribution{Corpus: corpus, Rubric: rubric.Name, Min: rubric.Min}
-	var characters int64
-	for _, row := range rows {
-		if d.Documents, characters = d.Documents+row.Documents, characters+row.Characters; row.Score == nil {
-			d.Unscored = row.Documents
-		}
+func explain(s *report.Slowdown) string {
+	text := fmt.Sprintf("Steps became %.1f times slower at step %d, in attempt %d", s.Slow.Seconds/s.Fast.Seconds, s.Step, s.Attempt)
+	if s.Over {
+		text += ", and have since recovered"
 	}
-	for score := range recipe.HighestScore(rubric.Scale) + 1 {
-		l := level{Score: score}
-		for _, row := range rows {
-			if row.Score != nil && int(*row.Score) >= score {
-				l.Kept, l.TextShare = l.Kept+row.Documents, l.TextShare+float64(row.Characters)/float64(max(characters, 1))
-			}
-			if row.Score != nil && int(*row.Score) == score {
-				l.Documents = row.Documents
-			}
-		}
-		l.Share = float64(l.Kept) / float64(d.Documents)
-		d.Scores = append(d.Scores, l)
+	text += ".\n" + map[string]string{
+		"data_wait": "The time went into waiting for data.", "one_node": "One node fell behind the rest: " + s.Slow.Node + ".", "all_nodes": "No single node fell behind.",
+	}[s.Grew]
+	text += " " + map[string]string{
+		"cleared": "Data wait does not account for it, so storage is not the cause.", "suspected": "Look at the storage.", "unmeasured": "This trainer does not time data wait or ranks.",
+	}[s.Storage]
+	var names []string
+	for _, change := range s.Changes {
+		names = append(names, change.Name)
 	}
-	switch kept := d.Scores[d.Min].Share; {
-	case 2*d.Unscored > d.Documents:
-		d.Warning = "most replies had no readable score; nuruk sample --reason unscored shows some"
-	case kept < nearlyNone && rubric.Name == "edu":
-		d.Warning = fmt.Sprintf("min %d keeps only %s; news scores low on edu however well it is written, and has a rubric of its own", d.Min, percent(kept))
-	case kept < nearlyNone:
-		d.Warning = fmt.Sprintf("min %d keeps only %s; the rubric may not suit this corpus", d.Min, percent(kept))
-	}
-	return d
-}
-
-func (d distribution) print(w io.Writer) {
-	fmt.Fprintf(w, "%s, by %s: %s, %s unscored\n", d.Corpus, d.Rubric, plural(int(d.Documents), "document"), number(d.Unscored))
-	t := newTable("score", "documents", "<", "as min, keeps", "share", "of the text", "<")
-	for _, l := range d.Scores {
-		current := ""
-		if l.Score == d.Min {
-			current = "← min"
-		}
-		t.add(number(l.Score), number(l.Documents), bar(float64(l.Documents)/float64(d.Documents)), number(l.Kept), percent(l.Share), percent(l.TextShare), current)
-	}
-	t.print(w)
-	if d.Warning != "" {
-		fmt.Fprintf(w, "Warning: %s.\n", d.Warning)
-	}
-	fmt.Fprintln(w)
+	return text + fmt.Sprintf("\nChanged since the last fast steps: %s.\n", cmp.Or(strings.Join(names, ", "), "nothing"))
 }

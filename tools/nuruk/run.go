@@ -32,7 +32,10 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.record(ctx, con)()
+	return c.toTheEnd(ctx, a, con, spec)
+}
 
+func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.Spec) error {
 	started, outcome, err := a.work(ctx, con, spec)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import time
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,16 @@ class Job:
         self.local_rank = number("LOCAL_RANK", "SLURM_LOCALID", default=0)
         self.ranks = number("WORLD_SIZE", "SLURM_NTASKS", default=1)
         os.environ.update(RANK=str(self.rank), LOCAL_RANK=str(self.local_rank), WORLD_SIZE=str(self.ranks))
+        self.node = os.environ.get("SLURMD_NODENAME", socket.gethostname())
+        print(f"rank {self.rank} is on {self.node}")  # for the diagnosis of a line that names only a rank
 
     def report(self, kind: str, **fields: object) -> None:
         if self.rank == 0:
             with open("progress.jsonl", "a") as progress:
-                progress.write(json.dumps({"kind": kind, **fields}) + "\n")
+                progress.write(json.dumps({"kind": kind, "time": time.time(), **fields}) + "\n")
 
     def report_start(self, step: int, device: str, precision: str) -> None:
-        nodes = os.environ.get("SLURM_JOB_NODELIST", socket.gethostname())
+        nodes = os.environ.get("SLURM_JOB_NODELIST", self.node)
         fields = {"nodes": nodes, "ranks": self.ranks, "environment": self.environment()}
         self.report("start", step=step, device=device, precision=precision, **fields)
 

@@ -37,11 +37,12 @@ def join(job: Job) -> torch.device:
     return device
 
 
-def total(*values: float | torch.Tensor, device: torch.device) -> list[float]:
-    """Adds each value up over the ranks."""
-    sums = torch.stack([torch.as_tensor(value, dtype=torch.float64, device=device) for value in values])
-    dist.all_reduce(sums)
-    return sums.tolist()
+def table(*values: float | torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Returns a row for each value, with a column for each rank."""
+    rows = torch.zeros(len(values), dist.get_world_size(), dtype=torch.float64, device=device)
+    rows[:, dist.get_rank()] = torch.stack([torch.as_tensor(v, dtype=torch.float64, device=device) for v in values])
+    dist.all_reduce(rows)
+    return rows.cpu()
 
 
 def gather(value: Any) -> list[Any]:

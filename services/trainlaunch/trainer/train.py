@@ -26,6 +26,7 @@ from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.nn.parallel import DistributedDataParallel
 
 VALIDATION_TOKENS = 16_384  # per corpus and pass, or a global batch if that is more
+SAVE_NOW = Path("checkpoint-now")  # how train-launch asks for an early checkpoint
 
 
 def learning_rate(step: int, training: dict[str, Any]) -> float:
@@ -64,14 +65,14 @@ class Trainer:
             {"params": [w for w in self.names if w.dim() <= 1], "weight_decay": 0.0},
         ]
         self.optimizer = ZeroRedundancyOptimizer(groups, torch.optim.AdamW, betas=(0.9, 0.95), fused=True)
+        self.nodes = ranks.gather(job.node)
+        self.skip = set(job.file["course"].get("skip", []))
         self.step = 0
         self.losses: dict[str, float] = {}  # the first and last, for the summary
 
     def note_loss(self, name: str, loss: float) -> None:
         if not math.isfinite(loss):
-            cause = f"the {name.replace('_', ' ')} is {loss} at step {self.step}; lower train.lr, or warm up for longer"
-            Path("diverged.txt").write_text(cause)
-            sys.exit(cause)
+            sys.exit(f"the {name.replace('_', ' ')} is {loss} at step {self.step}")
         self.losses.setdefault(f"first_{name}", loss)
         self.losses[f"last_{name}"] = loss
 
@@ -82,23 +83,42 @@ class Trainer:
             logits = model(input_ids=ids[:, :-1], use_cache=False).logits
         return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), ids[:, 1:].flatten())
 
-    def train_step(self) -> bool:
-        """Returns whether any rank has been told to stop. A step has the same samples on any number of ranks."""
-        start = time.perf_counter()
-        size, micro = self.training["global_batch"] // self.job.ranks, self.job.settings["micro_batch"]
-        batch = self.blend.batch((self.step * self.job.ranks + self.job.rank) * size, size)
-        data_wait = time.perf_counter() - start
+    def clock(self) -> Any:
+        """Returns a mark whose distance from another can be read once the GPU has caught up."""
+        if not self.on_gpu:
+            return time.perf_counter()
+        mark = torch.cuda.Event(enable_timing=True)
+        mark.record()
+        return mark
 
-        self.step += 1
-        own = torch.zeros((), device=self.device)
-        for first in range(0, size, micro):
-            with self.parallel.no_sync() if first + micro < size else contextlib.nullcontext():
-                part = self.loss(self.parallel, batch[first : first + micro]) * micro / size
+    def accumulate(self, batch: NDArray[np.int64]) -> tuple[float, float]:
+        """Returns this rank's loss, and the seconds of its forward passes."""
+        micro = self.job.settings["micro_batch"]
+        own, marks = torch.zeros((), device=self.device), []
+        for first in range(0, len(batch), micro):
+            with self.parallel.no_sync() if first + micro < len(batch) else contextlib.nullcontext():
+                start = self.clock()
+                part = self.loss(self.parallel, batch[first : first + micro]) * micro / len(batch)
+                marks.append((start, self.clock()))
                 torch.autograd.backward(part)
             own += part.detach()
+        return own.item(), sum(a.elapsed_time(b) / 1000 if self.on_gpu else b - a for a, b in marks)
+
+    def train_step(self) -> tuple[bool, bool]:
+        """Returns whether to stop, and whether to save. A step has the same samples on any number of ranks."""
+        self.step += 1
+        if self.step in self.skip:
+            return False, False
+        start = time.perf_counter()
+        size = self.training["global_batch"] // self.job.ranks
+        batch = self.blend.batch(((self.step - 1) * self.job.ranks + self.job.rank) * size, size)
+        data_wait = time.perf_counter() - start
+
+        own = self.accumulate(batch)
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0).item()
-        loss, waited, stopping = ranks.total(own, data_wait, self.stop.is_set(), device=self.device)
-        loss = loss / self.job.ranks if math.isfinite(norm) else math.nan
+        asked = self.job.rank == 0 and SAVE_NOW.exists()
+        losses, forward, waits, stops, asks = ranks.table(*own, data_wait, self.stop.is_set(), asked, device=self.device)
+        loss = losses.mean().item() if math.isfinite(norm) else math.nan
         self.note_loss("loss", loss)
         rate = learning_rate(self.step, self.training)
         for group in self.optimizer.param_groups:
@@ -107,9 +127,21 @@ class Trainer:
         self.optimizer.zero_grad()
         if self.on_gpu:
             torch.cuda.synchronize()
-        times = {"seconds": time.perf_counter() - start, "data_wait_seconds": waited / self.job.ranks}
-        self.job.report("step", step=self.step, loss=loss, lr=rate, grad_norm=norm, **times)
-        return stopping > 0
+        self.job.report(
+            "step",
+            step=self.step,
+            loss=loss,
+            lr=rate,
+            grad_norm=norm,
+            seconds=time.perf_counter() - start,
+            data_wait_seconds=waits.max().item(),
+            forward_seconds=forward.median().item(),
+            slowest_seconds=forward.max().item(),
+            slowest_node=self.nodes[int(forward.argmax())],
+        )
+        if asked:
+            SAVE_NOW.unlink()
+        return bool(stops.any()), bool(asks.any())
 
     @torch.no_grad()
     def validate(self) -> None:
@@ -120,7 +152,8 @@ class Trainer:
         for share, tokens in self.held_out:
             own = list(held_out_windows(tokens, seq_len, most))[self.job.rank :: self.job.ranks]
             summed = sum(self.loss(self.model, window[None]).item() * (len(window) - 1) for window in own)
-            summed, count = ranks.total(summed, sum(len(window) - 1 for window in own), device=self.device)
+            sums = ranks.table(summed, sum(len(window) - 1 for window in own), device=self.device)
+            summed, count = sums.sum(1).tolist()
             if count:
                 total, weight = total + share * summed / count, weight + share
         if weight:
@@ -146,7 +179,7 @@ class Trainer:
             self.model.load_state_dict(model)
             local = self.optimizer.optim
             for weight in (weight for group in local.param_groups for weight in group["params"]):
-                state = optimizer[self.names[weight]]
+                state = optimizer.get(self.names[weight], {})  # there is none if every step so far was skipped
                 local.state[weight] = {key: value.to(self.device, copy=True) for key, value in state.items()}
             self.step, self.losses = manifest["step"], manifest["losses"]
 
@@ -170,13 +203,13 @@ class Trainer:
             self.validate()
         last, snapshot_every = self.training["steps"], self.job.settings.get("snapshot_every")
         while self.step < last:
-            stopping = self.train_step()
+            stopping, asked = self.train_step()
             due = self.step % self.job.settings["checkpoint_every"] == 0 or self.step == last
             if due:
                 self.validate()
             if snapshot_every and self.step % snapshot_every == 0 and self.step < last:
                 self.snapshot()  # first, so that no resume skips it
-            if due or stopping:
+            if due or stopping or asked:
                 self.save()
             if stopping and self.step < last:
                 print(f"stopped by a signal at step {self.step}")

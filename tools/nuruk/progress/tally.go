@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
 	"nuruk/schemas/run"
 )
 
@@ -124,6 +126,12 @@ func (t *tally) see(e event.Event) (news string) {
 		return fmt.Sprintf("eval: %s is done%s", e.Model, reused(e.Reused))
 	case *event.WorkNoted:
 		return e.Describe() + ": " + e.Note
+	case *event.RecoveryDecided:
+		if e.Action != failure.Stop { // which is told as the run's end
+			return event.Work{Place: e.Place, Service: cmp.Or(e.Service, "recovery")}.Describe() + ": " + strings.TrimSuffix(e.Reason+"; decided without "+e.Lacked, "; decided without ")
+		}
+	case *event.NodeWarned:
+		return fmt.Sprintf("monitor: %s may be failing: %s", e.Node, strings.Join(e.Signals, ", "))
 	case *event.WorkRetried:
 		return fmt.Sprintf("%s: failed, and will be tried again: %s", e.Describe(), e.Error)
 	}

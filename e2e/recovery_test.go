@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/infra/python"
+	"nuruk/infra/testbed"
+)
+
+var campaign = flag.Bool("campaign", false, "inject three of each fault, in place of the short form")
+
+// newFaultyProject trains through testdata/faults.py, which SIMULATES the faults of a plan.
+func newFaultyProject(t *testing.T, keys, recovery string, plan map[int]string) *project {
+	dir := t.TempDir()
+	wrapper, err := filepath.Abs("testdata/faults.py")
+	require.NoError(t, err)
+	data, err := json.Marshal(plan)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "plan.json"), data, 0o600))
+	testbed.StandIn(t, "dmesg", fmt.Sprintf("#!/bin/sh\nfile=%q/dmesg-$SLURMD_NODENAME\ntouch $file\nexec tail -n 0 -f $file\n", dir))
+	testbed.StandIn(t, "faulty-python", fmt.Sprintf("#!/bin/sh\nFAULTS=%q exec %q -u -X utf8 %q\n", dir, testbed.Python(t, python.Torch()), wrapper))
+	p := newSlurmProject(t, keys+", executor: slurm, slurm: {python: faulty-python}")
+	p.write("recipe.yaml", p.read("recipe.yaml")+"recovery: {"+recovery+"}")
+	return p
+}
+
+func TestFailuresRecoverByThemselves(t *testing.T) {
+	testbed.StartSlurm(t)
+	decided := map[string]string{
+		"kill": "unknown", "node down": "node_fail exclude_node", "xid": "gpu_hardware exclude_node", "bad node": "unknown", "hang": "nccl_timeout retry",
+		"nan": "nan_loss roll_back", "gpu memory": "oom_gpu reduce_batch", "host memory": "oom_host retry", "torn checkpoint": "unknown",
+	}
+	faults := []string{"xid", "gpu memory", "bad node", "hang"}
+	if *campaign {
+		faults = slices.Repeat(slices.Sorted(maps.Keys(decided)), 3)
+	}
+	plan := map[int]string{}
+	for i, fault := range faults {
+		plan[4*i+4] = fault
+	}
+	keys := fmt.Sprintf("steps: %d, lr: 1e-3", 4*len(faults)+4)
+	const batch, everyTwo = "global_batch: 16, micro_batch: 8", "checkpoint_every: 2"
+	calm := newSlurmProject(t, keys)
+	p := newFaultyProject(t, keys+", nodes: 2, collective_timeout: 8s", "hang_after: 12s, exclude_for: 20s, probation: 1s, max_excluded: 0.7", plan)
+	for _, each := range []*project{calm, p} {
+		each.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 16, "+batch+", validation: 0")
+		each.edit("checkpoint_every: 1000", everyTwo)
+	}
+	want, got := calm.run(), p.run()
+	t.Log("\n", p.ok("report", "decisions"), p.ok("report", "retries"), p.ok("report", "training-time"), p.ok("report", "exclusions"))
+
+	require.InDelta(t, want.Train.LastLoss, got.Train.LastLoss, lossTolerance)
+	require.Equal(t, fmt.Sprint(len(faults), " 1 0"), p.query("SELECT count(), avg(recovered), sum(manual) FROM retry_chains"))
+	for i, first := range strings.Split(p.query("SELECT d.class, action FROM retry_chains AS c JOIN decisions AS d ON d.attempt = c.chain ORDER BY chain"), "; ") {
+		require.True(t, strings.HasPrefix(first, decided[faults[i]]), "%s was met as %s", faults[i], first)
+	}
+	require.Equal(t, "1", p.query("SELECT count() > 0 FROM node_exclusions WHERE class = 'unknown'"), "the node that fails every time")
+	require.Equal(t, "1", p.query("SELECT count() = (SELECT count() FROM failures) FROM decisions"), "one decision for each failure")
+	require.Equal(t, "1", p.query("SELECT effective BETWEEN 0.001 AND 1 FROM training_time"))
+
+	// This is logged and not asserted, since it is a time.
+	var gaps []float64
+	attempts := p.glob(".nuruk/work/trainings/*/attempts/*")
+	for i := 1; i < len(attempts); i++ {
+		ended, endErr := os.Stat(attempts[i-1] + "/log.txt")
+		submitted, err := os.Stat(attempts[i] + "/job.id")
+		if endErr == nil && err == nil {
+			gaps = append(gaps, submitted.ModTime().Sub(ended.ModTime()).Seconds())
+		}
+	}
+	t.Logf("seconds from a job's last line to the next sbatch: %.1f; last loss %v, and undisturbed %v", gaps, got.Train.LastLoss, want.Train.LastLoss)
+}
+
+func TestALossThatGoesWrong(t *testing.T) {
+	testbed.StartSlurm(t)
+	p := newFaultyProject(t, "steps: 200", "skip_steps: 4", map[int]string{12: "nan always", 32: "spike"})
+	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 32, global_batch: 2, micro_batch: 2, validation: 0")
+	p.edit("checkpoint_every: 1000", "checkpoint_every: 10, keep_checkpoints: 20")
+	p.run()
+	require.Equal(t, "roll_back; skip_batches; roll_back", p.query("SELECT action FROM decisions ORDER BY time"))
+	require.Equal(t, "0; 10; 0; 30", p.query("SELECT from_step FROM train_attempts ORDER BY attempt"))
+	require.Equal(t, []int{10, 11, 12, 13}, p.summary().Train.Skipped)
+	require.NotEmpty(t, p.glob(".nuruk/work/trainings/*/checkpoints/aside-3-step-*40"))
+}
+
+func TestAUsersErrorWaitsForAPerson(t *testing.T) {
+	cluster := testbed.StartSlurm(t)
+	testbed.StandIn(t, "mended-later", fmt.Sprintf("#!/bin/sh\n[ -n \"$MENDED\" ] && exec %q \"$@\"\nexec python3 -c 'import no_such_module'\n", testbed.Python(t, python.Torch())))
+	p := newSlurmProject(t, "steps: 2, executor: slurm, slurm: {python: mended-later}")
+	require.Regexp(t, "user_error.*No module named 'no_such_module'; mend the .*log.txt", p.fails(1, "run", "recipe.yaml"))
+	require.Equal(t, []string{"FAILED"}, cluster.Jobs())
+	require.Contains(t, p.ok("diagnose", p.glob(".nuruk/work/trainings/*/attempts/0001")[0], "--json"), `"class": "user_error"`)
+
+	p.ok("nodes", "exclude", "n[1-2]", "--reason", "=fan")
+	require.Regexp(t, `n2 +excluded +restored +=fan`, p.ok("nodes"))
+	p.env = append(p.env, "MENDED=1")
+	p.ok("retry")
+	p.ok("nodes", "restore", "n1")
+	require.Contains(t, p.fails(1, "nodes", "restore", "n3"), "n3 is not excluded")
+	require.Contains(t, p.fails(1, "retry"), "nothing to retry")
+
+	require.Equal(t, "n3", p.query("SELECT nodes FROM train_attempts WHERE attempt = 2"))
+	require.Equal(t, "stop 0; exclude_node 1; exclude_node 1; retry 1; restore_node 1", p.query("SELECT action, manual FROM decisions ORDER BY time"))
+	require.Equal(t, "n1 0; n2 1", p.query("SELECT node, until IS NULL FROM node_exclusions ORDER BY node"))
+	require.Contains(t, p.ok("report", "retries", "--csv"), "\nmanual,1,1,1,")
+	require.Contains(t, p.ok("report", "exclusions", "--csv"), ",'=fan\n")
+	for report, want := range map[string]string{
+		"runs": "test-1 +failed", "stages": "train-launch +1", "funnel": "math +kept +8", "failures": "user_error", "eval": "nothing", "checkpoint-io": "no NFS metrics", "slow-steps": "nothing",
+	} {
+		require.Regexp(t, want, p.ok("report", report))
+		require.True(t, json.Valid([]byte(p.ok("report", report, "--json"))), report)
+	}
+}
+
+// The slowness is SIMULATED: the wrapper sleeps when the variable has that value.
+func TestTheReportNamesTheVariableThatSlowedTheSteps(t *testing.T) {
+	testbed.StartSlurm(t)
+	p := newFaultyProject(t, "steps: 100000, env: {NCCL_DEBUG: WARN}", "", nil)
+	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 8, global_batch: 1, micro_batch: 1, validation: 0")
+	running := p.start("run", "recipe.yaml")
+	p.waitFor("fast steps", func() bool { return p.trainedSteps() > 20 })
+	p.stop(running)
+	p.edit("WARN}", `WARN, TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC: "7200"}`)
+	running = p.start("run", "recipe.yaml")
+	p.waitFor("slow steps", func() bool { return p.query("SELECT count() >= 10 FROM train_steps WHERE attempt = 2") == "1" })
+	p.ok("cancel")
+	p.wait(running, 1)
+
+	type change struct{ Name, Was, Is string }
+	report := decode[struct {
+		Attempt       int
+		Grew, Storage string
+		Changes       []change
+	}](t, p.ok("report", "slow-steps", "--json"))
+	require.Equal(t, []any{2, "all_nodes", "cleared"}, []any{report.Attempt, report.Grew, report.Storage})
+	require.Equal(t, []change{{"TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC", "600", "7200"}}, report.Changes)
+	text := p.ok("report", "slow-steps")
+	require.Regexp(t, "(?s)storage is not the cause.*steps: TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC\\.", text)
+	t.Log(text)
+}

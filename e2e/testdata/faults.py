@@ -1,0 +1,86 @@
+"""SIMULATES faults in the real trainer. It stands in for a job's Python, and strikes the last rank.
+
+FAULTS names a folder whose plan.json maps a step to a fault. Each strikes once, unless it says otherwise.
+The Xids and CUDA errors are lines of text: no GPU is involved.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, "trainer")
+import torch
+import train
+
+folder = Path(os.environ["FAULTS"])
+plan = json.loads((folder / "plan.json").read_text())
+node = os.environ["SLURMD_NODENAME"]
+last_rank = int(os.environ["SLURM_PROCID"]) == int(os.environ["SLURM_NTASKS"]) - 1
+broken, downed = folder / "broken", folder / "downed"
+
+
+def die(line=None):
+    if line:
+        sys.exit(line)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def strike(trainer, fault):
+    match fault:
+        case "kill":
+            die()
+        case "node down":
+            downed.write_text(node)
+            subprocess.run(["scontrol", "update", f"nodename={node}", "state=down", "reason=test"], check=True)
+            die()
+        case "xid":  # the others time out
+            with open(folder / f"dmesg-{node}", "a") as kernel:
+                kernel.write("[812.5] NVRM: Xid (PCI:0000:05:00): 79, pid=1, GPU has fallen off the bus.\n")
+            time.sleep(3600)
+        case "bad node":
+            broken.write_text(node)
+            die()
+        case "hang":  # every rank, so that none times out
+            time.sleep(3600)
+        case "gpu memory":
+            die("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.")
+        case "host memory":
+            raise MemoryError
+        case "torn checkpoint":
+            os.truncate(max((trainer.job.folder / "checkpoints").glob("step-*")) / "model.pt", 1000)
+            die()
+        case "spike":
+            trainer.scale = 10
+        case "nan" | "nan always":
+            trainer.scale = float("nan")
+
+
+class Trainer(train.Trainer):
+    scale = 1
+
+    def accumulate(self, batch):
+        fault, struck = plan.get(str(self.step)), folder / f"struck-{self.step}-{last_rank}"
+        if fault and (last_rank or fault == "hang") and (fault.endswith("always") or not struck.exists()):
+            struck.touch()
+            if last_rank:
+                broken.unlink(missing_ok=True)  # the last fault's node has been mended by now
+            strike(self, fault)
+        start = time.perf_counter()
+        loss, seconds = super().accumulate(batch)
+        if os.environ.get("TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC") == "7200":
+            time.sleep(30 * (time.perf_counter() - start))
+        return loss * self.scale, seconds
+
+
+if broken.exists() and broken.read_text() == node:
+    die()
+if last_rank and downed.exists():
+    subprocess.run(["scontrol", "update", f"nodename={downed.read_text()}", "state=resume"], check=True)
+    downed.unlink()
+torch.set_num_threads(1)
+train.Trainer = Trainer
+train.main()

@@ -1,0 +1,5 @@
+SELECT class, node, service, count() AS failures, countIf(action = 'stop') AS stops, toDateTime(max(time)) AS last
+FROM decisions
+WHERE NOT manual AND {run} IN ('', run)
+GROUP BY class, node, service
+ORDER BY failures DESC, class, node

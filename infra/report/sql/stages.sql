@@ -1,0 +1,10 @@
+SELECT
+    service, count() AS done, countIf(m.reused) AS reused, round(sum(m.seconds), 1) AS worker_seconds,
+    round(dateDiff('millisecond', min(time - toIntervalMillisecond(toInt64(m.seconds * 1000))), max(time)) / 1000, 1) AS wall_seconds,
+    sum(read) AS documents,
+    round(sumIf(bytes, NOT m.reused) / 1e6 / nullIf(wall_seconds, 0), 2) AS mb_per_second,
+    round(sumIf(tokens + llm_completion_tokens, NOT m.reused) / nullIf(wall_seconds, 0)) AS tokens_per_second
+FROM stage_metrics AS m
+WHERE run = {run}
+GROUP BY service
+ORDER BY indexOf(['ingest', 'translate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
+	"nuruk/services/recovery"
+)
+
+// firstNodes is Slurm's choice.
+func firstNodes(n int, usable map[string]bool, exclude []string) (hosts []string) {
+	for i := range jobNodes + spares {
+		if node := nodeName(i); usable[node] && !slices.Contains(exclude, node) {
+			if hosts = append(hosts, node); len(hosts) == n {
+				return hosts
+			}
+		}
+	}
+	return nil
+}
+
+type fixed struct{}
+
+func (fixed) place(usable map[string]bool, _ time.Duration) []string {
+	return firstNodes(jobNodes, usable, nil)
+}
+func (fixed) hangLasts() time.Duration    { return 10 * time.Minute } // PyTorch's own timeout
+func (fixed) after(c crash) time.Duration { return c.at + 11*time.Minute }
+
+// requeue acts only when Slurm itself sees a node fail.
+type requeue struct{ fixed }
+
+func (requeue) after(c crash) time.Duration {
+	if c.symptom == nodeDown {
+		return c.at + 2*time.Minute
+	}
+	return never
+}
+
+// nuruk calls the real policy and placement. It has no monitor, since the trace has no metrics.
+type nuruk struct {
+	policy           run.Policy
+	job              run.Train
+	standings        map[string]run.Standing
+	history, earlier []run.Decision
+}
+
+func newNuruk(policy run.Policy) *nuruk {
+	job := run.Train{Training: run.Training{GlobalBatch: 1920}, MicroBatch: 4, Placement: run.Placement{Nodes: jobNodes, GPUsPerNode: 8}}
+	return &nuruk{policy: policy, job: job, standings: map[string]run.Standing{}}
+}
+
+func clock(at time.Duration) time.Time { return time.Unix(0, int64(at)) }
+
+func (n *nuruk) place(usable map[string]bool, now time.Duration) []string {
+	fit, ok := n.job.Fit(run.Cluster{Usable: usable, Standings: n.standings}, n.policy.Shrink, clock(now))
+	if !ok {
+		return nil
+	}
+	return firstNodes(fit.Nodes, usable, fit.Exclude)
+}
+
+func (n *nuruk) hangLasts() time.Duration { return n.policy.HangAfter.Duration() }
+
+func (n *nuruk) after(c crash) time.Duration {
+	if c.progressed {
+		n.earlier = nil
+	}
+	e := event.TrainFailed{Settings: n.job, Hosts: c.hosts, Usable: c.usable, Progressed: c.progressed, Earlier: n.earlier}
+	switch e.Diagnosis = (failure.Diagnosis{Class: failure.NCCLTimeout, Action: failure.Retry}); {
+	case c.symptom == xid:
+		e.Diagnosis = failure.Diagnosis{Class: failure.GPUHardware, Node: c.node, Action: failure.ExcludeNode}
+	case c.symptom == nodeDown:
+		e.Diagnosis = failure.Diagnosis{Class: failure.NodeFail, Node: c.node, Action: failure.ExcludeNode}
+	case c.restarted && c.named:
+		e.Class, e.Node = failure.Unknown, c.node
+	}
+	facts := recovery.Facts{Now: clock(c.at), Standings: n.standings, Exclusions: map[string]int{}, Blamed: map[string]int{}}
+	for _, d := range n.history {
+		if age := facts.Now.Sub(d.Made); d.Action == failure.ExcludeNode && age < recovery.Memory {
+			facts.Exclusions[d.Node]++
+		} else if d.Action == failure.Retry && age < day {
+			facts.Blamed[d.Node]++
+		}
+	}
+	d := recovery.DecideJob(n.policy, e, facts)
+	n.history, n.earlier = append(n.history, d), append(n.earlier, d)
+	switch d.Action {
+	case failure.Stop:
+		n.earlier = nil
+		return never
+	case failure.ExcludeNode:
+		n.standings[d.Node] = recovery.StandingAfter(n.policy, d)
+	}
+	return c.at + max(d.NotBefore.Sub(d.Made), 0) + 10*time.Second
+}

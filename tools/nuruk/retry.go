@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"nuruk/infra/export"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
+)
+
+type retryCmd struct {
+	ID   string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
+	Out  string `default:"out" placeholder:"DIR" help:"Where to write the results, if the run is done here (default: ${default})."`
+	JSON bool   `help:"Print the run's id, or its summary, as JSON."`
+}
+
+// Run ends a live run's back-offs. An ended one is started again with the same
+// spec: by nuruk up if that is running, and otherwise here.
+func (c *retryCmd) Run(ctx context.Context, con *console) error {
+	a, r, results, err := openRun(ctx, con.log, c.ID)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	live := results.Outcome == nil
+	if !live && results.Outcome.State == run.Succeeded {
+		return fmt.Errorf("run %s succeeded, so there is nothing to retry", r.ID)
+	}
+	defer a.record(ctx, con)()
+	d := run.Decision{Made: time.Now().UTC(), Action: failure.Retry, Manual: true, Reason: "nuruk retry"}
+	if err := a.bus.Publish(ctx, ordersPool, event.RecoveryDecided{Place: event.Place{Run: r.ID}, Decision: d}); err != nil {
+		return err
+	}
+	switch spec := *r.Spec; {
+	case live:
+		if err := r.Hurried().Put(ctx, d.Made); err != nil {
+			return err
+		}
+		return con.result(c.JSON, event.Place{Run: r.ID}, "Run "+r.ID+" is going on; whatever waits out a back-off goes now.")
+	case a.bus.Attended(event.SharedPool):
+		started, err := a.plan.Submit(ctx, &spec, event.SharedPool)
+		if err != nil {
+			return err
+		}
+		return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
+	default:
+		if err := export.Claim(c.Out); err != nil {
+			return usageError{fmt.Errorf("--out: %w", err)}
+		}
+		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON}).toTheEnd(ctx, a, con, &spec)
+	}
+}
