@@ -64,7 +64,11 @@ func newProject(t *testing.T) *project {
 		}
 	}
 	p.env = append(p.env, p.mark())
-	t.Cleanup(p.waitForNoProcess)
+	t.Cleanup(func() {
+		if !t.Failed() {
+			p.waitForNoProcess()
+		}
+	})
 	return p
 }
 
@@ -100,7 +104,7 @@ func (p *project) waitForNoProcess() {
 
 func (p *project) waitFor(what string, condition func() bool) {
 	p.t.Helper()
-	require.Eventually(p.t, condition, 5*time.Minute, 10*time.Millisecond, "waiting for %s", what)
+	require.Eventually(p.t, condition, 3*time.Minute, 10*time.Millisecond, "waiting for %s", what)
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
@@ -191,6 +195,11 @@ func (p *project) start(args ...string) *command {
 	c := p.command(args...)
 	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(p.t, c.Start())
+	p.t.Cleanup(func() {
+		if p.t.Failed() && c.ProcessState == nil {
+			p.t.Logf("%s said:\n%s", c.Args, &c.stderr)
+		}
+	})
 	return c
 }
 

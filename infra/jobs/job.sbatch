@@ -18,7 +18,8 @@ export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 if [ -n "${SLURM_CPUS_PER_TASK:-}" ]; then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
 
 # Each node's kernel lines, which tell of Xids, if this user may read them.
-srun --overlap --ntasks={{.Nodes}} --ntasks-per-node=1 --output=kernel-%N.txt dmesg --follow-new 2>/dev/null &
+srun --overlap --ntasks={{.Nodes}} --ntasks-per-node=1 \
+  sh -c 'exec dmesg --follow-new >"kernel-$SLURMD_NODENAME.txt" 2>&1' >/dev/null 2>&1 &
 {{if .Scratch}}
 srun --label --ntasks={{.Nodes}} --ntasks-per-node=1 mkdir -p {{word .Scratch}}
 srun --label --ntasks={{.Nodes}} --ntasks-per-node=1 {{words .Launcher}} -u -X utf8 \

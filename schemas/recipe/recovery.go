@@ -23,7 +23,7 @@ type Recovery struct {
 	Spike float64 `json:"spike,omitzero"`
 	// How many steps to skip where the loss goes wrong twice. Default: 10.
 	SkipSteps int `json:"skip_steps,omitzero"`
-	// How long a bad node is excluded. It doubles with each other exclusion in the last week. Default: 15m.
+	// How long a bad node is excluded. It doubles with each other exclusion in the last week. Default: 4h.
 	ExcludeFor Duration `json:"exclude_for,omitzero"`
 	// How long after that it is used only if it is needed. Default: 168h.
 	Probation Duration `json:"probation,omitzero"`
@@ -39,7 +39,7 @@ func (r *Recovery) setDefaults() {
 	r.Attempts, r.Resends, r.Backoff = cmp.Or(r.Attempts, 6), cmp.Or(r.Resends, new(3)), cmp.Or(r.Backoff, Duration(5*time.Second))
 	r.HangAfter, r.StartWithin = cmp.Or(r.HangAfter, Duration(15*time.Minute)), cmp.Or(r.StartWithin, Duration(2*time.Hour))
 	r.Spike, r.SkipSteps = cmp.Or(r.Spike, 1.5), cmp.Or(r.SkipSteps, 10)
-	r.ExcludeFor, r.Probation = cmp.Or(r.ExcludeFor, Duration(15*time.Minute)), cmp.Or(r.Probation, Duration(168*time.Hour))
+	r.ExcludeFor, r.Probation = cmp.Or(r.ExcludeFor, Duration(4*time.Hour)), cmp.Or(r.Probation, Duration(168*time.Hour))
 	r.MaxExcluded, r.Shrink = cmp.Or(r.MaxExcluded, 0.25), cmp.Or(r.Shrink, new(true))
 }
 

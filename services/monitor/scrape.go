@@ -86,6 +86,7 @@ func (t Target) scrape(ctx context.Context) ([]Sample, error) {
 
 // labels leaves out those that Prometheus adds, so that a series is the same however it came.
 func labels(metric model.Metric) string {
+	metric = metric.Clone()
 	for _, name := range []model.LabelName{model.MetricNameLabel, model.InstanceLabel, model.JobLabel} {
 		delete(metric, name)
 	}
