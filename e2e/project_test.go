@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -52,6 +53,7 @@ type project struct {
 	dir    string
 	binary string
 	env    []string
+	going  atomic.Pointer[command] // a nuruk run that is yet to be waited for
 }
 
 func newProject(t *testing.T) *project {
@@ -104,7 +106,11 @@ func (p *project) waitForNoProcess() {
 
 func (p *project) waitFor(what string, condition func() bool) {
 	p.t.Helper()
-	require.Eventually(p.t, condition, 3*time.Minute, 10*time.Millisecond, "waiting for %s", what)
+	for deadline := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(20 * time.Millisecond) {
+		going := p.going.Load()
+		failed := going != nil && strings.Contains(going.stderr.String(), "nuruk: run ")
+		require.False(p.t, failed && !condition() || time.Now().After(deadline), "waiting for %s", what)
+	}
 }
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
@@ -195,6 +201,9 @@ func (p *project) start(args ...string) *command {
 	c := p.command(args...)
 	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(p.t, c.Start())
+	if args[0] == "run" {
+		p.going.Store(c)
+	}
 	p.t.Cleanup(func() {
 		if p.t.Failed() && c.ProcessState == nil {
 			p.t.Logf("%s said:\n%s", c.Args, &c.stderr)
@@ -211,6 +220,7 @@ func (p *project) signal(c *command, signal syscall.Signal) {
 func (p *project) wait(c *command, status int) *command {
 	p.t.Helper()
 	_ = c.Wait()
+	p.going.CompareAndSwap(c, nil)
 	require.Equal(p.t, status, c.ProcessState.ExitCode(), "%s\n%s%s", c.Args, &c.stdout, &c.stderr)
 	return c
 }

@@ -83,14 +83,14 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 
 func TestALossThatGoesWrong(t *testing.T) {
 	testbed.StartSlurm(t)
-	p := newFaultyProject(t, "steps: 200", "skip_steps: 4", map[int]string{12: "nan always", 32: "spike"})
+	p := newFaultyProject(t, "steps: 150", "skip_steps: 4", map[int]string{12: "nan always", 42: "spike"})
 	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 32, global_batch: 2, micro_batch: 2, validation: 0")
 	p.edit("checkpoint_every: 1000", "checkpoint_every: 10, keep_checkpoints: 20")
 	p.run()
 	require.Equal(t, "roll_back; skip_batches; roll_back", p.query("SELECT action FROM decisions ORDER BY time"))
-	require.Equal(t, "0; 10; 0; 30", p.query("SELECT from_step FROM train_attempts ORDER BY attempt"))
+	require.Equal(t, "0; 10; 0; 40", p.query("SELECT from_step FROM train_attempts ORDER BY attempt"))
 	require.Equal(t, []int{10, 11, 12, 13}, p.summary().Train.Skipped)
-	require.NotEmpty(t, p.glob(".nuruk/work/trainings/*/checkpoints/aside-3-step-*40"))
+	require.NotEmpty(t, p.glob(".nuruk/work/trainings/*/checkpoints/aside-3-step-*50"))
 }
 
 func TestAUsersErrorWaitsForAPerson(t *testing.T) {
@@ -125,7 +125,7 @@ func TestAUsersErrorWaitsForAPerson(t *testing.T) {
 // The slowness is SIMULATED: the wrapper sleeps when the variable has that value.
 func TestTheReportNamesTheVariableThatSlowedTheSteps(t *testing.T) {
 	testbed.StartSlurm(t)
-	p := newFaultyProject(t, "steps: 100000, env: {NCCL_DEBUG: WARN}", "", nil)
+	p := newFaultyProject(t, "steps: 100000, env: {NCCL_DEBUG: WARN}", "", map[int]string{})
 	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 8, global_batch: 1, micro_batch: 1, validation: 0")
 	running := p.start("run", "recipe.yaml")
 	p.waitFor("fast steps", func() bool { return p.trainedSteps() > 20 })

@@ -87,7 +87,7 @@ func (p Program) watch(ctx context.Context, job *worker.Job) (run.JobEnd, error)
 		// An order that fails is given again.
 		switch order := p.steer(status.JobEnd); {
 		case order == Kill:
-			_, _ = slurm.Do(ctx, "scancel", "--signal=KILL", status.Job)
+			_ = j.Kill(ctx)
 		case order == MakeWay:
 			_, _ = j.Stop(ctx, true)
 		case err != nil:

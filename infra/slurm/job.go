@@ -212,3 +212,14 @@ func (j Job) Stop(ctx context.Context, patience bool) (live bool, err error) {
 	})
 	return live, err
 }
+
+// Kill ends a hung job's steps at once. Cancelling the job would give them half a minute to no purpose.
+func (j Job) Kill(ctx context.Context) error {
+	out, err := Do(ctx, "squeue", "--noheader", "--steps", "--jobs="+j.ID(), "--format=%i")
+	steps := slices.DeleteFunc(strings.Fields(out), func(step string) bool { return strings.HasSuffix(step, ".batch") || strings.HasSuffix(step, ".extern") })
+	if len(steps) > 0 {
+		_, err = Do(ctx, "scancel", append([]string{"--signal=KILL"}, steps...)...)
+	}
+	_, cancelErr := Do(ctx, "scancel", j.ID())
+	return errors.Join(err, cancelErr)
+}
