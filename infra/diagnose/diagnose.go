@@ -27,7 +27,7 @@ type Reader struct {
 	best    finding
 	since   int  // the steps since best
 	closing bool // ranks are being killed because one failed
-	Stepped bool // some log shows a training step
+	stepped bool // some log shows a training step
 
 	lastHost string // in torchrun's summary
 }
@@ -80,10 +80,11 @@ func (r *Reader) take(text, node string) bool {
 	if nanSteps(line) {
 		line = "loss: nan"
 	} else if isStep(line) {
-		r.Stepped = true
-		if r.since++; r.best.weight <= hint || r.since > survived {
+		// What went wrong before the first step did not stop the job from starting.
+		if r.since++; r.best.weight <= hint || r.since > survived || !r.stepped && r.best.class == failure.UserError {
 			r.best, r.closing = finding{rule: &rule{}}, false
 		}
+		r.stepped = true
 		return false
 	}
 	r.learn(text)

@@ -67,7 +67,7 @@ func Job(log string, end run.JobEnd, stepped bool) failure.Diagnosis {
 		return byState(failure.Unknown, failure.Retry, "it left no log; every node must see the workdir at the same path")
 	case d.Class == failure.None:
 		return byState(failure.Unknown, failure.Retry, "")
-	case weight == symptom && d.Class == failure.UserError && (stepped || r.Stepped):
+	case weight == symptom && d.Class == failure.UserError && (stepped || r.stepped):
 		d.Class, d.Action = failure.Unknown, failure.Retry // the same code and settings have been training
 	}
 	return d

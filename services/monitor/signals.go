@@ -99,6 +99,11 @@ func Read(samples []Sample) map[string]*Reading {
 		}
 		slot.Value, slot.Time = s.Value, s.Time
 	}
+	for _, r := range readings {
+		if r[Xid].Time.IsZero() { // the series may appear only with a GPU's first Xid
+			r[Xid].Time = r[Temperature].Time
+		}
+	}
 	return readings
 }
 

@@ -42,9 +42,6 @@ func pauseAfter(p run.Policy, n int) time.Duration {
 func DecideWork(p run.Policy, e event.WorkFailed, at time.Time) run.Decision {
 	found := diagnose.Message(e.Error)
 	d := run.Decision{Made: at, Action: failure.Stop, Class: found.Class, Reason: e.Error}
-	if e.Permanent && d.Class == failure.Unknown {
-		d.Class = failure.UserError
-	}
 	if !e.Permanent && e.Round < p.Resends && cmp.Or(p.On[d.Class], found.Action) != failure.Stop {
 		pause := pauseAfter(p, e.Round)
 		d.Action, d.NotBefore = failure.Retry, at.Add(pause)

@@ -41,12 +41,14 @@ type bookmark struct {
 	High int     `json:"high"`
 }
 
-// spikeSteps is how long a high loss must last, since most spikes pass by themselves.
-const spikeSteps = 20
+const (
+	spikeSteps = 20   // how long a high loss must last, since most spikes pass by themselves
+	leastSpike = 0.25 // so that a loss near zero may wobble
+)
 
 func (b *bookmark) add(step event.Step, spike float64) {
 	b.Step = step.Step
-	if b.High >= spikeSteps || step.NaN || b.Mean > 0 && step.Loss > spike*b.Mean {
+	if step.NaN || b.Mean > 0 && step.Loss > max(spike*b.Mean, b.Mean+leastSpike) {
 		b.High++
 	} else {
 		b.Mean, b.High = 0.95*cmp.Or(b.Mean, step.Loss)+0.05*step.Loss, 0

@@ -114,10 +114,24 @@ func (t *training) review(ctx context.Context, a *jobFile, job run.JobEnd) (reas
 		return own[excluded] + " is excluded"
 	case own != nil && fits && fit.Nodes > a.Settings.Nodes:
 		return fmt.Sprintf("%d nodes can be had again", fit.Nodes)
-	case own == nil && fits && (fit.Nodes != a.Settings.Nodes || !slices.Equal(fit.Exclude, a.Settings.Exclude)):
+	case own == nil && fits && (fit.Nodes != a.Settings.Nodes || outdated(a.Settings, cluster)):
 		return "other nodes can be had than when it was submitted"
 	}
 	return ""
+}
+
+// outdated reports whether a pending job could get an excluded node, or could not get
+// enough. Nothing less is worth its place in the queue.
+func outdated(job run.Train, cluster run.Cluster) bool {
+	open := 0
+	for node, usable := range cluster.Usable {
+		if usable && !slices.Contains(job.Exclude, node) {
+			if open++; cluster.Standings[node].Excluded(time.Now()) {
+				return true
+			}
+		}
+	}
+	return open < job.Nodes
 }
 
 func (t *training) fit(a *jobFile, cluster run.Cluster) (run.Train, bool) {

@@ -5,13 +5,20 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"nuruk/infra/ledger"
 	"nuruk/infra/python"
 	"nuruk/infra/testbed"
+	"nuruk/infra/worker"
 	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 func TestTheTrainersOwnTests(t *testing.T) {
@@ -46,4 +53,32 @@ func TestTheFollowerPublishesEachWholeLineOnce(t *testing.T) {
 		event.TrainValidated{Step: 2, Loss: 3},
 		event.TrainStepped{Steps: []event.Step{{Step: 3}}},
 	}, got)
+}
+
+func TestOnlyALastingSpikeCounts(t *testing.T) {
+	policy := run.PolicyOf(recipe.DefaultRecovery())
+	fault := func(stretches ...[]float64) *failure.Diagnosis {
+		mark := bookmark{At: time.Now()}
+		for i, loss := range slices.Concat(stretches...) {
+			mark.add(event.Step{Step: i + 1, Loss: loss}, policy.Spike)
+		}
+		return new(jobFile).fault(mark, policy)
+	}
+	steps := func(n int, loss float64) []float64 { return slices.Repeat([]float64{loss}, n) }
+	require.Equal(t, 101, fault(steps(100, 3), steps(25, 5)).Step)
+	require.Nil(t, fault(steps(100, 3), steps(19, 9)))
+	require.Nil(t, fault(steps(100, 3), steps(50, 9), steps(1, 3)), "it passed while nobody watched")
+	require.Nil(t, fault(steps(100, 0.01), steps(50, 0.1)))
+}
+
+func TestARollbackStartsAfreshOnlyInATrainingsFirstCheckpoints(t *testing.T) {
+	for _, c := range [][2][]int{{{10, 20, 30}, nil}, {{20, 30}, {20}}} {
+		folder := torch(t.TempDir())
+		for _, step := range c[0] {
+			require.NoError(t, os.MkdirAll(folder.checkpoint(step), 0o700))
+		}
+		job := &worker.Job{Run: &ledger.Run{Spec: &run.Spec{Train: &run.Train{CheckpointEvery: 10}}}}
+		require.NoError(t, (&training{framework: folder, job: job}).setAside(5, 1))
+		require.Equal(t, c[1], folder.saved())
+	}
 }

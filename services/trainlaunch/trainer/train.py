@@ -139,6 +139,8 @@ class Trainer:
             slowest_seconds=forward.max().item(),
             slowest_node=self.nodes[int(forward.argmax())],
         )
+        if self.job.rank == 0:
+            print(f"step {self.step}, loss: {loss:.4f}")
         if asked:
             SAVE_NOW.unlink()
         return bool(stops.any()), bool(asks.any())
