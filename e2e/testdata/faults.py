@@ -78,8 +78,8 @@ class Trainer(train.Trainer):
 
 if broken.exists() and broken.read_text() == node:
     die()
-if last_rank and downed.exists():
-    subprocess.run(["scontrol", "update", f"nodename={downed.read_text()}", "state=resume"], check=True)
+if last_rank and downed.exists():  # unless it has come back by itself
+    subprocess.run(["scontrol", "update", f"nodename={downed.read_text()}", "state=resume"], capture_output=True)
     downed.unlink()
 torch.set_num_threads(1)
 train.Trainer = Trainer

@@ -23,7 +23,7 @@ func readEndpoints(path string) (endpoints []string, err error) {
 	endpoints = []string{}
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		for _, pattern := range strings.Fields(line) {
+		for pattern := range strings.FieldsSeq(line) {
 			more, lineErr := recipe.Endpoints(pattern)
 			if endpoints = append(endpoints, more...); lineErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s:%d: %w", path, i+1, lineErr))

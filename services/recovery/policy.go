@@ -110,6 +110,8 @@ func (c *jobCase) suspect() {
 		c.Node, c.grounds = warned[0], fmt.Sprintf("the monitor warned of %s; ", c.Warnings[warned[0]])
 	case c.Node == "" || len(c.job.Hosts) < 2: // with one node, every failure is on it
 		return
+	case slices.ContainsFunc(c.job.Earlier, c.sameElsewhere): // it follows the job, so it is no node's fault
+		return
 	case len(c.job.Earlier) > 0 && c.job.Earlier[len(c.job.Earlier)-1].Node == c.Node:
 		c.grounds = "it failed there last time too; "
 	case c.Blamed[c.Node] >= 2:
@@ -120,6 +122,10 @@ func (c *jobCase) suspect() {
 		return
 	}
 	c.Action = failure.ExcludeNode
+}
+
+func (c *jobCase) sameElsewhere(d run.Decision) bool {
+	return d.Class == c.Class && d.Node != "" && d.Node != c.Node && !d.Progressed
 }
 
 func (c *jobCase) exclude() string {

@@ -61,6 +61,9 @@ func TestDecideJob(t *testing.T) {
 		{kill, func(s *scene) {
 			s.Standings = map[string]run.Standing{"n2": {Since: now, Until: now, Probation: now.Add(time.Hour)}}
 		}, f.ExcludeNode, "on probation"},
+		{kill, func(s *scene) {
+			s.Earlier = []run.Decision{{Class: f.Unknown, Action: f.ExcludeNode, Node: "n3"}, {Class: f.Unknown, Action: f.Retry, Node: "n2"}}
+		}, f.Retry, "retrying in 30s"},
 		{failed(f.OOMHost, "n2", f.Retry), earlier(1, run.Decision{Action: f.Retry, Node: "n2"}), f.Retry, ""},
 
 		{oom, nil, f.ReduceBatch, "micro batch 3"},

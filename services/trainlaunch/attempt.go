@@ -85,11 +85,12 @@ func (a *jobFile) program() jobs.Program {
 func (t *training) lastAttempt() (*jobFile, error) {
 	for _, n := range slices.Backward(stepsIn(filepath.Join(t.folder, "attempts"), "%d")) {
 		a, err := disk.ReadJSON[jobFile](filepath.Join(attemptDir(t.folder, n), "job.json"))
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if a != nil && a.Format > jobFormat {
+		case a != nil && a.Format > jobFormat:
 			return nil, worker.Permanent(fmt.Errorf("%s has format %d; upgrade nuruk", attemptDir(t.folder, n), a.Format))
-		} else if a != nil {
+		case a != nil:
 			a.Folder = t.folder // it may have been moved
 			return a, nil
 		}

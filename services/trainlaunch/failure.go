@@ -1,6 +1,7 @@
 package trainlaunch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,10 +128,8 @@ func (t *training) nextCourse(ctx context.Context, last *jobFile) (course, error
 	if d.MicroBatch > 0 {
 		c.MicroBatch = d.MicroBatch
 	}
-	if d.Action == failure.RollBack {
-		c.BadStep = f.Step
-	} else if d.Action == failure.SkipBatches {
-		c.Skip, c.Skips, c.BadStep = slices.Compact(slices.Sorted(slices.Values(append(c.Skip, d.Skip...)))), c.Skips+1, f.Step
+	if c.BadStep = cmp.Or(f.Step, c.BadStep); d.Action == failure.SkipBatches {
+		c.Skip, c.Skips = slices.Compact(slices.Sorted(slices.Values(append(c.Skip, d.Skip...)))), c.Skips+1
 	}
 	return c, t.setAside(d.BadFrom, last.Attempt)
 }

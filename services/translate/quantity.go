@@ -15,7 +15,7 @@ type quantity struct {
 }
 
 func (q quantity) equals(other quantity) bool {
-	return slices.ContainsFunc(q.values, func(value float64) bool { return other.mayBe(value) })
+	return slices.ContainsFunc(q.values, other.mayBe)
 }
 
 func (q quantity) mayBe(value float64) bool {

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from job import Job
+from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
 LOOPBACK = "127.0.0.1"
 
@@ -30,7 +31,7 @@ def join(job: Job) -> torch.device:
         if job.rank == 0:
             listener = socket.create_server((address, port)).detach()
     timeout = timedelta(seconds=job.settings["collective_timeout_seconds"])
-    store = dist.TCPStore(address, port, job.ranks, job.rank == 0, timeout, master_listen_fd=listener)
+    store = TCPStore(address, port, job.ranks, job.rank == 0, timeout, master_listen_fd=listener)
     dist.init_process_group(
         "nccl" if on_gpu else "gloo", store=store, rank=job.rank, world_size=job.ranks, timeout=timeout
     )

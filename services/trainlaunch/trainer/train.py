@@ -117,7 +117,9 @@ class Trainer:
         own = self.accumulate(batch)
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0).item()
         asked = self.job.rank == 0 and SAVE_NOW.exists()
-        losses, forward, waits, stops, asks = ranks.table(*own, data_wait, self.stop.is_set(), asked, device=self.device)
+        losses, forward, waits, stops, asks = ranks.table(
+            *own, data_wait, self.stop.is_set(), asked, device=self.device
+        )
         loss = losses.mean().item() if math.isfinite(norm) else math.nan
         self.note_loss("loss", loss)
         rate = learning_rate(self.step, self.training)

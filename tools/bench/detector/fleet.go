@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	nodes, spares = 63, 3
-	interval      = 30 * time.Second
-	perDay        = int(24 * time.Hour / interval)
+	nodes, spares                = 63, 3
+	interval                     = 30 * time.Second
+	restartsPerDay, faultsPerDay = 1.0, 1.0
+	perDay                       = int(24 * time.Hour / interval)
 )
 
 // The shapes of a fault, as large clusters report them. Their sizes are assumed.
@@ -103,9 +104,10 @@ func (f *fleet) step() {
 		}
 		f.fault = nil
 		f.restart()
-	case f.fault == nil && running && f.daily(1):
+	case f.fault != nil || !running:
+	case f.daily(restartsPerDay):
 		f.restart()
-	case f.fault == nil && running && f.daily(1):
+	case f.daily(faultsPerDay):
 		f.breakOne()
 	}
 	for _, n := range f.nodes {
@@ -147,11 +149,12 @@ func (f *fleet) measure(n *node) {
 			level[s] *= math.Pow(factor, strength)
 		}
 	}
-	if n.spare || f.tick < n.restartEnds {
+	switch {
+	case n.spare || f.tick < n.restartEnds:
 		apply(idle, 1)
-	} else if f.tick%60 < 3 { // nodes differ in how much they write, and the first writes for longer
+	case f.tick%60 < 3: // nodes differ in how much they write, and the first writes for longer
 		apply(checkpoint, f.between(0.7, 1.2))
-	} else if f.tick%60 < 5 && n == f.nodes[0] {
+	case f.tick%60 < 5 && n == f.nodes[0]:
 		apply(checkpoint, 1)
 	}
 	if f.daily(2) {
