@@ -40,7 +40,7 @@ type watched struct {
 	pasts      []past
 	deviations []float64
 	streak     int
-	warned     time.Time
+	warned     run.Warning
 }
 
 // A past is a node's usual difference from its peers in one signal, or its recent rise.
@@ -86,10 +86,10 @@ func (d *Detector) Observe(now time.Time, readings map[string]*Reading) (warning
 				node.before[source] = sample
 			}
 		}
-		if signs := d.judge(node); signs != nil && now.Sub(node.warned) > quietFor {
-			node.warned = now
+		if signs := d.judge(node); signs != nil && (now.Sub(node.warned.Time) > quietFor || !slices.Equal(signs, node.warned.Signals)) {
+			node.warned = run.Warning{Node: names[i], Time: now, Signals: signs}
 			clear(node.pasts) // so that one lasting change is one warning
-			warnings = append(warnings, run.Warning{Node: names[i], Time: now, Signals: signs})
+			warnings = append(warnings, node.warned)
 		}
 	}
 	return warnings
@@ -129,10 +129,10 @@ func (d *Detector) compare(s int, nodes []*watched, levels []float64) {
 		p, off := &node.pasts[s], levels[i]-usual-node.pasts[s].mean
 		noise := max(p.noise, spread, signal.floor)
 		switch {
-		case math.IsNaN(off) || d.unsettled > 1:
+		case d.unsettled == 1 && signal.source == Runnable && math.Abs(off) > math.Log(restartFactor): // it has joined the job, or left it
+			clear(node.pasts)
 			continue
-		case d.unsettled == 1 && math.Abs(off) > unusual*noise: // it has joined the job, or left it
-			p.mean += off
+		case math.IsNaN(off) || d.unsettled > 0:
 			continue
 		case p.seen >= learning:
 			node.deviations[s] = signal.bad * off / noise
