@@ -9,15 +9,17 @@ import (
 )
 
 func TestDoctorNamesTheNodeThatDiffers(t *testing.T) {
-	testbed.StartSlurm(t)
-	testbed.StandIn(t, "nvidia-smi", `#!/bin/bash
+	t.Parallel()
+	cluster := testbed.StartSlurm(t)
+	p := newProject(t)
+	p.env = append(p.env, cluster.Variable())
+	p.standIn("nvidia-smi", `#!/bin/bash
 case $SLURMD_NODENAME in
   n2) yes 570.86 | head -n 8 ;;
   n3) yes 580.65 | head -n 7 ;;
   *) yes 580.65 | head -n 8 ;;
 esac
 `)
-	p := newProject(t)
 	p.recipe(`llm: {model: m, endpoints: ["http://127.0.0.1:1/v1"]}
 corpora: [{name: a, path: a.jsonl, score: {rubric: edu}}]
 train: {model: qwen3-tiny, steps: 1, executor: slurm, gpus_per_node: 8, slurm: {python: /no/python}}`)

@@ -47,10 +47,11 @@ func scriptedGPU(t *testing.T) (address string, xid, scrapes *atomic.Int64) {
 }
 
 func TestAWarningBringsAnEarlyCheckpoint(t *testing.T) {
+	t.Parallel()
 	exporter := serve(t, "prometheus-node-exporter")
 	gpu, xid, scrapes := scriptedGPU(t)
 	cluster := testbed.StartSlurm(t)
-	p := newSlurmProject(t, "steps: 100000, executor: slurm")
+	p := newSlurmProject(t, cluster, "steps: 100000, executor: slurm")
 	p.edit("checkpoint_every: 1000", "checkpoint_every: 100000")
 	running := p.start("run", "recipe.yaml")
 	watching := p.start("monitor", "--interval", "1s", "--retention", "48h", "n1=http://"+exporter+"/metrics", "n1=http://"+gpu, "http://127.0.0.1:1")
@@ -76,6 +77,7 @@ func TestAWarningBringsAnEarlyCheckpoint(t *testing.T) {
 }
 
 func TestBackfillFromPrometheus(t *testing.T) {
+	t.Parallel()
 	p, start := newProject(t), time.Now()
 	gpu, xid, scrapes := scriptedGPU(t)
 	p.write("prometheus.yml", fmt.Sprintf("scrape_configs: [{job_name: all, scrape_interval: 1s, static_configs: [{targets: [%q, %q]}]}]", serve(t, "prometheus-node-exporter"), gpu))

@@ -16,20 +16,21 @@ import (
 // The rendered script runs on real Slurm. pyxis and Megatron-Bridge, which needs
 // a GPU, are stand-ins: see testdata/nemo.
 func TestNeMoWithAStandInForTheContainer(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
 	srun, err := exec.LookPath("srun")
 	require.NoError(t, err)
 	image, err := filepath.Abs("testdata/nemo")
 	require.NoError(t, err)
 	workdir := t.TempDir()
-	testbed.StandIn(t, "srun", fmt.Sprintf(`#!/bin/bash
+	p := newSlurmProject(t, cluster, fmt.Sprintf(`steps: 8, framework: nemo, executor: slurm, nodes: 2, gpus_per_node: 1, workdir: %s, env: {STAND_IN_EXITS_AT: "4"},
+  overrides: {optimizer.clip_grad: 0.5}, slurm: {container: "example.com#nemo:1", mounts: ["/data:/data:ro"]}`, workdir))
+	p.standIn("srun", fmt.Sprintf(`#!/bin/bash
 for arg; do
   case $arg in --*container-*) echo "$arg" >>pyxis.txt ;; *) kept+=("$arg") ;; esac
 done
 PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=%q PATH=%q:$PATH exec %q "${kept[@]}"
 `, image, filepath.Dir(string(testbed.Python(t, python.Torch()))), srun))
-	p := newSlurmProject(t, fmt.Sprintf(`steps: 8, framework: nemo, executor: slurm, nodes: 2, gpus_per_node: 1, workdir: %s, env: {STAND_IN_EXITS_AT: "4"},
-  overrides: {optimizer.clip_grad: 0.5}, slurm: {container: "example.com#nemo:1", mounts: ["/data:/data:ro"]}`, workdir))
 	p.edit("checkpoint_every: 1000", "checkpoint_every: 2, keep_checkpoints: 1")
 
 	s := p.run()
@@ -53,6 +54,7 @@ PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=%q PATH=%q:$PATH exec %q "${kept[@]}"
 }
 
 func TestTheReferenceRecipeShowsItsJobWithNothingAtHand(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	recipe, err := filepath.Abs("../examples/b200-15-nodes.yaml")
 	require.NoError(t, err)

@@ -49,11 +49,12 @@ func TestMain(m *testing.M) {
 
 // A project is a user's folder, with a name that needs quoting.
 type project struct {
-	t      *testing.T
-	dir    string
-	binary string
-	env    []string
-	going  atomic.Pointer[command] // a nuruk run that is yet to be waited for
+	t        *testing.T
+	dir      string
+	binary   string
+	standIns string
+	env      []string
+	going    atomic.Pointer[command] // a nuruk run that is yet to be waited for
 }
 
 func newProject(t *testing.T) *project {
@@ -65,13 +66,19 @@ func newProject(t *testing.T) *project {
 			p.env = append(p.env, variable)
 		}
 	}
-	p.env = append(p.env, p.mark())
+	p.standIns = t.TempDir()
+	p.env = append(p.env, p.mark(), "PATH="+p.standIns+":"+os.Getenv("PATH"))
 	t.Cleanup(func() {
 		if !t.Failed() {
 			p.waitForNoProcess()
 		}
 	})
 	return p
+}
+
+// standIn gives the project's commands and jobs a script under a program's name.
+func (p *project) standIn(name, script string) {
+	require.NoError(p.t, os.WriteFile(filepath.Join(p.standIns, name), []byte(script), 0o700))
 }
 
 // mark is in the environment of every process that the project's commands start.

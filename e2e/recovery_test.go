@@ -20,24 +20,40 @@ import (
 var campaign = flag.Bool("campaign", false, "inject three of each fault, in place of the short form")
 
 // newFaultyProject trains through testdata/faults.py, which SIMULATES the faults of a plan.
-func newFaultyProject(t *testing.T, keys, recovery string, plan map[int]string) *project {
+func newFaultyProject(t *testing.T, cluster *testbed.Cluster, keys, recovery string, plan map[int]string) *project {
 	dir := t.TempDir()
 	wrapper, err := filepath.Abs("testdata/faults.py")
 	require.NoError(t, err)
 	data, err := json.Marshal(plan)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "plan.json"), data, 0o600))
-	testbed.StandIn(t, "dmesg", fmt.Sprintf("#!/bin/sh\nfile=%q/dmesg-$SLURMD_NODENAME\ntouch $file\nexec tail -n 0 -f $file\n", dir))
-	testbed.StandIn(t, "faulty-python", fmt.Sprintf("#!/bin/sh\nFAULTS=%q exec %q -u -X utf8 %q\n", dir, testbed.Python(t, python.Torch()), wrapper))
-	p := newSlurmProject(t, keys+", executor: slurm, slurm: {python: faulty-python}")
+	p := newSlurmProject(t, cluster, keys+", executor: slurm, slurm: {python: faulty-python}")
+	p.standIn("faulty-python", fmt.Sprintf("#!/bin/sh\nFAULTS=%q exec %q -u -X utf8 %q\n", dir, testbed.Python(t, python.Torch()), wrapper))
+	p.standIn("dmesg", fmt.Sprintf("#!/bin/sh\nfile=%q/dmesg-$SLURMD_NODENAME\ntouch $file\nexec tail -n 0 -f $file\n", dir))
 	p.write("recipe.yaml", p.read("recipe.yaml")+"recovery: {"+recovery+"}")
 	return p
 }
 
+// gaps are times, so they are logged and not asserted.
+func (p *project) gaps() (gaps []float64) {
+	attempts := p.glob(".nuruk/work/trainings/*/attempts/*")
+	for i := 1; i < len(attempts); i++ {
+		ended, endErr := os.Stat(attempts[i-1] + "/job.exit")
+		if endErr != nil { // its node went down
+			ended, endErr = os.Stat(attempts[i-1] + "/log.txt")
+		}
+		submitted, err := os.Stat(attempts[i] + "/job.id")
+		if endErr == nil && err == nil {
+			gaps = append(gaps, submitted.ModTime().Sub(ended.ModTime()).Seconds())
+		}
+	}
+	return gaps
+}
+
 func TestFailuresRecoverByThemselves(t *testing.T) {
-	testbed.StartSlurm(t)
+	cluster := testbed.StartSlurm(t)
 	decided := map[string]string{
-		"kill": "unknown", "node down": "node_fail exclude_node", "xid": "gpu_hardware exclude_node", "bad node": "unknown", "hang": "nccl_timeout retry",
+		"kill": "unknown", "node down": "node_fail (exclude_node|retry .*max_excluded)", "xid": "gpu_hardware (exclude_node|retry .*max_excluded)", "bad node": "unknown", "hang": "nccl_timeout retry",
 		"nan": "nan_loss roll_back", "gpu memory": "oom_gpu reduce_batch", "host memory": "oom_host retry", "torn checkpoint": "unknown",
 	}
 	faults := []string{"xid", "gpu memory", "bad node", "hang"}
@@ -50,40 +66,30 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 	}
 	keys := fmt.Sprintf("steps: %d, lr: 1e-3", 4*len(faults)+4)
 	const batch, everyTwo = "global_batch: 16, micro_batch: 8", "checkpoint_every: 2"
-	calm := newSlurmProject(t, keys)
-	p := newFaultyProject(t, keys+", nodes: 2, collective_timeout: 8s", "hang_after: 12s, exclude_for: 20s, probation: 1s, max_excluded: 0.7", plan)
+	calm := newSlurmProject(t, cluster, keys)
+	p := newFaultyProject(t, cluster, keys+", nodes: 2, collective_timeout: 8s", "hang_after: 12s, exclude_for: 20s, probation: 1s, max_excluded: 0.7", plan)
 	for _, each := range []*project{calm, p} {
 		each.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 16, "+batch+", validation: 0")
 		each.edit("checkpoint_every: 1000", everyTwo)
 	}
 	want, got := calm.run(), p.run()
 	t.Log("\n", p.ok("report", "decisions"), p.ok("report", "retries"), p.ok("report", "training-time"), p.ok("report", "exclusions"))
+	t.Logf("last loss %v, and undisturbed %v; seconds from each job's end to the next sbatch: %.1f", got.Train.LastLoss, want.Train.LastLoss, p.gaps())
 
 	require.InDelta(t, want.Train.LastLoss, got.Train.LastLoss, lossTolerance)
 	require.Equal(t, fmt.Sprint(len(faults), " 1 0"), p.query("SELECT count(), avg(recovered), sum(manual) FROM retry_chains"))
-	for i, first := range strings.Split(p.query("SELECT d.class, action FROM retry_chains AS c JOIN decisions AS d ON d.attempt = c.chain ORDER BY chain"), "; ") {
-		require.True(t, strings.HasPrefix(first, decided[faults[i]]), "%s was met as %s", faults[i], first)
+	for i, first := range strings.Split(p.query("SELECT d.class, action, replaceAll(reason, ';', '') FROM retry_chains AS c JOIN decisions AS d ON d.attempt = c.chain ORDER BY chain"), "; ") {
+		require.Regexp(t, "^"+decided[faults[i]], first, faults[i])
 	}
 	require.Equal(t, "1", p.query("SELECT count() > 0 FROM node_exclusions WHERE class = 'unknown'"), "the node that fails every time")
 	require.Equal(t, "1", p.query("SELECT count() = (SELECT count() FROM failures) FROM decisions"), "one decision for each failure")
 	require.Equal(t, "1", p.query("SELECT effective BETWEEN 0.001 AND 1 FROM training_time"))
-
-	// This is logged and not asserted, since it is a time.
-	var gaps []float64
-	attempts := p.glob(".nuruk/work/trainings/*/attempts/*")
-	for i := 1; i < len(attempts); i++ {
-		ended, endErr := os.Stat(attempts[i-1] + "/log.txt")
-		submitted, err := os.Stat(attempts[i] + "/job.id")
-		if endErr == nil && err == nil {
-			gaps = append(gaps, submitted.ModTime().Sub(ended.ModTime()).Seconds())
-		}
-	}
-	t.Logf("seconds from a job's last line to the next sbatch: %.1f; last loss %v, and undisturbed %v", gaps, got.Train.LastLoss, want.Train.LastLoss)
 }
 
 func TestALossThatGoesWrong(t *testing.T) {
-	testbed.StartSlurm(t)
-	p := newFaultyProject(t, "steps: 150", "skip_steps: 4", map[int]string{12: "nan always", 42: "spike"})
+	t.Parallel()
+	cluster := testbed.StartSlurm(t)
+	p := newFaultyProject(t, cluster, "steps: 150", "skip_steps: 4", map[int]string{12: "nan always", 42: "spike"})
 	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 32, global_batch: 2, micro_batch: 2, validation: 0")
 	p.edit("checkpoint_every: 1000", "checkpoint_every: 10, keep_checkpoints: 20")
 	p.run()
@@ -94,9 +100,10 @@ func TestALossThatGoesWrong(t *testing.T) {
 }
 
 func TestAUsersErrorWaitsForAPerson(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
-	testbed.StandIn(t, "mended-later", fmt.Sprintf("#!/bin/sh\n[ -n \"$MENDED\" ] && exec %q \"$@\"\nexec python3 -c 'import no_such_module'\n", testbed.Python(t, python.Torch())))
-	p := newSlurmProject(t, "steps: 2, executor: slurm, slurm: {python: mended-later}")
+	p := newSlurmProject(t, cluster, "steps: 2, executor: slurm, slurm: {python: mended-later}")
+	p.standIn("mended-later", fmt.Sprintf("#!/bin/sh\n[ -n \"$MENDED\" ] && exec %q \"$@\"\nexec python3 -c 'import no_such_module'\n", testbed.Python(t, python.Torch())))
 	require.Regexp(t, "user_error.*No module named 'no_such_module'; mend the .*log.txt", p.fails(1, "run", "recipe.yaml"))
 	require.Equal(t, []string{"FAILED"}, cluster.Jobs())
 	require.Contains(t, p.ok("diagnose", p.glob(".nuruk/work/trainings/*/attempts/0001")[0], "--json"), `"class": "user_error"`)
@@ -124,8 +131,9 @@ func TestAUsersErrorWaitsForAPerson(t *testing.T) {
 
 // The slowness is SIMULATED: the wrapper sleeps when the variable has that value.
 func TestTheReportNamesTheVariableThatSlowedTheSteps(t *testing.T) {
-	testbed.StartSlurm(t)
-	p := newFaultyProject(t, "steps: 100000, env: {NCCL_DEBUG: WARN}", "", map[int]string{})
+	t.Parallel()
+	cluster := testbed.StartSlurm(t)
+	p := newFaultyProject(t, cluster, "steps: 100000, env: {NCCL_DEBUG: WARN}", "", map[int]string{})
 	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 8, global_batch: 1, micro_batch: 1, validation: 0")
 	running := p.start("run", "recipe.yaml")
 	p.waitFor("fast steps", func() bool { return p.trainedSteps() > 20 })

@@ -19,8 +19,9 @@ import (
 const lossTolerance = 1e-4
 
 // newSlurmProject takes the keys of train that a test decides.
-func newSlurmProject(t *testing.T, keys string) *project {
+func newSlurmProject(t *testing.T, cluster *testbed.Cluster, keys string) *project {
 	p := newTrainingProject(t)
+	p.env = append(p.env, cluster.Variable())
 	p.edit("steps: 40", keys)
 	p.edit("micro_batch: 2", "micro_batch: 1")
 	return p
@@ -48,12 +49,13 @@ func lastJob(cluster *testbed.Cluster) string {
 }
 
 func TestTrainingOnTwoNodes(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
-	alone := newSlurmProject(t, "steps: 24")
+	alone := newSlurmProject(t, cluster, "steps: 24")
 	want := alone.run()
 
 	t.Run("it matches one process, and is evaluated", func(t *testing.T) {
-		p := newSlurmProject(t, `steps: 24, executor: slurm, nodes: 2, local_data: LOCAL, env: {ODD: "a 'b' \"c\" $HOME 한글"}, slurm: {partition: main, time: "30:00", flags: ['--comment=it''s "odd" #1']}`)
+		p := newSlurmProject(t, cluster, `steps: 24, executor: slurm, nodes: 2, local_data: LOCAL, env: {ODD: "a 'b' \"c\" $HOME 한글"}, slurm: {partition: main, time: "30:00", flags: ['--comment=it''s "odd" #1']}`)
 		p.edit("LOCAL", fmt.Sprintf("%q", p.path("node's disk")))
 		p.edit("checkpoint_every: 1000", "checkpoint_every: 6, keep_checkpoints: 2")
 		p.write("recipe.yaml", p.read("recipe.yaml")+fmt.Sprintf("eval: {tasks: [sample_ko], include: tasks, every: 2, prompts: [누룩은], baselines: [%q]}", alone.path("out/model")))
@@ -81,7 +83,7 @@ func TestTrainingOnTwoNodes(t *testing.T) {
 	})
 
 	t.Run("it resumes on fewer nodes", func(t *testing.T) {
-		p := newSlurmProject(t, "steps: 24, executor: slurm, nodes: 2")
+		p := newSlurmProject(t, cluster, "steps: 24, executor: slurm, nodes: 2")
 		running := p.start("run", "recipe.yaml")
 		p.waitForJobs(cluster, "RUNNING")
 		require.Contains(t, p.stop(running), "goes on; the next run adopts it")
@@ -99,8 +101,9 @@ func TestTrainingOnTwoNodes(t *testing.T) {
 }
 
 func TestATrainingOutlivesItsJobs(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
-	p := newSlurmProject(t, `steps: 100000, executor: slurm, slurm: {time: "60:00", signal_before: 10m}`)
+	p := newSlurmProject(t, cluster, `steps: 100000, executor: slurm, slurm: {time: "60:00", signal_before: 10m}`)
 	moreSteps := func() {
 		before := p.trainedSteps()
 		p.waitFor("more steps", func() bool { return p.trainedSteps() > before+2 })
@@ -139,11 +142,13 @@ func TestATrainingOutlivesItsJobs(t *testing.T) {
 }
 
 func TestAKillAroundSbatchLeavesOneJob(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
 	sbatch, err := exec.LookPath("sbatch")
 	require.NoError(t, err)
 	gates := t.TempDir()
-	testbed.StandIn(t, "sbatch", fmt.Sprintf(`#!/bin/bash
+	p := newSlurmProject(t, cluster, "steps: 24, seed: 0, executor: slurm, slurm: {flags: [--hold]}")
+	p.standIn("sbatch", fmt.Sprintf(`#!/bin/bash
 [ "$1" = --parsable ] || exec %[1]q "$@"
 pause() { while [ -e %[2]q/$1 ]; do touch %[2]q/$1.reached; sleep 0.05; done; }
 pause before
@@ -151,7 +156,6 @@ id=$(%[1]q "$@") || exit
 pause after
 echo "$id"
 `, sbatch, gates))
-	p := newSlurmProject(t, "steps: 24, seed: 0, executor: slurm, slurm: {flags: [--hold]}")
 
 	for i, c := range []struct {
 		name, gate     string
@@ -198,6 +202,7 @@ echo "$id"
 }
 
 func TestJobsThatCannotWorkAreRefusedUpFront(t *testing.T) {
+	t.Parallel()
 	cluster := testbed.StartSlurm(t)
 	for keys, want := range map[string]string{
 		"slurm: {partition: other}":      "train.slurm: sbatch: error: invalid partition",
@@ -207,7 +212,7 @@ func TestJobsThatCannotWorkAreRefusedUpFront(t *testing.T) {
 		"slurm: {container: image.sqsh}": "cannot be mounted in a container",
 		"env: {WANDB_API_KEY: x}":        "would be stored with the run",
 	} {
-		require.Contains(t, newSlurmProject(t, "steps: 24, executor: slurm, "+keys).fails(2, "run", "recipe.yaml"), want)
+		require.Contains(t, newSlurmProject(t, cluster, "steps: 24, executor: slurm, "+keys).fails(2, "run", "recipe.yaml"), want)
 	}
 	require.Empty(t, cluster.Jobs())
 }

@@ -18,6 +18,7 @@ import (
 func newTrainingProject(t *testing.T) *project {
 	testbed.Python(t, python.Torch())
 	p := newProject(t)
+	p.env = append(p.env, "OMP_NUM_THREADS=1") // threads that share their cores spend their time spinning
 	p.ok("init")
 	p.recipe(`corpora:
   - {name: ko, path: %s, weight: 3}
@@ -37,6 +38,7 @@ func (p *project) trainedSteps() int {
 }
 
 func TestTraining(t *testing.T) {
+	t.Parallel()
 	calm := newTrainingProject(t)
 	s := calm.run()
 	require.Equal(t, []int{40, 1}, []int{s.Train.Steps, s.Train.Attempts})
@@ -119,6 +121,7 @@ func TestTheFullSizePresetTakesAStep(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes 12 GB of memory, and as much disk")
 	}
+	t.Parallel()
 	p := newTrainingProject(t)
 	p.edit("model: qwen3-tiny, steps: 40, seq_len: 64, global_batch: 4, micro_batch: 2, validation: 0.001",
 		"model: {preset: qwen3-0.6b, vocab_size: 151936}, steps: 2, seq_len: 16, global_batch: 1, validation: 0")

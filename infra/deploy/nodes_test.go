@@ -18,11 +18,10 @@ func TestTheNodeDeployPassesADryRun(t *testing.T) {
 	if _, err := exec.LookPath("dpkg"); err != nil {
 		testbed.Missing(t, "needs Debian or Ubuntu")
 	}
-	testbed.StartSlurm(t) // srun wants a configuration even to give its version
+	cluster := testbed.StartSlurm(t) // srun wants a configuration even to give its version
 	py := testbed.Python(t, python.Env{Name: "pyinfra", Pins: pyinfraPins})
-	output, err := exec.CommandContext(t.Context(), string(py), "-m", "pyinfra", "@local", "nodes/deploy.py", "--dry").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	output := cluster.Do(string(py), "-m", "pyinfra", "@local", "nodes/deploy.py", "--dry")
 	for _, operation := range []string{"Install enroot+caps", "Configure enroot", "Build pyxis", "Load pyxis in Slurm"} {
-		require.Contains(t, string(output), operation)
+		require.Contains(t, output, operation)
 	}
 }

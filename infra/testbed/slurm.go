@@ -32,7 +32,7 @@ type Cluster struct {
 	dir string
 }
 
-// StartSlurm starts a cluster, which stops with the test, and sets SLURM_CONF.
+// StartSlurm starts a cluster, which stops with the test.
 func StartSlurm(t *testing.T) *Cluster {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "slurm-") // a socket's path must be short
@@ -69,7 +69,7 @@ func (c *Cluster) configure(nodes map[string]string) {
 	require.NoError(c.t, err)
 	var conf strings.Builder
 	require.NoError(c.t, template.Must(template.New("").Parse(slurmConf)).Execute(&conf,
-		map[string]any{"Dir": c.dir, "User": me.Username, "Port": c.freePort(), "Nodes": nodes}))
+		map[string]any{"Dir": c.dir, "User": me.Username, "Port": c.freePort(), "FirstJob": nodes["n1"], "Nodes": nodes}))
 	files := map[string]string{"slurm.conf": conf.String(), "gres.conf": "Name=gpu File=" + c.dir + "/gpu[0-7]\n", "munge.key": rand.Text() + rand.Text()}
 	for i := range 8 {
 		files[fmt.Sprint("gpu", i)] = ""
@@ -77,7 +77,15 @@ func (c *Cluster) configure(nodes map[string]string) {
 	for name, text := range files {
 		require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, name), []byte(text), 0o600))
 	}
-	c.t.Setenv("SLURM_CONF", filepath.Join(c.dir, "slurm.conf"))
+}
+
+// Variable is what leads Slurm's commands to this cluster.
+func (c *Cluster) Variable() string { return "SLURM_CONF=" + filepath.Join(c.dir, "slurm.conf") }
+
+func (c *Cluster) command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Env = append(os.Environ(), c.Variable())
+	return cmd
 }
 
 func (c *Cluster) daemon(name string, args ...string) {
@@ -91,7 +99,7 @@ func (c *Cluster) daemon(name string, args ...string) {
 	require.NoError(c.t, err)
 	defer log.Close()
 	life, stop := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(life, path, args...)
+	cmd := c.command(life, path, args...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	c.t.Cleanup(func() {
 		stop()
@@ -110,14 +118,14 @@ func (c *Cluster) await(what string, condition func() bool) {
 }
 
 func (c *Cluster) try(name string, args ...string) string {
-	out, _ := exec.CommandContext(context.Background(), name, args...).Output()
+	out, _ := c.command(context.Background(), name, args...).Output()
 	return strings.TrimSpace(string(out))
 }
 
 // Do runs one of Slurm's commands, and returns its output.
 func (c *Cluster) Do(name string, args ...string) string {
 	c.t.Helper()
-	out, err := exec.CommandContext(c.t.Context(), name, args...).CombinedOutput()
+	out, err := c.command(c.t.Context(), name, args...).CombinedOutput()
 	require.NoError(c.t, err, "%s", out)
 	return strings.TrimSpace(string(out))
 }

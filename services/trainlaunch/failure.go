@@ -54,7 +54,7 @@ func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error
 		return err
 	}
 	cancelledEarlier := end.State == "CANCELLED" && a.Run != t.job.Run.ID && a.halted() == nil
-	if !t.trained() && !end.Asked && !cancelledEarlier && a.suits(t.job.Run.Train) {
+	if !t.trained() && (!end.Asked || a.halted() != nil) && !cancelledEarlier && a.suits(t.job.Run.Train) {
 		e.Failure = t.describe(ctx, a, e, mark.Step)
 	}
 	return disk.WriteJSON(filepath.Join(a.dir(), "ended.json"), e)
