@@ -3,14 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 
 	"nuruk/infra/export"
-	"nuruk/infra/history"
+	"nuruk/infra/report"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
@@ -40,16 +39,6 @@ type level struct {
 	TextShare float64 `json:"kept_text_share"`
 }
 
-type scoreRow struct {
-	Rubric     string `ch:"rubric"`
-	Score      *int32 `ch:"score"`
-	Documents  int64  `ch:"documents"`
-	Characters int64  `ch:"total_characters"`
-}
-
-//go:embed sql/scores.sql
-var scoresSQL string
-
 func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 	a, r, results, err := openRun(ctx, con.log, c.ID)
 	if err != nil {
@@ -65,7 +54,7 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 			continue
 		}
 		builder := results.Builder(corpus.Name)
-		rows, err := history.Select[scoreRow](ctx, a.history, scoresSQL, builder.Run, builder.Corpus)
+		rows, err := report.Scores(ctx, a.history, builder.Run, builder.Corpus)
 		if err != nil {
 			return err
 		}
@@ -92,14 +81,14 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 	return nil
 }
 
-func distributions(corpus run.Corpus, rows []scoreRow) (all []distribution) {
+func distributions(corpus run.Corpus, rows []report.ScoreCount) (all []distribution) {
 	rubrics := corpus.Score.Rubrics()
 	for _, value := range slices.Sorted(maps.Keys(rubrics)) {
 		rubric := rubrics[value]
 		if slices.ContainsFunc(all, func(d distribution) bool { return d.Rubric == rubric.Name }) {
 			continue
 		}
-		own := slices.DeleteFunc(slices.Clone(rows), func(row scoreRow) bool { return row.Rubric != rubric.Name })
+		own := slices.DeleteFunc(slices.Clone(rows), func(row report.ScoreCount) bool { return row.Rubric != rubric.Name })
 		if len(own) > 0 {
 			all = append(all, distribute(corpus.Name, rubric, own))
 		}
@@ -107,7 +96,7 @@ func distributions(corpus run.Corpus, rows []scoreRow) (all []distribution) {
 	return all
 }
 
-func distribute(corpus string, rubric run.Rubric, rows []scoreRow) distribution {
+func distribute(corpus string, rubric run.Rubric, rows []report.ScoreCount) distribution {
 	d := distribution{Corpus: corpus, Rubric: rubric.Name, Min: rubric.Min}
 	var characters int64
 	for _, row := range rows {

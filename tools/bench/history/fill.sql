@@ -38,3 +38,6 @@ SELECT
     if(s < 3, ['node_mountstats_nfs_operations_queue_time_seconds_total', 'node_mountstats_nfs_operations_request_time_seconds_total', 'node_network_speed_bytes'][s + 1], concat('other_', s)),
     concat('n', intDiv(number, 2880) % 63), '{operation="WRITE"}', now() - 86400 + number % 2880 * 30, number * (intDiv(number, 181440) AS s), now() + 1000000
 FROM numbers(10160640);
+
+INSERT INTO score_log (run, corpus, shard, rubric, position, score, characters)
+SELECT 'big-20', 'web', toString(intDiv(number, 10000)), 'edu', number % 10000, rand() % 6, rand() % 9000 FROM numbers(10000000);

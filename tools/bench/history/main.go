@@ -1,4 +1,4 @@
-// History times the reports on ten million made-up events and as many metrics,
+// History times the reports on ten million made-up events and as many metrics and scores,
 // and the monitor on scripted exporters, both with the embedded servers.
 package main
 
@@ -97,6 +97,7 @@ func timeReports(ctx context.Context, h *history.History) error {
 		}
 	}
 	return errors.Join(append(errs,
+		row("scores", func() error { _, err := report.Scores(ctx, h, "big-20", "web"); return err }),
 		row("slow-steps", func() error { _, err := report.SlowSteps(ctx, h, "big-20"); return err }),
 		row("peer: stages from the events' JSON", func() error { return h.Print(ctx, io.Discard, unaided, "CSV") }))...)
 }
