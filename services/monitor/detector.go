@@ -3,6 +3,7 @@ package monitor
 import (
 	"maps"
 	"math"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -14,7 +15,8 @@ const (
 	learning = 20  // before a node's own past is trusted
 	memory   = 100 // how far back that past reaches
 	settling = 6   // how long after the fleet starts or stops its nodes may still differ
-	lasting  = 3   // how long a deviation must last
+	// A deviation must show in so many of the last few, which allows for a checkpoint or a lost scrape in between.
+	lasting, lastFew = 3, 7
 
 	fewestPeers = 3
 	// A family adds to a node's score what it deviates beyond unusual, up to mostOfOne, so no single one reaches alarming.
@@ -39,7 +41,7 @@ type watched struct {
 	before     Reading
 	pasts      []past
 	deviations []float64
-	streak     int
+	alarms     uint // a bit for each scrape
 	warned     run.Warning
 }
 
@@ -164,10 +166,11 @@ func (d *Detector) judge(node *watched) (signs []string) {
 			}
 		}
 	}
-	if node.streak++; score < alarming {
-		node.streak = 0
+	if node.alarms <<= 1; score >= alarming {
+		node.alarms |= 1
 	}
-	if decisive || node.streak >= lasting {
+	if decisive || score >= alarming && bits.OnesCount(node.alarms%(1<<lastFew)) >= lasting {
+		node.alarms = 0
 		return signs
 	}
 	return nil

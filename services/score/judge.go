@@ -15,7 +15,7 @@ import (
 const (
 	excerptSize  = 4000 // the most characters that are judged
 	leastExcerpt = 200
-	replyTokens  = 256 // doubled for each further try
+	replyTokens  = 256 // doubled once, if that is too few
 	tries        = 3
 )
 
@@ -26,13 +26,13 @@ func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (s
 	rubric := rubricFor(j.Score, doc.Ref)
 	score := shard.Score{Ref: doc.Ref, Rubric: rubric.Name, Characters: utf8.RuneCountInString(doc.Text)}
 	size := min(excerptSize, score.Characters)
-	request := llm.Request{Instructions: rubric.Prompt}
+	request := llm.Request{Instructions: rubric.Prompt, MaxTokens: replyTokens}
 	request.Check = func(reply llm.Reply) string {
 		_, reason := read(rubric.Scale, reply, request.Text)
 		return reason
 	}
 	for ; request.Try < tries; request.Careful = true {
-		request.Text, request.MaxTokens = excerpt(doc.Text, size), replyTokens<<request.Try
+		request.Text = excerpt(doc.Text, size)
 		reply, err := ask(ctx, request)
 		if err != nil {
 			return score, err
@@ -44,6 +44,10 @@ func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (s
 			return score, nil
 		case reply.Finish == llm.Overflow && size > leastExcerpt:
 			size /= 2
+		case reply.Finish == llm.Length && request.MaxTokens > replyTokens: // it was asked for a few sentences
+			return score, nil
+		case reply.Finish == llm.Length:
+			request.Try, request.MaxTokens = request.Try+1, 2*replyTokens
 		default:
 			request.Try++
 		}
