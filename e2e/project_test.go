@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,6 +25,8 @@ import (
 	"nuruk/infra/python"
 	"nuruk/infra/testbed"
 )
+
+var long = flag.Bool("long", false, "run the full fault campaign, the quick start on a real LLM, and a step of qwen3-0.6b")
 
 // binaryVariable passes the built binary's path from TestMain to the tests.
 const binaryVariable = "NURUK_E2E_BINARY"

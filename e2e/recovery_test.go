@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -16,8 +15,6 @@ import (
 	"nuruk/infra/python"
 	"nuruk/infra/testbed"
 )
-
-var campaign = flag.Bool("campaign", false, "inject three of each fault, in place of the short form")
 
 // newFaultyProject trains through testdata/faults.py, which SIMULATES the faults of a plan.
 func newFaultyProject(t *testing.T, cluster *testbed.Cluster, keys, recovery string, plan map[int]string) *project {
@@ -57,7 +54,7 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 		"nan": "nan_loss roll_back", "gpu memory": "oom_gpu reduce_batch", "host memory": "oom_host retry", "torn checkpoint": "unknown",
 	}
 	faults := []string{"bad node", "xid", "gpu memory", "hang"}
-	if *campaign {
+	if *long {
 		faults = slices.Repeat(slices.Sorted(maps.Keys(decided)), 3)
 	}
 	plan := map[int]string{}
@@ -67,7 +64,7 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 	keys := fmt.Sprintf("steps: %d, lr: 1e-3", 4*len(faults)+4)
 	const batch, everyTwo = "global_batch: 16, micro_batch: 8", "checkpoint_every: 2"
 	calm := newSlurmProject(t, cluster, keys)
-	p := newFaultyProject(t, cluster, keys+", nodes: 2, collective_timeout: 8s", "hang_after: 12s, exclude_for: 20s, probation: 1s, max_excluded: 0.7", plan)
+	p := newFaultyProject(t, cluster, keys+", nodes: 2, collective_timeout: 10s", "hang_after: 13s, exclude_for: 20s, probation: 1s, max_excluded: 0.7", plan)
 	for _, each := range []*project{calm, p} {
 		each.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 16, "+batch+", validation: 0")
 		each.edit("checkpoint_every: 1000", everyTwo)

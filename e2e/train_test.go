@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
@@ -118,8 +119,8 @@ func TestTraining(t *testing.T) {
 }
 
 func TestTheFullSizePresetTakesAStep(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes 12 GB of memory, and as much disk")
+	if !*long {
+		t.Skip("needs -long: it takes minutes, and some 10 GB of memory")
 	}
 	t.Parallel()
 	p := newTrainingProject(t)
@@ -132,10 +133,10 @@ func TestTheFullSizePresetTakesAStep(t *testing.T) {
 }
 
 // TestQuickStart installs nuruk from a clone of the last commit, and runs the
-// starter recipe as it is, with the real models that the hub gives.
+// starter recipe. With -long it has the real LLM that the hub gives, which takes minutes.
 func TestQuickStart(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes minutes")
+	if !*long {
+		t.Parallel()
 	}
 	testbed.Python(t, python.Torch())
 	root, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--show-toplevel").Output()
@@ -153,6 +154,11 @@ func TestQuickStart(t *testing.T) {
 	p := newProject(t)
 	p.binary = filepath.Join(clone, "bin", "nuruk")
 	p.ok("init")
+	if !*long {
+		server := testbed.NewScriptedLLM(t, script)
+		p.edit("  fallbacks: [HuggingFaceTB/SmolLM2-135M-Instruct]", fmt.Sprintf("  endpoints: %s", server.Endpoint))
+		p.env = append(p.env, "OMP_NUM_THREADS=1")
+	}
 	require.Contains(t, p.ok("run", "recipe.yaml"), "Try next")
 	require.Empty(t, p.processes())
 	s := p.summary()

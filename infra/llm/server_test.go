@@ -15,6 +15,7 @@ func TestARealServerOverflowsAndRunsOutOfTokens(t *testing.T) {
 	if testing.Short() {
 		t.Skip("downloads and serves a model")
 	}
+	t.Setenv("OMP_NUM_THREADS", "1") // threads that share their cores spend their time spinning
 	testbed.Python(t, python.Torch())
 	llm := settings()
 	llm.Model = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	first := flag.Uint64("seed", 2000, "the first fleet's seed; lower ones have been used for tuning")
+	first := flag.Uint64("seed", 3000, "the first fleet's seed; lower ones have been used for tuning")
 	fleets := flag.Uint64("fleets", 10, "how many fleets")
 	days := flag.Int("days", 20, "how long each runs")
 	flag.Parse()
