@@ -31,32 +31,16 @@ func newFaultyProject(t *testing.T, cluster *testbed.Cluster, keys, recovery str
 	return p
 }
 
-// gaps are times, so they are logged and not asserted.
-func (p *project) gaps() (gaps []float64) {
-	attempts := p.glob(".nuruk/work/trainings/*/attempts/*")
-	for i := 1; i < len(attempts); i++ {
-		ended, endErr := os.Stat(attempts[i-1] + "/job.exit")
-		if endErr != nil { // its node went down
-			ended, endErr = os.Stat(attempts[i-1] + "/log.txt")
-		}
-		submitted, err := os.Stat(attempts[i] + "/job.id")
-		if endErr == nil && err == nil {
-			gaps = append(gaps, submitted.ModTime().Sub(ended.ModTime()).Seconds())
-		}
-	}
-	return gaps
-}
-
 func TestFailuresRecoverByThemselves(t *testing.T) {
-	cluster := testbed.StartSlurm(t)
 	decided := map[string]string{
 		"kill": "unknown", "node down": "node_fail (exclude_node|retry .*max_excluded)", "xid": "gpu_hardware (exclude_node|retry .*max_excluded)", "bad node": "unknown", "hang": "nccl_timeout retry",
 		"nan": "nan_loss roll_back", "gpu memory": "oom_gpu reduce_batch", "host memory": "oom_host retry", "torn checkpoint": "unknown",
 	}
-	faults := []string{"bad node", "xid", "gpu memory", "hang"}
+	faults, nodes := []string{"bad node", "xid", "gpu memory", "hang"}, 3
 	if *long {
-		faults = slices.Repeat(slices.Sorted(maps.Keys(decided)), 3)
+		faults, nodes = slices.Repeat(slices.Sorted(maps.Keys(decided)), 3), 8
 	}
+	cluster := testbed.StartSlurmOf(t, nodes)
 	plan := map[int]string{}
 	for i, fault := range faults {
 		plan[4*i+4] = fault
@@ -71,7 +55,7 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 	}
 	want, got := calm.run(), p.run()
 	t.Log("\n", p.ok("report", "decisions"), p.ok("report", "retries"), p.ok("report", "training-time"), p.ok("report", "exclusions"))
-	t.Logf("last loss %v, and undisturbed %v; seconds from each job's end to the next sbatch: %.1f", got.Train.LastLoss, want.Train.LastLoss, p.gaps())
+	t.Logf("last loss %v, and undisturbed %v; seconds from each job's end to the next sbatch: %d", got.Train.LastLoss, want.Train.LastLoss, cluster.Gaps())
 
 	require.InDelta(t, want.Train.LastLoss, got.Train.LastLoss, lossTolerance)
 	require.Equal(t, fmt.Sprint(len(faults), " 1 0"), p.query("SELECT count(), avg(recovered), sum(manual) FROM retry_chains"))

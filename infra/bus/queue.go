@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"nuruk/infra/clock"
 	"nuruk/schemas/event"
 )
 
@@ -83,14 +84,9 @@ func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Messa
 
 // Hold renews the leases of messages, at an interval, until ctx ends.
 func Hold(ctx context.Context, interval time.Duration, messages ...Message) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-			for _, msg := range messages {
-				_ = msg.InProgress()
-			}
+	for clock.Sleep(ctx, interval) {
+		for _, msg := range messages {
+			_ = msg.InProgress()
 		}
 	}
 }
@@ -119,11 +115,8 @@ func (q *Queue) Drain(ctx context.Context) error {
 		if info.AckFloor.Stream >= stream.State.LastSeq || info.NumPending == 0 && info.NumAckPending == 0 {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(20 * time.Millisecond):
-		}
+		clock.Sleep(ctx, 20*time.Millisecond)
+		err = ctx.Err()
 	}
 	return err
 }

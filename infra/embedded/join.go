@@ -25,6 +25,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/disk"
 )
 
@@ -171,16 +172,12 @@ func free(path string, try func(*flock.Flock) (bool, error)) bool {
 
 // Watch returns an error if the supervisor dies, or nil when ctx ends.
 func (c *Client) Watch(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-			if c.present != nil && !c.supervised() {
-				return errors.New("the embedded servers have stopped (see " + c.logPath() + "); the same command resumes")
-			}
+	for clock.Sleep(ctx, time.Second) {
+		if c.present != nil && !c.supervised() {
+			return errors.New("the embedded servers have stopped (see " + c.logPath() + "); the same command resumes")
 		}
 	}
+	return nil
 }
 
 // Leave lets go of the servers. The last client to leave waits for them to stop.

@@ -22,8 +22,9 @@ func Cluster(ctx context.Context, r *ledger.Run, s *run.Slurm, own []string) (c 
 		return c, err
 	}
 	c.Usable = map[string]bool{}
+	unwanted := excludedByFlag(s)
 	for _, node := range nodes {
-		if !slices.Contains(excludedByFlag(s), node.Name) {
+		if !slices.Contains(unwanted, node.Name) {
 			c.Usable[node.Name] = slices.Contains(own, node.Name) || node.Usable() && (own == nil || strings.HasPrefix(node.State, "idle"))
 		}
 	}

@@ -7,10 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"nuruk/infra/diagnose"
@@ -99,11 +97,7 @@ func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, s
 	}
 	if !p.submitted() {
 		cluster, _ := Cluster(ctx, job.Run, p.Slurm, nil)
-		for _, node := range slices.Sorted(maps.Keys(cluster.Usable)) {
-			if cluster.Standings[node].Excluded(time.Now()) {
-				p.Exclude = append(p.Exclude, node)
-			}
-		}
+		_, p.Exclude = cluster.Nodes(time.Now())
 		err = errors.Join(os.RemoveAll(p.Dir), fill())
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/ledger"
 	"nuruk/infra/slurm"
 	"nuruk/infra/worker"
@@ -37,10 +38,7 @@ func poll(ctx context.Context, job *worker.Job, limit time.Duration, try func() 
 			job.Notes(ctx)(waitingFor)
 			told, lastNote = waitingFor, time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(fastestPoll+time.Since(start)/30, slowestPoll)):
-		}
+		clock.Sleep(ctx, min(fastestPoll+time.Since(start)/30, slowestPoll))
 	}
 	return false
 }

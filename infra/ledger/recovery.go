@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"time"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/store"
 	"nuruk/schemas/run"
 )
@@ -28,10 +29,8 @@ func (r *Run) Pause(ctx context.Context, d run.Decision) error {
 		if hurried, _ := r.Hurried().Get(ctx); hurried != nil && hurried.After(d.Made) {
 			break
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, min(time.Until(d.NotBefore), time.Second)) {
 			return ctx.Err()
-		case <-time.After(min(time.Until(d.NotBefore), time.Second)):
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"nuruk/infra/clock"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
@@ -46,13 +47,6 @@ func followEndpoints(ctx context.Context, llm run.LLM, log *slog.Logger, set fun
 			log.Warn("in the endpoints file", "error", err)
 			warned = err.Error()
 		}
-		sleep(ctx, time.Second)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		clock.Sleep(ctx, time.Second)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
@@ -94,6 +95,6 @@ func (p *purse) settle(tokens Tokens) {
 // drain waits until no request is in flight.
 func (p *purse) drain(ctx context.Context) {
 	for p.inFlight.Load() > 0 && ctx.Err() == nil {
-		sleep(ctx, 50*time.Millisecond)
+		clock.Sleep(ctx, 50*time.Millisecond)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/disk"
 	"nuruk/schemas/run"
 )
@@ -73,10 +74,8 @@ func (j Job) locked(ctx context.Context, waiting func(), do func(lock *os.File) 
 		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return fmt.Errorf("lock %s: %w", lock.Name(), err)
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, 100*time.Millisecond) {
 			return ctx.Err()
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

@@ -25,21 +25,27 @@ import (
 //go:embed slurm.conf
 var slurmConf string
 
-// A Cluster is a real Slurm with no accounting, whose nodes n1, n2 and n3 are
+// A Cluster is a real Slurm with no accounting, whose nodes n1, n2 and so on are
 // all this machine. Each has eight GPUs in name only.
 type Cluster struct {
 	t   *testing.T
 	dir string
 }
 
-// StartSlurm starts a cluster, which stops with the test.
-func StartSlurm(t *testing.T) *Cluster {
+// StartSlurm starts a cluster of three nodes, which stops with the test.
+func StartSlurm(t *testing.T) *Cluster { return StartSlurmOf(t, 3) }
+
+// StartSlurmOf is [StartSlurm] with another number of nodes.
+func StartSlurmOf(t *testing.T, size int) *Cluster {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "slurm-") // a socket's path must be short
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	c := &Cluster{t, dir}
-	nodes := map[string]string{"n1": c.freePort(), "n2": c.freePort(), "n3": c.freePort()}
+	nodes := map[string]string{}
+	for i := range size {
+		nodes[fmt.Sprint("n", i+1)] = c.freePort()
+	}
 	c.configure(nodes)
 
 	c.daemon("munged", "--foreground", "--force", "--key-file", dir+"/munge.key", "--socket", dir+"/munge.socket",
@@ -49,7 +55,7 @@ func StartSlurm(t *testing.T) *Cluster {
 	for node := range nodes {
 		c.daemon("slurmd", "-D", "-N", node)
 	}
-	c.await("the nodes", func() bool { return c.try("sinfo", "--noheader", "--format=%D %T") == "3 idle" })
+	c.await("the nodes", func() bool { return c.try("sinfo", "--noheader", "--format=%D %T") == fmt.Sprint(size, " idle") })
 	t.Cleanup(func() {
 		c.try("scancel", "--partition=main")
 		c.await("the jobs to end", func() bool { return c.try("squeue", "--noheader") == "" })
@@ -133,6 +139,21 @@ func (c *Cluster) Do(name string, args ...string) string {
 // Jobs returns the state of every job that Slurm remembers, oldest first.
 func (c *Cluster) Jobs() []string {
 	return strings.Fields(c.Do("squeue", "--noheader", "--states=all", "--sort=i", "--format=%T"))
+}
+
+// Gaps returns the whole seconds from each job's end to the next one's submission, by Slurm's own clock.
+func (c *Cluster) Gaps() (gaps []int) {
+	var lastEnd int
+	for line := range strings.Lines(c.Do("env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--states=all", "--sort=i", "--format=%V %e")) {
+		var submitted, ended int
+		_, err := fmt.Sscan(line, &submitted, &ended)
+		require.NoError(c.t, err, line)
+		if lastEnd > 0 {
+			gaps = append(gaps, submitted-lastEnd)
+		}
+		lastEnd = ended
+	}
+	return gaps
 }
 
 // StandIn puts a script first on PATH, under a program's name.

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"nuruk/infra/bus"
+	"nuruk/infra/clock"
 	"nuruk/infra/ledger"
 	"nuruk/infra/store"
 	"nuruk/schemas/event"
@@ -104,8 +105,7 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 
 // stopWithRun stops the work if its run ends.
 func (p *Pool) stopWithRun(ctx context.Context, r *ledger.Run, stop context.CancelCauseFunc) {
-	interval := p.Policy.Lease / 10
-	for sleep(ctx, interval); ctx.Err() == nil; sleep(ctx, interval) {
+	for clock.Sleep(ctx, p.Policy.Lease/10) {
 		if ended(ctx, r) {
 			stop(errRunEnded)
 		}

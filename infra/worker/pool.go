@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"nuruk/infra/bus"
+	"nuruk/infra/clock"
 	"nuruk/infra/ledger"
 	"nuruk/infra/store"
 )
@@ -55,7 +56,7 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 // Idle waits until no handler is running, or ctx ends.
 func (p *Pool) Idle(ctx context.Context) {
 	for p.busy.Load() > 0 && ctx.Err() == nil {
-		sleep(ctx, 5*time.Millisecond)
+		clock.Sleep(ctx, 5*time.Millisecond)
 	}
 }
 
@@ -65,7 +66,7 @@ func (p *Pool) pull(ctx context.Context, queue *bus.Queue, route Route, workers 
 		if err != nil && ctx.Err() == nil {
 			failures++
 			p.Log.Warn("cannot pull events", "service", route.service, "error", err)
-			sleep(ctx, p.Policy.pause(failures))
+			clock.Sleep(ctx, p.Policy.pause(failures))
 			continue
 		}
 		failures = 0
@@ -92,11 +93,4 @@ func (p *Pool) run(ctx context.Context, id string) (*ledger.Run, error) {
 		p.runs.Store(id, r)
 	}
 	return r, err
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -94,17 +94,23 @@ type Cluster struct {
 	Standings map[string]Standing
 }
 
-// Fit returns the settings for a job that starts now, with the same global batch: as
-// many nodes as can be had, and a micro batch no larger than t's. It is false if the job must wait.
-func (t Train) Fit(c Cluster, shrink bool, now time.Time) (Train, bool) {
-	var free []string
+// Nodes returns, in order, those that a job may have and those that are excluded.
+func (c Cluster) Nodes(now time.Time) (free, excluded []string) {
 	for _, node := range slices.Sorted(maps.Keys(c.Usable)) {
 		if c.Standings[node].Excluded(now) {
-			t.Exclude = append(t.Exclude, node)
+			excluded = append(excluded, node)
 		} else if c.Usable[node] {
 			free = append(free, node)
 		}
 	}
+	return free, excluded
+}
+
+// Fit returns the settings for a job that starts now, with the same global batch: as
+// many nodes as can be had, and a micro batch no larger than t's. It is false if the job must wait.
+func (t Train) Fit(c Cluster, shrink bool, now time.Time) (Train, bool) {
+	free, excluded := c.Nodes(now)
+	t.Exclude = append(t.Exclude, excluded...)
 	if c.Usable != nil && len(free) < t.Nodes {
 		if !shrink {
 			return t, false

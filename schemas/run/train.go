@@ -1,8 +1,6 @@
 package run
 
 import (
-	"time"
-
 	"nuruk/schemas/artifact"
 )
 
@@ -43,9 +41,6 @@ type Slurm struct {
 	Python        string   `json:"python,omitzero"` // empty for nuruk's own
 	Flags         []string `json:"flags,omitzero"`
 }
-
-// Timeout is how long a rank waits for the others.
-func (t *Train) Timeout() time.Duration { return time.Duration(t.TimeoutSeconds) * time.Second }
 
 // Snapshots returns the steps before the last at which the model is evaluated.
 func (t *Train) Snapshots() (steps []int) {

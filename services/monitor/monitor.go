@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nuruk/infra/bus"
+	"nuruk/infra/clock"
 	"nuruk/infra/history"
 	"nuruk/infra/ledger"
 	"nuruk/infra/store"
@@ -98,10 +99,8 @@ func (s *Service) keep(ctx context.Context, unwritten <-chan []Sample) {
 			if down = err != nil; !down {
 				break
 			}
-			select {
-			case <-ctx.Done():
+			if !clock.Sleep(ctx, s.Interval) {
 				return
-			case <-time.After(s.Interval):
 			}
 		}
 	}

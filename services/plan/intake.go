@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"nuruk/infra/bus"
+	"nuruk/infra/clock"
 	"nuruk/infra/source"
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
@@ -48,10 +49,7 @@ func (in *Intake) Serve(ctx context.Context) error {
 		messages, err := queue.Take(ctx, burstSize, burstWait)
 		if err != nil {
 			in.Log.Warn("cannot take published corpora", "error", err)
-			select {
-			case <-ctx.Done():
-			case <-time.After(5 * time.Second):
-			}
+			clock.Sleep(ctx, 5*time.Second)
 		}
 		in.burst(ctx, messages)
 	}

@@ -108,12 +108,14 @@ func (c *jobCase) suspect() {
 	switch {
 	case len(warned) == 1 && (c.Node == "" || c.Node == warned[0] || c.Class == failure.Network):
 		c.Node, c.grounds = warned[0], fmt.Sprintf("the monitor warned of %s; ", c.Warnings[warned[0]])
-	case c.Node == "" || len(c.job.Hosts) < 2: // with one node, every failure is on it
+	case c.Node == "":
 		return
 	case slices.ContainsFunc(c.job.Earlier, c.sameElsewhere): // it follows the job, so it is no node's fault
 		return
-	case len(c.job.Earlier) > 0 && c.job.Earlier[len(c.job.Earlier)-1].Node == c.Node:
+	case len(c.job.Earlier) > 0 && c.job.Earlier[len(c.job.Earlier)-1].Node == c.Node && (len(c.job.Hosts) > 1 || c.hasSpare()):
 		c.grounds = "it failed there last time too; "
+	case len(c.job.Hosts) < 2: // every failure of the job is on its one node
+		return
 	case c.Blamed[c.Node] >= 2:
 		c.grounds = fmt.Sprintf("%d other failures began there within a day; ", c.Blamed[c.Node])
 	case c.Now.Before(c.Standings[c.Node].Probation):
@@ -122,6 +124,11 @@ func (c *jobCase) suspect() {
 		return
 	}
 	c.Action = failure.ExcludeNode
+}
+
+func (c *jobCase) hasSpare() bool {
+	free, _ := run.Cluster{Usable: c.job.Usable, Standings: c.Standings}.Nodes(c.Now)
+	return slices.ContainsFunc(free, func(node string) bool { return node != c.Node })
 }
 
 func (c *jobCase) sameElsewhere(d run.Decision) bool {

@@ -31,6 +31,8 @@ func TestDecideJob(t *testing.T) {
 	xid, kill, timeout := failed(f.GPUHardware, "n2", f.ExcludeNode), failed(f.Unknown, "n2", f.Retry), failed(f.NCCLTimeout, "", f.Retry)
 	nan, oom := failed(f.NaNLoss, "", f.RollBack), failed(f.OOMGPU, "n1", f.ReduceBatch)
 	nan.Step = 150
+	alone := kill
+	alone.Hosts = []string{"n2"}
 	earlier := func(n int, d run.Decision) func(*scene) {
 		return func(s *scene) { s.Earlier = slices.Repeat([]run.Decision{d}, n) }
 	}
@@ -64,6 +66,9 @@ func TestDecideJob(t *testing.T) {
 		{kill, func(s *scene) {
 			s.Earlier = []run.Decision{{Class: f.Unknown, Action: f.ExcludeNode, Node: "n3"}, {Class: f.Unknown, Action: f.Retry, Node: "n2"}}
 		}, f.Retry, "retrying in 30s"},
+		{alone, earlier(1, run.Decision{Action: f.Retry, Node: "n2"}), f.ExcludeNode, "last time too"},
+		{alone, func(s *scene) { s.Blamed = map[string]int{"n2": 2} }, f.Retry, ""},
+		{alone, func(s *scene) { s.Earlier, s.Usable = []run.Decision{{Node: "n2"}}, map[string]bool{"n2": true} }, f.Retry, ""},
 		{failed(f.OOMHost, "n2", f.Retry), earlier(1, run.Decision{Action: f.Retry, Node: "n2"}), f.Retry, ""},
 
 		{oom, nil, f.ReduceBatch, "micro batch 3"},

@@ -109,8 +109,10 @@ func (s *Service) recall(ctx context.Context, facts *Facts, warnedWithin time.Du
 
 // announce calls the webhook first, since a stop ends the run and this handler with it.
 func (s *Service) announce(ctx context.Context, job *worker.Job, name string, e event.RecoveryDecided) error {
-	if reported, _ := job.Run.Reported(name).Get(ctx); reported == nil && s.report(ctx, e) {
-		_ = job.Run.Reported(name).Put(ctx, true) // at worst it is told twice
+	if s.reports(e) {
+		if reported, _ := job.Run.Reported(name).Get(ctx); reported == nil && s.report(ctx, e) {
+			_ = job.Run.Reported(name).Put(ctx, true) // at worst it is told twice
+		}
 	}
 	return job.Publish(ctx, e)
 }

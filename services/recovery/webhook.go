@@ -17,10 +17,14 @@ import (
 	"nuruk/schemas/failure"
 )
 
+func (s *Service) reports(e event.RecoveryDecided) bool {
+	return s.Webhook != "" && (e.Action == failure.Stop || e.Action == failure.ExcludeNode)
+}
+
 // report posts a stop or an exclusion to the webhook, and says whether it did.
 // The body is the event with a text, which is what chat services show.
 func (s *Service) report(ctx context.Context, e event.RecoveryDecided) bool {
-	if s.Webhook == "" || e.Action != failure.Stop && e.Action != failure.ExcludeNode {
+	if !s.reports(e) {
 		return false
 	}
 	body, err := json.Marshal(struct {

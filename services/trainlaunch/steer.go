@@ -76,8 +76,11 @@ func (a *jobFile) fault(mark bookmark, policy run.Policy) *failure.Diagnosis {
 
 // heedWarnings asks for a checkpoint once for each warning. Megatron takes that order only as a stop.
 func (t *training) heedWarnings(ctx context.Context, a *jobFile, job run.JobEnd) (reason string) {
+	if job.State != "RUNNING" {
+		return ""
+	}
 	warned, _ := ledger.Warned(t.store).Get(ctx)
-	if warned == nil || job.State != "RUNNING" {
+	if warned == nil {
 		return ""
 	}
 	for _, node := range hostlist.Nodes(job.Nodes) {

@@ -64,6 +64,14 @@ func installHistory(ctx context.Context, log *slog.Logger) error {
 	return err
 }
 
+// readyHistory is for a command that is about to read the history.
+func (a *app) readyHistory(ctx context.Context, log *slog.Logger) error {
+	if err := installHistory(ctx, log); err != nil {
+		return err
+	}
+	return a.history.Migrate(ctx)
+}
+
 func connect(ctx context.Context, log *slog.Logger) (_ *app, err error) {
 	home, err := homeDir()
 	if err != nil {

@@ -52,7 +52,7 @@ func openHistory(ctx context.Context, con *console, id string, needed bool) (*ap
 	if err != nil {
 		return nil, "", err
 	}
-	if err = cmp.Or(installHistory(ctx, con.log), a.history.Migrate(ctx)); err == nil && (needed || id != "") {
+	if err = a.readyHistory(ctx, con.log); err == nil && (needed || id != "") {
 		r, findErr := a.findRun(ctx, id)
 		if err = findErr; err == nil {
 			id = r.ID

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,7 +44,7 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	if err := cmp.Or(installHistory(ctx, con.log), a.history.Migrate(ctx)); err != nil {
+	if err := a.readyHistory(ctx, con.log); err != nil {
 		return err
 	}
 	var all []distribution
