@@ -90,6 +90,9 @@ func (m Message) Time() time.Time { return m.metadata().Timestamp }
 // Deliveries returns how often its queue has handed the event out, from 1.
 func (m Message) Deliveries() int { return int(m.metadata().NumDelivered) }
 
+// Waiting returns how many events were behind it in its queue.
+func (m Message) Waiting() int { return int(m.metadata().NumPending) }
+
 func (m Message) metadata() *jetstream.MsgMetadata {
 	if metadata, err := m.Metadata(); err == nil {
 		return metadata

@@ -24,11 +24,11 @@ type Queue struct {
 // Unless the pool is the shared one, a queue that nobody reads for a day is removed.
 func (b *Bus) Queue(ctx context.Context, pool, service string, t event.Type, lease time.Duration) (*Queue, error) {
 	config := jetstream.ConsumerConfig{
-		Durable:       strings.Join([]string{pool, service, strings.ReplaceAll(string(t), ".", "-")}, "_"),
+		Durable:       strings.NewReplacer(".", "_").Replace(strings.Join([]string{pool, service, string(t)}, "_")),
 		FilterSubject: t.Subject(pool),
 		AckWait:       lease,
 	}
-	if pool != event.SharedPool {
+	if name, _, _ := strings.Cut(pool, "."); name != event.SharedPool {
 		config.InactiveThreshold = 24 * time.Hour
 	}
 	return newQueue(ctx, b.stream, config)
@@ -43,7 +43,9 @@ func (b *Bus) Everything(ctx context.Context, service string, lease time.Duratio
 // the worker runtime counts them and reports the failure itself.
 func newQueue(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig) (*Queue, error) {
 	config.AckPolicy, config.MaxAckPending, config.MaxWaiting = jetstream.AckExplicitPolicy, 100_000, 100_000
-	consumer, err := stream.CreateOrUpdateConsumer(ctx, config)
+	consumer, err := persist(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
+		return stream.CreateOrUpdateConsumer(ctx, config)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open queue %s: %w", config.Durable, err)
 	}

@@ -3,7 +3,6 @@
 package disk
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 )
 
 // Cache returns a path in the user's cache folder, or in NURUK_CACHE if set.
@@ -39,22 +37,15 @@ func Cache(elem ...string) string {
 // Write creates or replaces a file and its folders. The file appears whole,
 // and only if fill succeeds.
 func Write(path string, fill func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o644), renameio.WithTempDir(filepath.Dir(path)))
+	draft, err := NewDraft(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer file.Cleanup() //nolint:errcheck // does nothing after a replace
-	buffered := bufio.NewWriterSize(file, 256<<10)
-	if err := fill(buffered); err != nil {
+	defer draft.Discard()
+	if err := fill(draft); err != nil {
 		return err
 	}
-	if err := buffered.Flush(); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return draft.Commit(path)
 }
 
 // WriteBytes is [Write] for data in memory.

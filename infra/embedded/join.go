@@ -35,6 +35,9 @@ const Subcommand = "supervise"
 
 const poll = 10 * time.Millisecond
 
+// headroom is the free space at which work stops. NATS shuts its streams once a write fails.
+const headroom = 32 << 20
+
 // URLs says where the three servers are, with their credentials.
 type URLs struct {
 	NATS       string `json:"nats,omitempty"`
@@ -170,10 +173,16 @@ func free(path string, try func(*flock.Flock) (bool, error)) bool {
 	return taken || err != nil
 }
 
-// Watch returns an error if the supervisor dies, or nil when ctx ends.
+// Watch returns an error if the supervisor dies or its disk fills, or nil when ctx ends.
 func (c *Client) Watch(ctx context.Context) error {
 	for clock.Sleep(ctx, time.Second) {
-		if c.present != nil && !c.supervised() {
+		if c.present == nil {
+			continue
+		}
+		if err := disk.Fits(c.home, headroom); err != nil {
+			return fmt.Errorf("the disk is full: %w; free some space, as with nuruk gc, and the same command resumes", err)
+		}
+		if !c.supervised() {
 			return errors.New("the embedded servers have stopped (see " + c.logPath() + "); the same command resumes")
 		}
 	}

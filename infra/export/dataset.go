@@ -71,8 +71,8 @@ func group(pieces []run.Piece, fileSize int64) (groups [][]run.Piece) {
 // pair joins pieces into one .bin file and its .idx.
 func pair(ctx context.Context, s *store.Store, prefix string, pieces []run.Piece) []File {
 	key := artifact.KeyOf("pieces", pieces)
-	writeBin := func(w io.Writer) error {
-		for _, piece := range pieces {
+	from := func(w io.Writer, first int) error {
+		for _, piece := range pieces[first:] {
 			if err := s.Copy(ctx, w, piece.Bin); err != nil {
 				return err
 			}
@@ -94,5 +94,8 @@ func pair(ctx context.Context, s *store.Store, prefix string, pieces []run.Piece
 	for _, piece := range pieces {
 		bin, idx = bin+piece.Bin.Size, idx+piece.Idx.Size
 	}
-	return []File{{prefix + ".bin", key, bin, writeBin}, {prefix + ".idx", key, idx, writeIdx}}
+	return []File{
+		{Path: prefix + ".bin", Key: key, Size: bin, Write: func(w io.Writer) error { return from(w, 0) }, pieces: pieces, from: from},
+		{Path: prefix + ".idx", Key: key, Size: idx, Write: writeIdx},
+	}
 }

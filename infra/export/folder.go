@@ -2,9 +2,7 @@
 package export
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +12,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/disk"
 	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
 )
 
 // A File is one file to write.
@@ -27,6 +27,11 @@ type File struct {
 	Key   artifact.Key // stands for the contents
 	Size  int64        // about, or 0 if it is unknown
 	Write func(io.Writer) error
+
+	// A .bin file can go on from a draft of its first pieces.
+	pieces []run.Piece
+	from   func(w io.Writer, piece int) error
+	begun  *draft
 }
 
 // stateFile lists the files that nuruk wrote. It replaces or removes no others.
@@ -41,10 +46,10 @@ type stamp struct {
 	Key      artifact.Key `json:"key"`
 	Size     int64        `json:"size"`
 	Modified int64        `json:"modified"`
-	SHA256   string       `json:"sha256"` // for copies to be checked against
+	CRC32    uint32       `json:"crc32"` // for copies to be checked against
 }
 
-func stampOf(path string, key artifact.Key, sum string) stamp {
+func stampOf(path string, key artifact.Key, sum uint32) stamp {
 	info, err := os.Stat(path)
 	if err != nil {
 		return stamp{}
@@ -69,12 +74,11 @@ func Claim(dir string) error {
 // Sync makes dir hold the files, and no others from an earlier Sync except in
 // the folders to keep. A file that is there, untouched, is not written again.
 func Sync(dir string, files []File, keep ...string) error {
-	s := state{Files: map[string]stamp{}}
-	if data, err := os.ReadFile(filepath.Join(dir, stateFile)); err == nil {
-		if err := json.Unmarshal(data, &s); err != nil {
-			return fmt.Errorf("read %s: %w", filepath.Join(dir, stateFile), err)
-		}
+	s, err := load(dir)
+	if err != nil {
+		return err
 	}
+	disk.RemoveAbandoned(dir)
 	stale := s.Files
 	s.Files = map[string]stamp{}
 	for _, file := range files {
@@ -98,7 +102,7 @@ func Sync(dir string, files []File, keep ...string) error {
 // atOnce is how many files are written in parallel.
 const atOnce = 8
 
-// write notes each file as it is finished, so that a crash repeats few.
+// write notes the finished files every second, so that a crash repeats few.
 func (s state) write(dir string, files []File) error {
 	var missing []File
 	var size int64
@@ -107,29 +111,53 @@ func (s state) write(dir string, files []File) error {
 			return fmt.Errorf("%q is outside the folder", file.Path)
 		}
 		was := s.Files[file.Path]
-		if now := stampOf(filepath.Join(dir, file.Path), file.Key, was.SHA256); now.Key == "" || now != was {
+		if now := stampOf(filepath.Join(dir, file.Path), file.Key, was.CRC32); now.Key == "" || now != was {
 			missing, size = append(missing, file), size+file.Size
+			if file.begun != nil {
+				size -= file.begun.size
+			}
 		}
 	}
 	if err := disk.Fits(dir, size); err != nil {
 		return err
 	}
 	var mu sync.Mutex
+	saved := time.Now()
 	var writers errgroup.Group
 	writers.SetLimit(atOnce)
 	for _, file := range missing {
 		writers.Go(func() error {
-			path, hash := filepath.Join(dir, file.Path), sha256.New()
-			if err := disk.Write(path, func(w io.Writer) error { return file.Write(io.MultiWriter(w, hash)) }); err != nil {
+			path := filepath.Join(dir, file.Path)
+			sum, err := file.write(dir)
+			if err != nil {
 				return fmt.Errorf("write %s: %w", path, err)
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			s.Files[file.Path] = stampOf(path, file.Key, hex.EncodeToString(hash.Sum(nil)))
+			s.Files[file.Path] = stampOf(path, file.Key, sum)
+			if time.Since(saved) < time.Second {
+				return nil
+			}
+			saved = time.Now()
 			return s.save(dir)
 		})
 	}
-	return writers.Wait()
+	return cmp.Or(writers.Wait(), s.save(dir))
+}
+
+// write drafts the file at the top of the folder, where a later [Sync] finds it if this process is killed.
+func (f File) write(dir string) (sum uint32, err error) {
+	d, fill := f.begun, f.Write
+	if d != nil {
+		fill = func(w io.Writer) error { return f.from(w, len(d.pieces)) }
+	} else if d, err = newDraft(dir); err != nil {
+		return 0, err
+	}
+	defer d.file.Discard()
+	if err := fill(d); err != nil {
+		return 0, err
+	}
+	return d.sum.Sum32(), d.file.Commit(filepath.Join(dir, f.Path))
 }
 
 // remove removes a file, and the folders that this leaves empty.
@@ -146,11 +174,15 @@ func remove(dir, path string) error {
 	return nil
 }
 
+func load(dir string) (state, error) {
+	s, err := disk.ReadJSON[state](filepath.Join(dir, stateFile))
+	if s == nil || s.Files == nil {
+		return state{Files: map[string]stamp{}}, err
+	}
+	return *s, nil
+}
+
 func (s state) save(dir string) error {
 	s.Format = 1
-	data, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	return disk.WriteBytes(filepath.Join(dir, stateFile), data)
+	return disk.WriteJSON(filepath.Join(dir, stateFile), s)
 }

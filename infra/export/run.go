@@ -19,23 +19,14 @@ import (
 )
 
 // Run makes dir hold what a run has produced. An earlier run's dataset or model
-// stays only if this one stopped short of its own.
-func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Results) error {
-	var files []File
-	if results.Blend != nil {
-		dataset, _, err := Dataset(ctx, s, results.Blend, FileSize)
-		if err != nil {
-			return err
-		}
-		files = under("dataset", dataset)
+// stays only if this one stopped short of its own. The head start may be nil.
+func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Results, ahead *HeadStart) error {
+	files, err := Files(ctx, s, results)
+	if err != nil {
+		return err
 	}
-	if results.Model != nil {
-		files = append(files, under("model", Model(ctx, s, results.Model.Files))...)
-	}
-	for name, packed := range results.Corpora {
-		if packed.Kept < packed.Read || packed.Skipped > 0 {
-			files = append(files, dropped(ctx, s, name, packed))
-		}
+	if ahead != nil {
+		ahead.give(files)
 	}
 	var keep []string
 	if results.Blend == nil {
@@ -45,6 +36,25 @@ func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Result
 		keep = append(keep, "model")
 	}
 	return Sync(dir, files, keep...)
+}
+
+// Files returns all that a run has produced, less its summary.
+func Files(ctx context.Context, s *store.Store, results *ledger.Results) (files []File, err error) {
+	if results.Blend != nil {
+		if files, _, err = Dataset(ctx, s, results.Blend, FileSize); err != nil {
+			return nil, err
+		}
+		files = under("dataset", files)
+	}
+	if results.Model != nil {
+		files = append(files, under("model", Model(ctx, s, results.Model.Files))...)
+	}
+	for name, packed := range results.Corpora {
+		if packed.Kept < packed.Read || packed.Skipped > 0 {
+			files = append(files, dropped(ctx, s, name, packed))
+		}
+	}
+	return files, nil
 }
 
 // Summary writes summary.json in dir.
@@ -69,12 +79,12 @@ func Model(ctx context.Context, s *store.Store, model map[string]artifact.Blob) 
 
 // Blob returns a file that holds a blob.
 func Blob(ctx context.Context, s *store.Store, path string, blob artifact.Blob) File {
-	return File{path, artifact.Key(blob.SHA256), blob.Size, func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
+	return File{Path: path, Key: artifact.Key(blob.BLAKE3), Size: blob.Size, Write: func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
 }
 
 // Literal returns a file that holds data.
 func Literal(path string, data []byte) File {
-	return File{path, artifact.Key(artifact.BlobOf(data).SHA256), int64(len(data)), func(w io.Writer) error {
+	return File{Path: path, Key: artifact.Key(artifact.BlobOf(data).BLAKE3), Size: int64(len(data)), Write: func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	}}
@@ -82,7 +92,7 @@ func Literal(path string, data []byte) File {
 
 // dropped returns the file that lists a corpus's dropped documents.
 func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Packed) File {
-	return File{path.Join("dropped", corpus+".jsonl"), artifact.Key(packed.Listing.SHA256), 0, func(w io.Writer) error {
+	return File{Path: path.Join("dropped", corpus+".jsonl"), Key: artifact.Key(packed.Listing.BLAKE3), Write: func(w io.Writer) error {
 		listing, err := s.GetListing(ctx, packed.Listing)
 		if err != nil {
 			return err

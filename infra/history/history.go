@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
+
+	"nuruk/infra/trust"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
@@ -21,9 +24,17 @@ type History struct {
 // Open prepares a client for http(s)://USER:PASSWORD@HOST:PORT[/DATABASE]. The
 // database is "nuruk" by default. The server need not be up yet.
 func Open(url string) (*History, error) {
+	if strings.HasPrefix(url, "https://") { // the driver wants to be told twice
+		url += map[bool]string{false: "?", true: "&"}[strings.Contains(url, "?")] + "secure=true"
+	}
 	options, err := clickhouse.ParseDSN(url)
 	if err != nil || options.Protocol != clickhouse.HTTP {
 		return nil, errors.New("the ClickHouse URL must look like http://USER:PASSWORD@HOST:8123/DATABASE")
+	}
+	if options.TLS != nil {
+		if options.TLS, err = trust.Config(); err != nil {
+			return nil, err
+		}
 	}
 	options.Auth.Database = cmp.Or(options.Auth.Database, "nuruk")
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)

@@ -51,18 +51,18 @@ func (r *Results) Builder(corpus string) run.Builder {
 func (r *Results) Examples(ctx context.Context, s *store.Store, corpus string, want Sampling) (all []Example, err error) {
 	builder := r.Builder(corpus)
 	built := &Run{Spec: &run.Spec{ID: builder.Run}, store: s}
-	ids, err := built.Shards(ctx, builder.Corpus)
+	shards, err := built.Shards(ctx, builder.Corpus)
 	if err != nil {
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(want.Seed, 0))
-	random.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	random.Shuffle(len(shards), func(i, j int) { shards[i], shards[j] = shards[j], shards[i] })
 	found := map[string][]Example{}
 	lacks := func(reason string) bool {
 		return reason == cmp.Or(want.Reason, reason) && len(found[reason]) < want.Count
 	}
-	for _, id := range ids[:min(len(ids), shardsToSearch)] {
-		packed, err := built.Shard(builder.Corpus, id).Get(ctx)
+	for _, record := range shards[:min(len(shards), shardsToSearch)] {
+		packed, err := record.Get(ctx)
 		if packed == nil {
 			return nil, err
 		}

@@ -80,39 +80,41 @@ func Latest(ctx context.Context, s *store.Store) (*Run, error) {
 }
 
 // Unfinished returns the runs that have no outcome.
-func Unfinished(ctx context.Context, s *store.Store) (runs []*Run, err error) {
+func Unfinished(ctx context.Context, s *store.Store) ([]*Run, error) {
+	return where(ctx, s, func(r *Run) (bool, error) {
+		outcome, err := r.Outcome().Get(ctx)
+		return outcome == nil, err
+	})
+}
+
+// All returns every run.
+func All(ctx context.Context, s *store.Store) ([]*Run, error) {
+	return where(ctx, s, func(*Run) (bool, error) { return true, nil })
+}
+
+// where gives wanted a run that has only its id.
+func where(ctx context.Context, s *store.Store, wanted func(*Run) (bool, error)) (runs []*Run, err error) {
 	ids, err := s.List(ctx, "runs")
-	for i := 0; i < len(ids) && err == nil; i++ {
-		var outcome *run.Outcome
-		r := &Run{Spec: &run.Spec{ID: ids[i]}, store: s}
-		if outcome, err = r.Outcome().Get(ctx); outcome == nil && err == nil {
-			r, err = Open(ctx, s, ids[i])
-			runs = append(runs, r)
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	for _, id := range ids {
+		r := &Run{Spec: &run.Spec{ID: id}, store: s}
+		is, err := wanted(r)
+		if is && err == nil {
+			r, err = Open(ctx, s, id)
+		}
+		if is && err == nil {
+			runs = append(runs, r)
+		} else if err != nil && !errors.Is(err, ErrNoRun) { // it may just have been removed
+			return nil, err
+		}
 	}
 	return runs, nil
 }
 
 func record[T any](r *Run, path ...string) store.Record[T] {
 	return store.At[T](r.store, "runs/"+r.ID+"/"+strings.Join(path, "/"))
-}
-
-// ShardCount is how many shards ingest cut from a file of a corpus.
-func (r *Run) ShardCount(corpus string, file int) store.Record[int] {
-	return record[int](r, "corpora", corpus, "files", strconv.Itoa(file))
-}
-
-// Shard is the one result of a shard that the run counts.
-func (r *Run) Shard(corpus, shard string) store.Record[run.PackedShard] {
-	return record[run.PackedShard](r, "corpora", corpus, "shards", shard)
-}
-
-// Shards returns the ids of the shards that a corpus has so far, in order.
-func (r *Run) Shards(ctx context.Context, corpus string) ([]string, error) {
-	return r.store.Records(ctx, "runs/"+r.ID+"/corpora/"+corpus+"/shards")
 }
 
 // Stop is there if a corpus was stopped early.
@@ -122,8 +124,17 @@ func (r *Run) Stop(corpus string) store.Record[run.Stop] {
 
 // Packed is a corpus that has been through every stage.
 func (r *Run) Packed(corpus string) store.Record[run.Packed] {
-	return record[run.Packed](r, "corpora", corpus, "packed")
+	return record[run.Packed](r, "packed", corpus)
 }
+
+// AllPacked reports whether every corpus is.
+func (r *Run) AllPacked(ctx context.Context) (bool, error) {
+	names, err := r.store.Records(ctx, "runs/"+r.ID+"/packed")
+	return len(names) == len(r.Corpora), err
+}
+
+// Stream is the birth of the stream that has the run's events. It is replaced if NATS loses its data.
+func (r *Run) Stream() store.Record[time.Time] { return record[time.Time](r, "stream") }
 
 // Blend is the dataset, once every corpus is packed.
 func (r *Run) Blend() store.Record[[]run.Part] { return record[[]run.Part](r, "blend") }

@@ -125,5 +125,5 @@ func PassOnIfStopped(ctx context.Context, job *worker.Job, e event.Shard, err er
 		return err
 	}
 	job.Metrics.Sifted(e.Docs, stopped.result.Counts, false)
-	return job.Publish(ctx, e.With(stopped.result).Next())
+	return job.Report(ctx, e.With(stopped.result).Next())
 }

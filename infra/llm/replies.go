@@ -109,7 +109,7 @@ func (r *replies) loadFolder(ctx context.Context, text string) error {
 		}
 	}
 	for i := 0; i < len(names) && unlessCorrupt(err) == nil; i++ {
-		if names[i] == preferred || slices.ContainsFunc(r.packs, func(pack artifact.Blob) bool { return pack.SHA256 == names[i] }) {
+		if names[i] == preferred || slices.ContainsFunc(r.packs, func(pack artifact.Blob) bool { return pack.BLAKE3 == names[i] }) {
 			continue
 		}
 		var pack *artifact.Blob
@@ -160,7 +160,7 @@ func (r *replies) recall(ctx context.Context, key artifact.Key, ask func() (Repl
 
 // unshelve brings a whole pack back, so that none is read again for each of its replies.
 func (r *replies) unshelve(ctx context.Context, pack artifact.Blob, key artifact.Key) (Reply, error) {
-	_, err, _ := r.asking.Do(pack.SHA256, func() (any, error) {
+	_, err, _ := r.asking.Do(pack.BLAKE3, func() (any, error) {
 		rows, err := store.GetRows[storedReply](ctx, r.store, pack)
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -190,7 +190,7 @@ func (r *replies) save(ctx context.Context) error {
 	}
 	pack, err := store.PutRows(ctx, r.store, rows)
 	if err == nil {
-		err = store.At[artifact.Blob](r.store, r.folder(string(r.origin.Text))+"/"+pack.SHA256).Put(ctx, pack)
+		err = store.At[artifact.Blob](r.store, r.folder(string(r.origin.Text))+"/"+pack.BLAKE3).Put(ctx, pack)
 	}
 	if err == nil {
 		r.mu.Lock()

@@ -49,7 +49,7 @@ func TestHub(t *testing.T) {
 		value, _ := files.Load(path)
 		return value.(string)
 	}
-	hash := func(path string) string { return artifact.BlobOf([]byte(content(path))).SHA256 }
+	hash := func(path string) string { return artifact.BlobOf([]byte(content(path))).BLAKE3 }
 	var sent atomic.Int64
 	cdn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {

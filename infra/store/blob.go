@@ -2,15 +2,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
-	"github.com/minio/minio-go/v7"
+	"golang.org/x/sync/errgroup"
 
 	"nuruk/schemas/artifact"
 )
@@ -20,7 +19,7 @@ import (
 // that needs it builds it again.
 var ErrCorrupt = errors.New("is missing or corrupt; run the recipe again to rebuild it")
 
-func blobKey(blob artifact.Blob) string { return fmt.Sprintf("blobs/%.2s/%[1]s", blob.SHA256) }
+func blobKey(blob artifact.Blob) string { return fmt.Sprintf("blobs/%.2s/%[1]s", blob.BLAKE3) }
 
 // Put stores data as a blob.
 func (s *Store) Put(ctx context.Context, data []byte) (artifact.Blob, error) {
@@ -35,13 +34,12 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 		return artifact.Blob{}, err
 	}
 	defer file.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
+	namer := artifact.NewNamer()
+	if _, err := io.Copy(namer, file); err != nil {
 		return artifact.Blob{}, err
 	}
-	blob := artifact.Blob{SHA256: hex.EncodeToString(hash.Sum(nil)), Size: size}
-	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobKey(blob), io.NewSectionReader(file, 0, size), size, putOptions()); err != nil {
+	blob := namer.Blob()
+	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobKey(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions()); err != nil {
 		return blob, fmt.Errorf("store %s: %w", path, err)
 	}
 	return blob, nil
@@ -49,45 +47,53 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 
 // Get returns a blob's bytes, checked against its name.
 func (s *Store) Get(ctx context.Context, blob artifact.Blob) ([]byte, error) {
-	data := bytes.NewBuffer(make([]byte, 0, blob.Size))
-	err := s.Copy(ctx, data, blob)
+	data := bytes.NewBuffer(make([]byte, 0, blob.Size+bytes.MinRead))
+	err := s.check(ctx, blob, func(body io.Reader) error {
+		_, err := data.ReadFrom(body)
+		return err
+	})
 	return data.Bytes(), err
 }
 
 // Copy writes a blob to w. What it wrote can be trusted only if it returns nil.
 func (s *Store) Copy(ctx context.Context, w io.Writer, blob artifact.Blob) error {
-	key := blobKey(blob)
-	object, err := s.client.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
-	if err != nil {
-		return fmt.Errorf("read %s: %w", key, err)
+	return s.check(ctx, blob, func(body io.Reader) error {
+		_, err := io.CopyBuffer(struct{ io.Writer }{w}, body, make([]byte, min(blob.Size+1, 256<<10))) // w's own ReadFrom may have a smaller buffer
+		return err
+	})
+}
+
+// check hashes what take reads, which must be all.
+func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Reader) error) error {
+	key, namer := blobKey(blob), artifact.NewNamer()
+	found, err := s.read(ctx, key, func(body io.Reader) error { return take(io.TeeReader(body, namer)) })
+	if err != nil || found && namer.Blob() == blob {
+		return err
+	} else if found {
+		err = s.remove(ctx, key)
 	}
-	defer object.Close()
-	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(w, hash), object, make([]byte, min(blob.Size+1, 1<<20)))
-	switch {
-	case hasCode(err, minio.NoSuchKey):
-		return fmt.Errorf("%s %w", key, ErrCorrupt)
-	case err != nil:
-		return fmt.Errorf("read %s: %w", key, err)
-	case hex.EncodeToString(hash.Sum(nil)) != blob.SHA256:
-		removed := s.client.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})
-		return errors.Join(fmt.Errorf("%s %w", key, ErrCorrupt), removed)
-	}
-	return nil
+	return errors.Join(fmt.Errorf("%s %w", key, ErrCorrupt), err)
 }
 
 // Has reports whether all the blobs exist at their sizes. Zero ones always do.
 func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
+	looks, looking := errgroup.WithContext(ctx)
+	looks.SetLimit(AtOnce)
 	for _, blob := range blobs {
-		if blob == (artifact.Blob{}) {
+		if blob == (artifact.Blob{}) || looking.Err() != nil {
 			continue
 		}
-		info, err := s.client.StatObject(ctx, s.bucket, s.prefix+blobKey(blob), minio.StatObjectOptions{})
-		if hasCode(err, minio.NoSuchKey) || err == nil && info.Size != blob.Size {
-			return false, nil
-		} else if err != nil {
-			return false, fmt.Errorf("look for %s: %w", blobKey(blob), err)
-		}
+		looks.Go(func() error {
+			object, err := s.stat(looking, blobKey(blob))
+			if err == nil && (object == nil || object.Size != blob.Size) {
+				return ErrCorrupt
+			}
+			return err
+		})
 	}
-	return true, nil
+	err := cmp.Or(looks.Wait(), ctx.Err())
+	if errors.Is(err, ErrCorrupt) {
+		return false, nil
+	}
+	return err == nil, err
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 
@@ -14,11 +16,8 @@ import (
 
 // PutRows stores rows as a .jsonl.zst blob. No rows make the zero blob.
 func PutRows[T any](ctx context.Context, s *Store, rows []T) (artifact.Blob, error) {
-	if len(rows) == 0 {
-		return artifact.Blob{}, nil
-	}
 	data, err := shard.Encode(rows)
-	if err != nil {
+	if data == nil || err != nil {
 		return artifact.Blob{}, err
 	}
 	return s.Put(ctx, data)
@@ -38,19 +37,24 @@ func GetRows[T any](ctx context.Context, s *Store, blob artifact.Blob) ([]T, err
 
 // PutSifted stores the documents that a stage kept and dropped, and counts them.
 func (s *Store) PutSifted(ctx context.Context, sifted shard.Sifted) (run.Sifted, error) {
-	kept, drops := sifted.Kept, sifted.Drops
-	result := run.Sifted{Counts: run.Counts{Read: int64(len(kept)), Kept: int64(len(kept)), Dropped: map[string]int64{}}}
-	for _, drop := range drops {
-		if drop.Reason == shard.NotData {
-			result.Counts.Skipped++
-		} else {
-			result.Counts.Read++
-			result.Counts.Dropped[drop.Reason]++
+	var kept shard.Writer
+	for _, doc := range sifted.Kept {
+		if err := kept.Add(doc); err != nil {
+			return run.Sifted{}, err
 		}
 	}
+	return s.PutWritten(ctx, &kept, sifted.Drops)
+}
+
+// PutWritten is [Store.PutSifted] for documents that are in a writer, which it finishes.
+func (s *Store) PutWritten(ctx context.Context, kept *shard.Writer, drops []shard.Drop) (run.Sifted, error) {
+	result := run.Sifted{Counts: run.Counts{Read: int64(kept.Documents), Kept: int64(kept.Documents), Dropped: map[string]int64{}}}
+	result.Counts.CountDrops(drops)
 	var err error
-	if result.Docs, err = PutRows(ctx, s, kept); err != nil {
-		return result, err
+	if data := kept.Finish(); data != nil {
+		if result.Docs, err = s.Put(ctx, data); err != nil {
+			return result, err
+		}
 	}
 	result.Drops, err = PutRows(ctx, s, drops)
 	return result, err
@@ -82,6 +86,13 @@ func (s *Store) GetIndex(ctx context.Context, piece run.Piece) (megatron.Index, 
 	return megatron.ParseIndex(data)
 }
 
+// GetPiece returns the ids of a piece that has documents. It reads both blobs even if the first is damaged.
+func (s *Store) GetPiece(ctx context.Context, piece run.Piece) (*megatron.Dataset, error) {
+	index, indexErr := s.GetIndex(ctx, piece)
+	bin, err := s.Get(ctx, piece.Bin)
+	return &megatron.Dataset{Index: index, Bin: bin}, cmp.Or(indexErr, err)
+}
+
 // PutListing stores the listing of a packed corpus.
 func (s *Store) PutListing(ctx context.Context, listing run.Listing) (artifact.Blob, error) {
 	data, err := json.Marshal(listing)
@@ -107,7 +118,9 @@ func (s *Store) FindPacked(ctx context.Context, key artifact.Key) (*run.Packed, 
 		return nil, err
 	}
 	listing, err := s.GetListing(ctx, packed.Listing)
-	if err != nil {
+	if errors.Is(err, ErrCorrupt) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if whole, err := s.Has(ctx, listing.Blobs()...); !whole {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"strings"
 
@@ -15,9 +16,10 @@ import (
 // Format is the version of every record, and of the blobs that it refers to.
 const Format = 1
 
-type envelope[T any] struct {
-	Format int `json:"format"`
-	Value  T   `json:"value"`
+type envelope struct {
+	Format int            `json:"format"`
+	CRC32  uint32         `json:"crc32"` // of the value, as it is written
+	Value  jsontext.Value `json:"value"`
 }
 
 // A Record is a place in the store for one JSON value.
@@ -38,25 +40,27 @@ func (s *Store) Records(ctx context.Context, folder string) ([]string, error) {
 	return names, err
 }
 
+// Path returns the record's place in a listing.
+func (r Record[T]) Path() string { return r.key }
+
 // Get returns the value, or nil if there is none.
 func (r Record[T]) Get(ctx context.Context) (*T, error) {
-	object, err := r.store.client.GetObject(ctx, r.store.bucket, r.store.prefix+r.key, minio.GetObjectOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", r.key, err)
+	var data []byte
+	found, err := r.store.read(ctx, r.key, func(body io.Reader) (err error) {
+		data, err = io.ReadAll(body)
+		return err
+	})
+	if !found {
+		return nil, err
 	}
-	defer object.Close()
-	data, err := io.ReadAll(object)
-	if hasCode(err, minio.NoSuchKey) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("read %s: %w", r.key, err)
-	}
-	var stored envelope[jsontext.Value]
+	var stored envelope
 	if err = json.Unmarshal(data, &stored); err == nil && stored.Format > Format {
 		return nil, fmt.Errorf("%s has format %d, and this nuruk reads up to %d; upgrade it", r.key, stored.Format, Format)
 	}
 	value := new(T)
-	if err == nil {
+	if err == nil && stored.CRC32 != crc32.ChecksumIEEE(stored.Value) {
+		err = errors.New("it fails its checksum")
+	} else if err == nil {
 		err = json.Unmarshal(stored.Value, value)
 	}
 	if err != nil {
@@ -70,7 +74,7 @@ func (r Record[T]) Put(ctx context.Context, value T) error { return r.put(ctx, v
 
 // Delete removes the value, if there is one.
 func (r Record[T]) Delete(ctx context.Context) error {
-	return r.store.client.RemoveObject(ctx, r.store.bucket, r.store.prefix+r.key, minio.RemoveObjectOptions{})
+	return r.store.remove(ctx, r.key)
 }
 
 // Pin stores a value unless there is one, and returns the one that is there.
@@ -91,9 +95,9 @@ func (r Record[T]) Pin(ctx context.Context, value T) (T, error) {
 }
 
 func (r Record[T]) put(ctx context.Context, value T, options minio.PutObjectOptions) error {
-	data, err := json.Marshal(envelope[T]{Format, value}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", r.key, err)
 	}
-	return r.store.put(ctx, r.key, data, options)
+	return r.store.put(ctx, r.key, fmt.Appendf(nil, `{"format":%d,"crc32":%d,"value":%s}`, Format, crc32.ChecksumIEEE(data), data), options)
 }

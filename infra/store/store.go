@@ -12,10 +12,16 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
+
+	"nuruk/infra/trust"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
+
+// AtOnce is how many small requests a loop over objects should have in flight.
+const AtOnce = 16
 
 // A Store is a bucket, or a folder in one. It is safe for concurrent use.
 type Store struct {
@@ -58,7 +64,16 @@ func NewClient(endpoint *url.URL) (*minio.Client, error) {
 	if secret, ok := endpoint.User.Password(); ok {
 		creds = credentials.NewStaticV4(endpoint.User.Username(), secret, "")
 	}
+	transport, err := minio.DefaultTransport(false)
+	if err == nil {
+		transport.TLSClientConfig, err = trust.Config()
+	}
+	if err != nil {
+		return nil, err
+	}
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return minio.New(endpoint.Host, &minio.Options{
+		Transport:  transport,
 		Creds:      creds,
 		Secure:     endpoint.Scheme == "https",
 		Region:     cmp.Or(endpoint.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
@@ -66,17 +81,12 @@ func NewClient(endpoint *url.URL) (*minio.Client, error) {
 	})
 }
 
-// List returns the names directly inside a folder, in order, folders included.
-func (s *Store) List(ctx context.Context, folder string) ([]string, error) {
-	prefix := s.prefix + folder + "/"
-	var names []string
-	for object := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: prefix}) {
-		if object.Err != nil {
-			return nil, fmt.Errorf("list %s: %w", folder, object.Err)
-		}
-		names = append(names, strings.TrimSuffix(strings.TrimPrefix(object.Key, prefix), "/"))
-	}
-	return names, ctx.Err()
+// Ping fails unless the store answers.
+func (s *Store) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	_, err := s.client.BucketExists(ctx, s.bucket)
+	return err
 }
 
 // putOptions leaves out payload signing: blobs carry their own checksum.

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,7 +24,7 @@ func onDisk(bed *testbed.Bed, key ...string) string {
 func TestOnceRebuildsOnlyWhatIsDamaged(t *testing.T) {
 	bed := testbed.Start(t)
 	key, blob := artifact.KeyOf("test", 1), artifact.BlobOf([]byte("누룩"))
-	blobPath, manifestPath := onDisk(bed, "blobs", blob.SHA256[:2], blob.SHA256), onDisk(bed, "manifests", string(key)+".json")
+	blobPath, manifestPath := onDisk(bed, "blobs", blob.BLAKE3[:2], blob.BLAKE3), onDisk(bed, "manifests", "test", filepath.Base(string(key))[:2], filepath.Base(string(key))+".json")
 	built := func() bool {
 		result, reused, err := store.Once(t.Context(), bed.Store, key, func() (run.Sifted, error) {
 			docs, err := bed.Store.Put(t.Context(), []byte("누룩"))
@@ -41,6 +42,10 @@ func TestOnceRebuildsOnlyWhatIsDamaged(t *testing.T) {
 		"deleted":       func() error { return os.Remove(blobPath) },
 		"cut short":     func() error { return os.Truncate(blobPath, 2) },
 		"torn manifest": func() error { return os.Truncate(manifestPath, 9) },
+		"changed manifest": func() error {
+			data, _ := os.ReadFile(manifestPath)
+			return os.WriteFile(manifestPath, bytes.Replace(data, []byte(`"read":0`), []byte(`"read":1`), 1), 0o600)
+		},
 		"changed": func() error {
 			err := os.WriteFile(blobPath, []byte("누락"), 0o600)
 			_, readErr := bed.Store.Get(t.Context(), blob)

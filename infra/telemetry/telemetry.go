@@ -1,4 +1,4 @@
-// Package telemetry sets up OpenTelemetry tracing.
+// Package telemetry shows a process to its operators: traces, metrics, and whether it is ready.
 package telemetry
 
 import (

@@ -11,6 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"nuruk/schemas/bytescan"
+
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/unicode/rangetable"
 )
@@ -20,10 +22,7 @@ type Form struct {
 	composed, decomposed norm.Form
 	assigned             *unicode.RangeTable
 
-	// suspect is indexed by two adjacent bytes, and says whether a character
-	// that starts with them may change or join the one before it.
-	suspect [1 << 16]bool
-	// restless says the same of each character below U+10000.
+	// restless says of each character below U+10000 whether it may change, or join the one before it.
 	restless [1 << 16]bool
 	pairs    func() map[[2]rune]rune
 }
@@ -41,16 +40,8 @@ func newForm(composed, decomposed norm.Form, version string) *Form {
 	}
 	f := &Form{composed: composed, decomposed: decomposed, assigned: rangetable.Assigned(version)}
 	f.pairs = sync.OnceValue(f.findPairs)
-	var buf [utf8.UTFMax]byte
 	for r := rune(utf8.RuneSelf); r < 1<<16; r++ {
-		if !isSyllable(r) && f.mayChange(r) {
-			utf8.EncodeRune(buf[:], r)
-			f.restless[r] = true
-			f.suspect[int(buf[0])<<8|int(buf[1])] = true
-		}
-	}
-	for i := 0xF0 << 8; i < len(f.suspect); i++ {
-		f.suspect[i] = true
+		f.restless[r] = !isSyllable(r) && f.mayChange(r)
 	}
 	return f
 }
@@ -82,20 +73,14 @@ func (f *Form) String(s string) string {
 
 // nextRestless returns the offset of the first restless character at or after i.
 func (f *Form) nextRestless(s string, i int) int {
-	for i+1 < len(s) {
-		if i+5 <= len(s) {
-			w := s[i : i+5]
-			if w[0]|w[1]|w[2]|w[3] < utf8.RuneSelf {
-				i += 4
-				continue
-			}
+	for i += bytescan.Common(bytescan.Bytes(s[i:])); i < len(s); {
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if f.isRestless(r) {
+			return i
 		}
-		for stop := min(i+32, len(s)-1); i < stop; i++ {
-			if f.suspect[uint16(s[i])<<8|uint16(s[i+1])] {
-				if r, _ := utf8.DecodeRuneInString(s[i:]); f.isRestless(r) {
-					return i
-				}
-			}
+		// Text in another script stays in this loop.
+		if i += size; i+1 < len(s) && (s[i]|s[i+1] < utf8.RuneSelf || s[i]-0xEA < 4) {
+			i += bytescan.Common(bytescan.Bytes(s[i:]))
 		}
 	}
 	return len(s)

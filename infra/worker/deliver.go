@@ -31,23 +31,61 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 		attribute.Int("nuruk.attempt", work.Attempt)))
 	defer span.End()
 
-	// A handler that is told to stop may take a while, and the message stays its own until then.
-	holding, release := context.WithCancel(context.WithoutCancel(ctx))
-	defer release()
-	go bus.Hold(holding, p.Policy.Lease/4, msg)
+	busy := p.meters.busy.WithLabelValues(route.service)
+	busy.Inc()
+	defer busy.Dec()
 
-	err := p.attempt(ctx, route, msg, &Job{Published: msg.Time(), work: work, bus: p.Bus, yield: yield})
+	var err error
+	for again := true; again; again = err != nil && !isPermanent(err) && p.outlastOutage(ctx) {
+		err = p.attempt(ctx, route, msg, &Job{Published: msg.Time(), work: work, pool: p, start: time.Now(), yield: yield})
+	}
+	outcome := "done"
 	switch {
 	case err == nil || errors.Is(err, errRunEnded):
 		_ = msg.Ack()
 	case ctx.Err() != nil || errors.Is(err, ErrContinue):
-		last, cancel := context.WithTimeout(holding, 2*time.Second)
-		defer cancel()
-		_ = p.Bus.Requeue(last, msg) // stopping is no failure, so it spends no attempt
+		outcome = "requeued"
+		p.requeue(ctx, msg)
 	default:
+		outcome = "failed"
 		span.SetStatus(codes.Error, err.Error())
 		p.fail(ctx, msg, work, err)
 	}
+	p.meters.attempts.WithLabelValues(route.service, outcome).Inc()
+	p.Log.Debug(outcome, "service", work.Service, "event", work.Event, "run", work.Run, "corpus", work.Corpus, "shard", work.Shard,
+		"attempt", work.Attempt, "trace_id", span.SpanContext().TraceID().String(), "error", err)
+}
+
+// requeue spends no attempt, since stopping is no failure.
+func (p *Pool) requeue(ctx context.Context, msg bus.Message) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	_ = p.Bus.Requeue(ctx, msg)
+}
+
+// outlastOutage reports whether the store was down, and is back. Without this wait,
+// the workers would spend every attempt of every event in the queue within minutes.
+func (p *Pool) outlastOutage(ctx context.Context) bool {
+	for waited := false; ctx.Err() == nil; waited = true {
+		err := p.Store.Ping(ctx)
+		if err == nil {
+			p.storeLost.Store(nil)
+			return waited
+		}
+		if p.storeLost.CompareAndSwap(nil, new(time.Now())) && ctx.Err() == nil {
+			p.Log.Warn(fmt.Sprint("lost the store; waiting for up to ", p.Policy.Outage), "error", err)
+		}
+		if lost := p.storeLost.Load(); lost != nil && time.Since(*lost) >= p.Policy.Outage {
+			break
+		}
+		clock.Sleep(ctx, p.Policy.Backoff)
+	}
+	return false
+}
+
+func isPermanent(err error) bool {
+	_, marked := errors.AsType[permanentError](err)
+	return marked || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun) || errors.Is(err, errRunEnded)
 }
 
 func meetsFailure(t event.Type) bool {
@@ -55,9 +93,8 @@ func meetsFailure(t event.Type) bool {
 }
 
 func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err error) {
-	_, marked := errors.AsType[permanentError](err)
-	permanent := marked || errors.Is(err, store.ErrCorrupt) || errors.Is(err, ledger.ErrNoRun)
-	cause := fmt.Sprintf("%.8000s", err)
+	permanent, cause := isPermanent(err), fmt.Sprintf("%.8000s", err)
+	failed := event.WorkFailed{Work: work, Error: cause, Permanent: permanent, Corrupt: errors.Is(err, store.ErrCorrupt), Body: string(msg.Data())}
 	switch {
 	case meetsFailure(work.Event):
 		// Reporting this would never end, and giving up would leave a run open.
@@ -68,7 +105,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 		}
 	case !permanent && work.Attempt < p.Policy.Attempts:
 		_ = p.Bus.Publish(ctx, p.Name, event.WorkRetried{Work: work, Error: cause})
-	case p.Bus.Publish(ctx, p.Name, event.WorkFailed{Work: work, Error: cause, Permanent: permanent, Body: string(msg.Data())}) == nil:
+	case p.Bus.Publish(ctx, p.Name, failed) == nil:
 		_ = msg.Term()
 		return
 	}
@@ -76,7 +113,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 }
 
 func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) (err error) {
-	if job.work.Attempt > p.Policy.Attempts && !meetsFailure(route.typ) {
+	if job.work.Attempt > p.Policy.Attempts && !meetsFailure(route.typ) && !route.harmless {
 		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory", p.Policy.Attempts)
 	}
 	if job.Run, err = p.run(ctx, job.work.Run); err != nil {
@@ -85,7 +122,9 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 	if job.Corpus = job.Run.Corpus(job.work.Corpus); job.Corpus == nil && job.work.Corpus != "" {
 		return Permanent(fmt.Errorf("run %s has no corpus %q", job.work.Run, job.work.Corpus))
 	}
-	if ended(ctx, job.Run) {
+	if route.afterTheEnd {
+		return route.handle(ctx, job, msg)
+	} else if ended(ctx, job.Run) {
 		return errRunEnded
 	}
 
@@ -93,14 +132,10 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 	defer stop(nil)
 	go p.stopWithRun(ctx, job.Run, stop)
 
-	start := time.Now()
 	if err = route.handle(ctx, job, msg); ctx.Err() != nil && err != nil {
 		return context.Cause(ctx)
 	}
-	if err != nil || job.Metrics == (event.Metrics{}) {
-		return err
-	}
-	return job.Publish(ctx, event.WorkFinished{Work: job.work, Metrics: job.Metrics, Seconds: time.Since(start).Seconds()})
+	return err
 }
 
 // stopWithRun stops the work if its run ends.

@@ -6,11 +6,8 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
-	"nuruk/infra/bus"
 	"nuruk/infra/ledger"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
@@ -30,11 +27,12 @@ type Job struct {
 	Corpus *run.Corpus // the event's, or nil if it names none
 	// Published is when the stream took the event.
 	Published time.Time
-	// Metrics goes to the history, with the time taken, if the handler sets it.
+	// Metrics is what [Job.Report] sends to the history.
 	Metrics event.Metrics
 
 	work  event.Work
-	bus   *bus.Bus
+	pool  *Pool
+	start time.Time
 	yield func()
 }
 
@@ -44,7 +42,32 @@ func (j *Job) Yield() { j.yield() }
 
 // Publish sends an event to the run's workers, within the job's trace.
 func (j *Job) Publish(ctx context.Context, e event.Event) error {
-	return j.bus.Publish(ctx, j.Run.Pool, e)
+	return j.pool.Bus.Publish(ctx, j.laneOf(e.Type(), e.Where()), e)
+}
+
+// Resend sends the event that a failure is about again.
+func (j *Job) Resend(ctx context.Context, failed event.WorkFailed) error {
+	return j.pool.Bus.Resend(ctx, j.laneOf(failed.Event, failed.Place), failed)
+}
+
+func (j *Job) laneOf(t event.Type, place event.Place) string {
+	if corpus := j.Run.Corpus(place.Corpus); corpus != nil && len(t.Lanes()) > 1 {
+		return corpus.Lane.Of(j.Run.Pool)
+	}
+	return j.Run.Pool
+}
+
+// Report publishes the metrics and the time taken, and then the events that hand the result on.
+// Call it before anything else does that: a run that has ended then has all its metrics.
+func (j *Job) Report(ctx context.Context, then ...event.Event) error {
+	finished := event.WorkFinished{Work: j.work, Metrics: j.Metrics, Seconds: time.Since(j.start).Seconds()}
+	j.pool.meters.finished(finished)
+	for _, e := range append([]event.Event{finished}, then...) {
+		if err := j.Publish(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Notes returns a function that tells whoever watches the run what is going on.
@@ -52,41 +75,6 @@ func (j *Job) Notes(ctx context.Context) func(string) {
 	return func(note string) {
 		_ = j.Publish(ctx, event.WorkNoted{Work: j.work, Note: note}) // no reason to fail the work
 	}
-}
-
-// A Route joins one type of event to a service's handler.
-type Route struct {
-	service string
-	typ     event.Type
-	workers int
-	handle  func(context.Context, *Job, bus.Message) error
-}
-
-// On returns a route on which up to workers events are handled at once, not
-// counting those whose handlers have called [Job.Yield].
-func On[E event.Event](service string, workers int, handle Handler[E]) Route {
-	var e E
-	return route(service, e.Type(), workers, handle)
-}
-
-// OnShard is [On] for the shards whose next stage is this one.
-func OnShard(stage run.Stage, workers int, handle Handler[event.Shard]) Route {
-	return route(string(stage), event.ShardFor(stage), workers, handle)
-}
-
-func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {
-	return Route{service, t, workers, func(ctx context.Context, job *Job, msg bus.Message) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		var e E
-		if err := msg.Decode(&e); err != nil {
-			return Permanent(err)
-		}
-		return handle(ctx, job, e)
-	}}
 }
 
 type permanentError struct{ error }

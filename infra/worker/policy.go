@@ -14,11 +14,15 @@ type Policy struct {
 	Backoff time.Duration
 	// Lease is how long after its last heartbeat a worker is taken for dead.
 	Lease time.Duration
+	// Outage is how long work waits for a store that is down, before that spends attempts.
+	Outage time.Duration
+	// Drain is how long a pool that is told to stop lets handlers finish. It does not wait for those that have yielded.
+	Drain time.Duration
 }
 
 // DefaultPolicy returns the policy of the nuruk command.
 func DefaultPolicy() Policy {
-	return Policy{Attempts: 4, Backoff: time.Second, Lease: 30 * time.Second}
+	return Policy{Attempts: 4, Backoff: time.Second, Lease: 30 * time.Second, Outage: 10 * time.Minute}
 }
 
 // pause returns the time to wait after the nth failure in a row.

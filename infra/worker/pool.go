@@ -2,19 +2,26 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 
 	"nuruk/infra/bus"
 	"nuruk/infra/clock"
 	"nuruk/infra/ledger"
 	"nuruk/infra/store"
 )
+
+// rememberedRuns bounds the specs in memory, each of which lists its files.
+const rememberedRuns = 32
 
 // A Pool is this process's share of the workers of that name.
 type Pool struct {
@@ -24,73 +31,111 @@ type Pool struct {
 	Tracer trace.Tracer
 	Log    *slog.Logger
 	Policy Policy
+	// Registry gets the pool's metrics. It may be nil.
+	Registry prometheus.Registerer
 
-	runs sync.Map // by id; specs never change
-	busy atomic.Int64
+	meters    meters
+	runs      *lru.Cache[string, *ledger.Run]
+	opening   singleflight.Group
+	storeLost atomic.Pointer[time.Time]
 }
 
-// Serve handles events until ctx ends, and returns once its handlers have.
-// What they had not finished goes back to the queue.
+// A crew is a route's workers in this process.
+type crew struct {
+	Route
+	free *semaphore.Weighted // first come, first served, so lanes take turns
+}
+
+// Serve handles events until ctx ends or the bus is lost, and returns once its
+// handlers have. What they had not finished goes back to the queue.
 func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
-	ctx, stop := context.WithCancel(ctx)
-	var workers sync.WaitGroup
-	defer workers.Wait()
+	p.meters = newMeters(p.Registry)
+	p.runs, _ = lru.New[string, *ledger.Run](rememberedRuns)
+
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
 	defer stop()
+
+	pullers, pulling := errgroup.WithContext(ctx)
+	var crews []crew
 	for _, route := range routes {
-		queue, err := p.Bus.Queue(ctx, p.Name, route.service, route.typ, p.Policy.Lease)
-		if err != nil {
-			return err
-		}
-		for range route.workers {
-			workers.Go(func() { p.pull(ctx, queue, route, &workers) })
+		c := crew{route, semaphore.NewWeighted(int64(route.workers))}
+		crews = append(crews, c)
+		for _, lane := range route.typ.Lanes() {
+			pullers.Go(func() error {
+				return p.pull(pulling, c, lane.Of(p.Name), func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) })
+			})
 		}
 	}
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-p.Bus.Closed():
-		return errors.New("the connection to NATS is lost; run the recipe again when it is back")
+	pullers.Go(func() error { return p.Bus.Tend(pulling) })
+	if err := pullers.Wait(); ctx.Err() == nil {
+		return err
 	}
+	draining, cancel := context.WithTimeout(working, p.Policy.Drain)
+	defer cancel()
+	for _, c := range crews {
+		_ = c.free.Acquire(draining, int64(c.workers))
+	}
+	return nil
 }
 
-// Idle waits until no handler is running, or ctx ends.
-func (p *Pool) Idle(ctx context.Context) {
-	for p.busy.Load() > 0 && ctx.Err() == nil {
-		clock.Sleep(ctx, 5*time.Millisecond)
+// pull takes an event from a lane whenever a worker is free, and has start handle it.
+func (p *Pool) pull(ctx context.Context, c crew, lane string, start func(func(context.Context))) error {
+	queue, err := p.Bus.Queue(ctx, lane, c.service, c.typ, p.Policy.Lease)
+	if err != nil {
+		return err
 	}
-}
-
-func (p *Pool) pull(ctx context.Context, queue *bus.Queue, route Route, workers *sync.WaitGroup) {
-	for failures := 0; ctx.Err() == nil; {
+	for failures := 0; c.free.Acquire(ctx, 1) == nil; {
+		c.free.Release(1) // an empty lane must not keep a worker from the others
 		messages, err := queue.Take(ctx, 1, 5*time.Second)
 		if err != nil && ctx.Err() == nil {
-			failures++
-			p.Log.Warn("cannot pull events", "service", route.service, "error", err)
-			clock.Sleep(ctx, p.Policy.pause(failures))
+			if failures++; failures == 2 {
+				p.Log.Warn("cannot pull events", "service", c.service, "error", err)
+			}
+			clock.Sleep(ctx, p.Policy.pause(min(failures, 3)))
 			continue
 		}
 		failures = 0
 		for _, msg := range messages {
-			p.busy.Add(1)
-			free := make(chan struct{})
-			yield := sync.OnceFunc(func() { close(free) })
-			workers.Go(func() {
-				defer yield()
-				defer p.busy.Add(-1)
-				p.deliver(ctx, route, msg, yield)
-			})
-			<-free
+			p.meters.waiting.WithLabelValues(c.service, string(c.typ), lane).Set(float64(msg.Waiting()))
+			p.assign(ctx, c, msg, start)
 		}
 	}
+	return nil
+}
+
+// assign waits for a worker. A shard's last attempt takes them all, so that it
+// has their memory, and so that one which kills the process takes no other with it.
+func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message, start func(func(context.Context))) {
+	// A handler that is told to stop may take a while, and the message stays its own until then.
+	holding, release := context.WithCancel(context.WithoutCancel(ctx))
+	go bus.Hold(holding, p.Policy.Lease/4, msg)
+	workers := int64(1)
+	if len(c.typ.Lanes()) > 1 && msg.Deliveries() == p.Policy.Attempts {
+		workers = int64(c.workers)
+	}
+	if c.free.Acquire(ctx, workers) != nil {
+		defer release()
+		p.requeue(ctx, msg)
+		return
+	}
+	yield := sync.OnceFunc(func() { c.free.Release(workers) })
+	start(func(ctx context.Context) {
+		defer release()
+		defer yield()
+		p.deliver(ctx, c.Route, msg, yield)
+	})
 }
 
 func (p *Pool) run(ctx context.Context, id string) (*ledger.Run, error) {
-	if r, ok := p.runs.Load(id); ok {
-		return r.(*ledger.Run), nil
+	if r, ok := p.runs.Get(id); ok {
+		return r, nil
 	}
-	r, err := ledger.Open(ctx, p.Store, id)
-	if err == nil {
-		p.runs.Store(id, r)
+	r, err, _ := p.opening.Do(id, func() (any, error) { return ledger.Open(ctx, p.Store, id) })
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	p.runs.Add(id, r.(*ledger.Run))
+	return r.(*ledger.Run), nil
 }

@@ -25,10 +25,10 @@ func work(r *ledger.Run) event.Event { return event.RecipeSubmitted{Place: event
 func route(workers int, calls *atomic.Int64, handle func(ctx context.Context, call int64) error) worker.Route {
 	return worker.On("test", workers, func(ctx context.Context, job *worker.Job, _ event.RecipeSubmitted) error {
 		err := handle(ctx, calls.Add(1))
-		if err == nil {
-			job.Metrics.Read = 1
+		if err != nil {
+			return err
 		}
-		return err
+		return job.Report(ctx)
 	})
 }
 
@@ -182,7 +182,7 @@ func TestAHandlerThatYieldsLetsTheNextEventIn(t *testing.T) {
 		select {
 		case meeting <- struct{}{}:
 		case <-meeting:
-			job.Metrics.Read = 1
+			return job.Report(ctx)
 		case <-ctx.Done():
 		}
 		return nil

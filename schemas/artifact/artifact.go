@@ -8,19 +8,39 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	"github.com/zeebo/blake3"
 )
 
 // A Blob is an immutable object, named by its bytes.
 type Blob struct {
-	SHA256 string `json:"sha256"`
+	BLAKE3 string `json:"blake3"`
 	Size   int64  `json:"size"`
 }
 
 // BlobOf returns the name of data.
 func BlobOf(data []byte) Blob {
-	sum := sha256.Sum256(data)
-	return Blob{SHA256: hex.EncodeToString(sum[:]), Size: int64(len(data))}
+	namer := NewNamer()
+	_, _ = namer.Write(data)
+	return namer.Blob()
 }
+
+// A Namer names the bytes that are written to it. Each is hashed several times on its
+// way to the dataset, and BLAKE3 is fast on processors that have no SHA instructions.
+type Namer struct {
+	hash *blake3.Hasher
+	size int64
+}
+
+// NewNamer returns one that has seen no bytes.
+func NewNamer() *Namer { return &Namer{hash: blake3.New()} }
+
+func (n *Namer) Write(data []byte) (int, error) {
+	n.size += int64(len(data))
+	return n.hash.Write(data)
+}
+
+// Blob returns the name of the bytes so far.
+func (n *Namer) Blob() Blob { return Blob{hex.EncodeToString(n.hash.Sum(nil)), n.size} }
 
 // A Key names a piece of work by everything that decides its result.
 type Key string

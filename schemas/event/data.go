@@ -8,24 +8,39 @@ import (
 	"nuruk/schemas/run"
 )
 
+// CorpusPlanned asks plan to hand out a corpus's files, from one on.
+type CorpusPlanned struct {
+	Place
+	From int `json:"from"`
+}
+
+// CorpusAwaited asks pack to gather a corpus's shards, from one on.
+type CorpusAwaited struct {
+	Place
+	From run.Cursor `json:"from"`
+}
+
 // SourcePlanned asks ingest to read one file of a corpus.
 type SourcePlanned struct {
 	Place
 	// The file's number in the corpus, from 0.
 	File int `json:"file"`
+	// How often the file has been sent through again for a damaged artifact.
+	Rebuilds int `json:"rebuilds,omitzero"`
 }
 
-// SourceIngested says that all the shards of a file have been published.
-type SourceIngested struct {
-	Place
-	File   int   `json:"file"`
-	Shards int   `json:"shards"`
-	Bytes  int64 `json:"bytes"`
+// PlanSource returns the event for a file of the corpus at a place.
+func PlanSource(at Place, file, rebuilds int) SourcePlanned {
+	at.Shard = fmt.Sprintf("%05d", file)
+	return SourcePlanned{at, file, rebuilds}
 }
 
 // Shard asks the first stage on its route to take a shard.
 type Shard struct {
 	Place
+	At run.Cursor `json:"at"`
+	// That of the file's source.planned.
+	Rebuilds int `json:"rebuilds,omitzero"`
 	// The stages that are left.
 	Route  []run.Stage `json:"route"`
 	Origin Origin      `json:"origin"`
@@ -49,9 +64,6 @@ type Origin struct {
 	// The same for all shards that were cut from the file at once, which have no document in common.
 	Cut artifact.Key `json:"cut"`
 }
-
-// ShardID returns the id of a file's nth shard.
-func ShardID(file, n int) string { return fmt.Sprintf("%05d-%05d", file, n) }
 
 // ShardFor returns the type of the shards that are waiting for a stage.
 func ShardFor(stage run.Stage) Type { return Type("shard." + stage) }
@@ -91,9 +103,10 @@ type DatasetPacked struct {
 	Blend []run.Part `json:"blend"`
 }
 
-func (SourcePlanned) Type() Type  { return "source.planned" }
-func (SourceIngested) Type() Type { return "source.ingested" }
-func (s Shard) Type() Type        { return ShardFor(s.Route[0]) }
-func (ShardScored) Type() Type    { return "shard.scored" }
-func (CorpusPacked) Type() Type   { return "corpus.packed" }
-func (DatasetPacked) Type() Type  { return "dataset.packed" }
+func (SourcePlanned) Type() Type { return "source.planned" }
+func (CorpusPlanned) Type() Type { return "corpus.planned" }
+func (CorpusAwaited) Type() Type { return "corpus.awaited" }
+func (s Shard) Type() Type       { return ShardFor(s.Route[0]) }
+func (ShardScored) Type() Type   { return "shard.scored" }
+func (CorpusPacked) Type() Type  { return "corpus.packed" }
+func (DatasetPacked) Type() Type { return "dataset.packed" }

@@ -4,6 +4,7 @@ package event
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"nuruk/schemas/run"
@@ -17,6 +18,14 @@ type Type string
 
 // Subject returns where a pool's events of this type are published.
 func (t Type) Subject(pool string) string { return "nuruk." + string(t) + "." + pool }
+
+// Lanes returns those in which events of this type wait.
+func (t Type) Lanes() []run.Lane {
+	if t == (SourcePlanned{}).Type() || slices.ContainsFunc(run.Stages(), func(stage run.Stage) bool { return t == ShardFor(stage) }) {
+		return run.Lanes()
+	}
+	return run.Lanes()[:1]
+}
 
 // TypeOf returns the type that a subject carries.
 func TypeOf(subject string) Type {
@@ -34,7 +43,7 @@ type Event interface {
 type Place struct {
 	Run    string `json:"run"`
 	Corpus string `json:"corpus,omitzero"`
-	// The file's number in the corpus and the shard's in the file, such as 00002-00017. In evaluation it names the model.
+	// The file's number in the corpus and the shard's in the file, such as 00002-00017. In ingest it is the first alone, and in evaluation it names the model.
 	Shard string `json:"shard,omitzero"`
 }
 
@@ -45,7 +54,7 @@ func (p Place) Where() Place { return p }
 func All() []Event {
 	return []Event{
 		RecipeSubmitted{}, RunFinished{}, CorpusAnswered{},
-		SourcePlanned{}, SourceIngested{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
+		CorpusPlanned{}, CorpusAwaited{}, SourcePlanned{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
 		Shard{Route: []run.Stage{run.StageTranslate}}, Shard{Route: []run.Stage{run.StageScore}},
 		Shard{Route: []run.Stage{run.StageTokenize}}, Shard{Route: []run.Stage{run.StagePack}},
 		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},

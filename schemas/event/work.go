@@ -85,6 +85,8 @@ type WorkFailed struct {
 	Error string `json:"error"`
 	// Trying again unchanged cannot help.
 	Permanent bool `json:"permanent"`
+	// An artifact was missing or damaged.
+	Corrupt bool `json:"corrupt,omitzero"`
 	// The event's own body, so that it can be sent again.
 	Body string `json:"body"`
 }

@@ -8,8 +8,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"slices"
+	"unsafe"
 )
 
 // An IDType is Megatron's code for the integer type of ids.
@@ -96,17 +99,19 @@ type Dataset struct {
 // AddIDs appends a document.
 func (d *Dataset) AddIDs(ids []uint32) {
 	d.Lengths = append(d.Lengths, int32(len(ids)))
-	bin := d.Bin
-	if d.Type == Uint16 {
-		for _, id := range ids {
-			bin = le.AppendUint16(bin, uint16(id))
+	end, size := len(d.Bin), len(ids)*d.Type.Size()
+	d.Bin = slices.Grow(d.Bin, size)[:end+size]
+	if out := d.Bin[end:]; d.Type == Uint16 {
+		for i, id := range ids {
+			le.PutUint16(out[2*i:], uint16(id))
 		}
+	} else if binary.NativeEndian.Uint16([]byte{1, 0}) == 1 {
+		copy(out, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(ids))), size))
 	} else {
-		for _, id := range ids {
-			bin = le.AppendUint32(bin, id)
+		for i, id := range ids {
+			le.PutUint32(out[4*i:], id)
 		}
 	}
-	d.Bin = bin
 }
 
 // Add appends a document from another dataset of the same type.
@@ -127,4 +132,29 @@ func (d *Dataset) Documents() iter.Seq[[]byte] {
 			rest = rest[size:]
 		}
 	}
+}
+
+// Check says what is wrong if the index does not cover the ids exactly, an id is
+// outside the vocabulary, or eod is anywhere but at the end of each document.
+func (d *Dataset) Check(vocabSize int, eod uint32) error {
+	size, offset := d.Type.Size(), 0
+	for n, length := range d.Lengths {
+		end := offset + int(length)*size
+		if length < 1 || end > len(d.Bin) {
+			return fmt.Errorf("the index gives document %d a length of %d, which the ids do not have", n+1, length)
+		}
+		for ; offset < end; offset += size {
+			id := uint32(le.Uint16(d.Bin[offset:]))
+			if size == 4 {
+				id = le.Uint32(d.Bin[offset:])
+			}
+			if int(id) >= vocabSize || (id == eod) != (offset+size == end) {
+				return fmt.Errorf("document %d has the id %d where it cannot be", n+1, id)
+			}
+		}
+	}
+	if offset != len(d.Bin) {
+		return errors.New("ids follow the last document of the index")
+	}
+	return nil
 }

@@ -1,19 +1,34 @@
 package run
 
-import "nuruk/schemas/artifact"
+import (
+	"slices"
+	"strings"
+
+	"nuruk/schemas/artifact"
+)
 
 // Each kind of work carries its version. Raise one when the same input would
 // give another result: that stage is then redone, and the later ones wherever
 // its output has changed.
 const (
+	copyWork      = "copy/1"
 	ingestWork    = "ingest/1"
 	translateWork = "translate/1"
 	scoreWork     = "score/1"
+	keepWork      = "keep/1"
 	tokenizeWork  = "tokenize/1"
 	packWork      = "pack/1"
 	trainWork     = "train/1"
 	evalWork      = "eval/1"
 )
+
+// IsLLMWork reports whether a key names a result that cost LLM calls, or says that they were made.
+func IsLLMWork(key string) bool {
+	return slices.ContainsFunc([]string{translateWork, scoreWork, "replies"}, func(kind string) bool { return strings.HasPrefix(key, kind+"/") })
+}
+
+// CopyKey names a file's copy in the store.
+func (f File) CopyKey() artifact.Key { return artifact.KeyOf(copyWork, f) }
 
 // Key names the shards of a file.
 func (r Reading) Key(file File) artifact.Key { return artifact.KeyOf(ingestWork, file, r) }
@@ -44,7 +59,7 @@ func (s *Score) KeptKey(scores artifact.Blob, docs artifact.Blob) artifact.Key {
 	if s == nil {
 		return ""
 	}
-	return artifact.KeyOf(scoreWork, scores, docs, s.Rubrics())
+	return artifact.KeyOf(keepWork, scores, docs, s.Rubrics())
 }
 
 // Key names the ids of a shard.

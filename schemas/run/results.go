@@ -1,11 +1,13 @@
 package run
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"nuruk/schemas/artifact"
+	"nuruk/schemas/shard"
 )
 
 // Counts accounts for documents: read is kept plus all that were dropped.
@@ -25,6 +27,18 @@ func (c Counts) Plus(other Counts) Counts {
 		sum.Dropped[reason] += n
 	}
 	return sum
+}
+
+// CountDrops adds documents that were dropped. Dropped must not be nil.
+func (c *Counts) CountDrops(drops []shard.Drop) {
+	for _, drop := range drops {
+		if drop.Reason == shard.NotData {
+			c.Skipped++
+		} else {
+			c.Read++
+			c.Dropped[drop.Reason]++
+		}
+	}
 }
 
 // Then returns the counts after a further stage has read what c kept.
@@ -70,6 +84,20 @@ type PackedShard struct {
 	Counts Counts          `json:"counts"`
 	Drops  []artifact.Blob `json:"drops,omitzero"`
 	Trail  Trail           `json:"trail"`
+}
+
+// A Cursor is a shard's place in its corpus: the file's number, and the shard's in the file.
+type Cursor struct {
+	File  int `json:"file"`
+	Shard int `json:"shard"`
+}
+
+func (c Cursor) String() string { return fmt.Sprintf("%05d-%05d", c.File, c.Shard) }
+
+// A Stretch is a corpus's shards from one place up to the next.
+type Stretch struct {
+	Shards []PackedShard `json:"shards"`
+	Next   Cursor        `json:"next"`
 }
 
 // A Trail is a shard's documents along the way, for a person to look at.

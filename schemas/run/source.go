@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 )
 
@@ -31,6 +32,12 @@ func (f File) Bytes() int64 {
 	}
 	return f.Slice.To - f.Slice.From
 }
+
+// A Copy is a file in the store, as chunks in order.
+type Copy []artifact.Blob
+
+// Blobs lists what the result refers to.
+func (c Copy) Blobs() []artifact.Blob { return c }
 
 // Redact returns a path for messages: a web address loses its query, which may be a signature.
 func Redact(path string) string {

@@ -4,6 +4,7 @@ package run
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"nuruk/schemas/artifact"
@@ -35,6 +36,23 @@ func (s *Spec) Corpus(name string) *Corpus {
 	return &s.Corpora[i]
 }
 
+// Services returns those that the run cannot end without, if anything fails.
+func (s *Spec) Services() []string {
+	services := []string{"plan", "recovery", "ingest"}
+	for _, stage := range Stages() {
+		if slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) }) {
+			services = append(services, string(stage))
+		}
+	}
+	if s.Train != nil {
+		services = append(services, "train-launch")
+	}
+	if s.Eval != nil {
+		services = append(services, "eval")
+	}
+	return services
+}
+
 // A Tokenizer is a stored tokenizer.json and the token that ends documents.
 type Tokenizer struct {
 	Name  string        `json:"name"`
@@ -60,7 +78,39 @@ type Corpus struct {
 	Weight        float64    `json:"weight,omitzero"` // zero blends by size
 	Optional      bool       `json:"optional,omitzero"`
 	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
+	Lane          Lane       `json:"lane,omitzero"`
+	// Copies holds, by URL, the local files that were uploaded for the workers.
+	Copies map[string]Copy `json:"copies,omitzero"`
 }
+
+// Bytes returns the size of the corpus's files.
+func (c *Corpus) Bytes() (size int64) {
+	for _, file := range c.Files {
+		size += file.Bytes()
+	}
+	return size
+}
+
+// A Lane is a queue for the shards of corpora of about one size. Workers take from
+// the lanes in turn, so no corpus waits behind one that is over a hundred times its size.
+type Lane string
+
+// Lanes returns them all. The first also takes every event that is not about a shard.
+func Lanes() []Lane { return []Lane{"", "large", "huge"} }
+
+// LaneFor returns the lane of a corpus with about so many shards.
+func LaneFor(shards int64) Lane {
+	switch {
+	case shards <= 100:
+		return Lanes()[0]
+	case shards <= 10_000:
+		return Lanes()[1]
+	}
+	return Lanes()[2]
+}
+
+// Of returns the name of this lane of a pool.
+func (l Lane) Of(pool string) string { return strings.TrimSuffix(pool+"."+string(l), ".") }
 
 // A Stage is a service that shards pass through after ingest.
 type Stage string
@@ -72,6 +122,9 @@ const (
 	StageTokenize  Stage = "tokenize"
 	StagePack      Stage = "pack"
 )
+
+// Stages returns them all, in order.
+func Stages() []Stage { return []Stage{StageTranslate, StageScore, StageTokenize, StagePack} }
 
 // Route returns the stages that the corpus's shards pass through.
 func (c *Corpus) Route() []Stage {

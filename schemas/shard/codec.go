@@ -1,18 +1,23 @@
 package shard
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
+	"github.com/segmentio/asm/utf8"
+
+	"nuruk/schemas/jsonstring"
 )
 
-// Rows are streamed through these, so that a shard is never in memory as JSON
+// Rows are streamed, so that a shard is never in memory as JSON
 // too. Options that are valid cannot make the constructors fail.
 var (
 	compressors = sync.Pool{New: func() any {
@@ -25,8 +30,57 @@ var (
 	}}
 )
 
-// Encode returns rows as a shard. The same rows give the same bytes.
+// textFirst is how a document's line starts, so that its text can be read without the rest.
+const textFirst = `{"text":`
+
+// A Writer makes a shard of documents, one at a time. Its zero value is empty.
+type Writer struct {
+	Documents int
+
+	data       bytes.Buffer
+	compressor *huffmanWriter
+	line       []byte
+}
+
+// Add appends a document.
+func (w *Writer) Add(doc Document) error {
+	if w.Documents++; w.compressor == nil {
+		w.compressor = newHuffmanWriter(&w.data)
+	}
+	others, err := json.Marshal(doc.Ref, json.Deterministic(true))
+	if w.line = jsonstring.Quote(append(w.line[:0], textFirst...), doc.Text); !utf8.Valid(w.line) {
+		err = errors.New("its text is not UTF-8")
+	}
+	if err != nil {
+		return fmt.Errorf("encode row %d of a shard: %w", w.Documents, err)
+	}
+	w.line = append(append(append(w.line, ','), others[1:]...), '\n')
+	w.compressor.write(w.line)
+	return nil
+}
+
+// Finish returns the shard, which is nil if it is empty. Adding to the next one overwrites it.
+func (w *Writer) Finish() []byte {
+	if w.compressor == nil {
+		return nil
+	}
+	w.compressor.flush(lastBlock)
+	defer w.data.Reset()
+	w.compressor, w.Documents = nil, 0
+	return w.data.Bytes()
+}
+
+// Encode returns rows as a shard, or nil for none. The same rows give the same bytes.
 func Encode[T any](rows []T) ([]byte, error) {
+	if docs, are := any(rows).([]Document); are || len(rows) == 0 {
+		var w Writer
+		for _, doc := range docs {
+			if err := w.Add(doc); err != nil {
+				return nil, err
+			}
+		}
+		return w.Finish(), nil
+	}
 	var data bytes.Buffer
 	compressor := compressors.Get().(*zstd.Encoder)
 	defer compressors.Put(compressor)
@@ -52,18 +106,54 @@ func Lines(data []byte, read func(io.Reader) error) error {
 	return errors.Join(read(decompressor), decompressor.Reset(nil))
 }
 
+func eachLine(data []byte, take func(line []byte) error) error {
+	return Lines(data, func(r io.Reader) error {
+		lines := bufio.NewScanner(r)
+		lines.Buffer(make([]byte, min(8*len(data), 256<<10)), math.MaxInt)
+		for row := 1; lines.Scan(); row++ {
+			if err := take(lines.Bytes()); err != nil {
+				return fmt.Errorf("decode row %d of a shard: %w", row, err)
+			}
+		}
+		return lines.Err()
+	})
+}
+
+// cutText appends a document's text, and returns its other members as an object, in the line's own bytes.
+func cutText(dst, line []byte) (text, others []byte, err error) {
+	rest, first := bytes.CutPrefix(line, []byte(textFirst))
+	text, length := jsonstring.Unquote(dst, rest)
+	if others = rest[length:]; !first || length == 0 || len(others) == 0 {
+		return nil, nil, errors.New("it does not start with its text")
+	}
+	others[0] = '{'
+	return text, others, nil
+}
+
 // Decode returns the rows of a shard.
 func Decode[T any](data []byte) (rows []T, err error) {
-	err = Lines(data, func(r io.Reader) error {
-		for lines := jsontext.NewDecoder(r); ; {
-			var row T
-			if err := json.UnmarshalDecode(lines, &row); err == io.EOF { //nolint:errorlint // only a bare one is the end
-				return nil
-			} else if err != nil {
-				return fmt.Errorf("decode row %d of a shard: %w", len(rows)+1, err)
+	var text []byte
+	err = eachLine(data, func(line []byte) (err error) {
+		rows = append(rows, *new(T))
+		row := any(&rows[len(rows)-1])
+		if doc, isDocument := row.(*Document); isDocument {
+			if text, line, err = cutText(text[:0], line); err != nil {
+				return err
 			}
-			rows = append(rows, row)
+			doc.Text = string(text)
 		}
+		return json.Unmarshal(line, row)
 	})
 	return rows, err
+}
+
+// Texts calls take with the text of each document of a shard.
+func Texts(data []byte, take func(text string)) error {
+	var text []byte
+	return eachLine(data, func(line []byte) (err error) {
+		if text, _, err = cutText(text[:0], line); err == nil {
+			take(string(text))
+		}
+		return err
+	})
 }

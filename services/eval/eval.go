@@ -84,7 +84,7 @@ func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalReq
 		return err
 	}
 	job.Metrics.Read = int64(len(found.Results))
-	return job.Publish(ctx, event.EvalFinished{Place: e.Place, Evaluation: found, Reused: job.Metrics.Reused})
+	return job.Report(ctx, event.EvalFinished{Place: e.Place, Evaluation: found, Reused: job.Metrics.Reused})
 }
 
 func (v evaluation) find(ctx context.Context) (found run.Evaluation, lacking missing, err error) {

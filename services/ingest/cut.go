@@ -19,35 +19,53 @@ const maxRecords = 200_000
 // cutFile ends a shard with the record that fills it, so the boundaries depend
 // on the file alone. Documents that select passes over fill it too: their LLM
 // replies are then in the same place after select has changed.
-func (s *Service) cutFile(ctx context.Context, file run.File, reading run.Reading, publish func(cut) error) (cuts, error) {
+func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File, publish func(cut) error) (cuts, error) {
+	opened, err := s.open(ctx, corpus, file)
+	if err != nil {
+		return nil, permanentIfChanged(err)
+	}
+	defer opened.Close()
 	var (
+		reading = corpus.Reading
 		all     cuts
-		pending shard.Sifted
+		kept    shard.Writer // compresses each document as it comes
+		drops   []shard.Drop
 		size    int
 		origins = newOrigins(file, reading.ShardSize, landmarkSpacing)
 	)
 	flush := func() error {
-		sifted, err := s.Store.PutSifted(ctx, pending)
+		sifted, err := s.Store.PutWritten(ctx, &kept, drops)
 		if err != nil {
 			return err
 		}
-		all, pending, size = append(all, cut{sifted, origins.next()}), shard.Sifted{}, 0
+		all, drops, size = append(all, cut{sifted, origins.next()}), nil, 0
 		return publish(all[len(all)-1])
 	}
-	err := Read(ctx, file, format.Options{Reading: reading}, func(record format.Record) error {
+	err = read(ctx, file, &source.Watched{Reader: opened}, format.Options{Reading: reading}, func(record format.Record) error {
 		verdict := Judge(record, reading)
-		pending.Add(verdict)
+		if verdict.Drop.Reason != "" {
+			drops = append(drops, verdict.Drop)
+		} else if err := kept.Add(verdict.Keep); err != nil {
+			return err
+		}
 		origins.add(verdict.Keep.Text)
 		size += len(verdict.Keep.Text) + len(verdict.Drop.Raw)
-		if size >= reading.ShardSize || len(pending.Kept)+len(pending.Drops) >= maxRecords {
+		if size >= reading.ShardSize || kept.Documents+len(drops) >= maxRecords {
 			return flush()
 		}
 		return nil
 	})
-	if err == nil && len(pending.Kept)+len(pending.Drops) > 0 {
+	if err == nil && kept.Documents+len(drops) > 0 {
 		err = flush()
 	}
 	return all, err
+}
+
+func (s *Service) open(ctx context.Context, corpus *run.Corpus, file run.File) (source.Reader, error) {
+	if chunks, uploaded := corpus.Copies[file.URL]; uploaded {
+		return source.OpenCopy(ctx, s.Store, chunks), nil
+	}
+	return source.Open(ctx, file)
 }
 
 // Read passes each record of a file to take. A fault in the file's content is

@@ -52,13 +52,14 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 	publish := func(c cut) error {
 		ctx, span := telemetry.Branch(ctx, "ingest")
 		defer span.End()
-		shard := event.Shard{Place: e.Place, Route: job.Corpus.Route(), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
-		shard.Shard = event.ShardID(e.File, published)
+		shard := event.Shard{Place: e.Place, Rebuilds: e.Rebuilds, Route: job.Corpus.Route(), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
+		shard.At = run.Cursor{File: e.File, Shard: published}
+		shard.Shard = shard.At.String()
 		published++
 		return job.Publish(ctx, shard.With(c.Sifted))
 	}
 	shards, reused, err := store.Once(ctx, s.Store, reading.Key(file), func() (cuts, error) {
-		return s.cutFile(ctx, file, reading, publish)
+		return s.cutFile(ctx, job.Corpus, file, publish)
 	})
 	if err != nil {
 		return err
@@ -72,9 +73,9 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 			return err
 		}
 	}
-	if _, err := job.Run.ShardCount(e.Corpus, e.File).Pin(ctx, len(shards)); err != nil {
+	job.Metrics = event.Metrics{Reused: reused, Bytes: file.Bytes(), Read: counts.Read, Kept: counts.Kept}
+	if err := job.Report(ctx); err != nil {
 		return err
 	}
-	job.Metrics = event.Metrics{Reused: reused, Bytes: file.Bytes(), Read: counts.Read, Kept: counts.Kept}
-	return job.Publish(ctx, event.SourceIngested{Place: e.Place, File: e.File, Shards: len(shards), Bytes: file.Bytes()})
+	return job.Run.ShardCount(e.Corpus, e.File).Put(ctx, len(shards))
 }

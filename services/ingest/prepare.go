@@ -33,6 +33,7 @@ func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
 		}
 		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice*int64(r.ShardSize)), skipped
+		corpus.Lane = run.LaneFor(max(int64(len(corpus.Files)), corpus.Bytes()/int64(r.ShardSize)))
 	}
 	return errors.Join(problems...)
 }

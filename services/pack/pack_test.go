@@ -23,7 +23,7 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 		defer bed.Serve(r, testbed.Policy(), (&pack.Service{Store: bed.Store}).Routes()...)()
 	}
 	place := event.Place{Run: r.ID, Corpus: "웹"}
-	var sends []func()
+	sends := []func(){func() { bed.Publish(r, event.CorpusAwaited{Place: place}) }}
 	var id uint32
 	for file, shards := range files {
 		for n, documents := range shards {
@@ -34,7 +34,7 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 			}
 			e := event.Shard{Place: place, Route: []run.Stage{run.StagePack}, Counts: run.Counts{Read: int64(documents), Kept: int64(documents)}}
 			var err error
-			e.Shard = event.ShardID(file, n)
+			e.At = run.Cursor{File: file, Shard: n}
 			e.Tokens, err = bed.Store.PutPiece(t.Context(), &ids)
 			require.NoError(t, err)
 			again := e
@@ -43,7 +43,6 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 		}
 		sends = append(sends, func() {
 			require.NoError(t, r.ShardCount("웹", file).Put(t.Context(), len(shards)))
-			bed.Publish(r, event.SourceIngested{Place: place, File: file})
 		})
 	}
 	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(sends)) {

@@ -29,11 +29,8 @@ func (s *Service) split(ctx context.Context, piece run.Piece, upTo cutoff) (spli
 	if upTo == nil || piece.Documents == 0 {
 		return run.Split{Train: piece}, nil
 	}
-	var all megatron.Dataset
-	if all.Index, err = s.Store.GetIndex(ctx, piece); err != nil {
-		return split, err
-	}
-	if all.Bin, err = s.Store.Get(ctx, piece.Bin); err != nil {
+	all, err := s.Store.GetPiece(ctx, piece)
+	if err != nil {
 		return split, err
 	}
 	documents := slices.Collect(all.Documents())

@@ -28,11 +28,12 @@ type Service struct {
 // Routes has the run's first event, and every one that can be its last.
 func (s *Service) Routes() []worker.Route {
 	return []worker.Route{
-		worker.On("plan", 1, s.start),
-		worker.On("plan", 1, endAfter[event.DatasetPacked](s)),
-		worker.On("plan", 1, endAfter[event.ModelExported](s)),
-		worker.On("plan", 1, endAfter[event.EvalFinished](s)),
-		worker.On("plan", 1, s.fail),
+		worker.On("plan", 1, start),
+		worker.On("plan", 4, s.handOut),
+		worker.On("plan", 1, endAfter[event.DatasetPacked](s)).AfterTheEnd(),
+		worker.On("plan", 1, endAfter[event.ModelExported](s)).AfterTheEnd(),
+		worker.On("plan", 1, endAfter[event.EvalFinished](s)).AfterTheEnd(),
+		worker.On("plan", 1, s.fail).AfterTheEnd(),
 	}
 }
 
@@ -43,33 +44,37 @@ func (s *Service) Submit(ctx context.Context, spec *run.Spec, pool string) (*led
 	if err != nil {
 		return nil, err
 	}
-	return r, s.Bus.Publish(ctx, pool, event.RecipeSubmitted{Place: event.Place{Run: r.ID}, Recipe: r.Recipe})
+	return r, s.announce(ctx, r)
 }
 
-func (s *Service) start(ctx context.Context, job *worker.Job, _ event.RecipeSubmitted) error {
-	for i := range job.Run.Corpora {
-		if err := s.startCorpus(ctx, job, &job.Run.Corpora[i]); err != nil {
+func start(ctx context.Context, job *worker.Job, e event.RecipeSubmitted) error {
+	for _, corpus := range job.Run.Corpora {
+		if err := job.Publish(ctx, event.CorpusPlanned{Place: event.Place{Run: e.Run, Corpus: corpus.Name}}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Service) startCorpus(ctx context.Context, job *worker.Job, corpus *run.Corpus) error {
-	place := event.Place{Run: job.Run.ID, Corpus: corpus.Name}
-	built, err := s.Store.FindPacked(ctx, job.Run.CorpusKey(corpus))
-	if err != nil {
-		return err
-	}
-	if built != nil {
-		packed, err := job.Run.Packed(corpus.Name).Pin(ctx, *built)
+// handful is how many files one event hands out, so that corpora take turns and a crash repeats little.
+const handful = 1000
+
+func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPlanned) error {
+	if e.From == 0 {
+		built, err := s.Store.FindPacked(ctx, job.Run.CorpusKey(job.Corpus))
+		if built != nil {
+			return job.Publish(ctx, event.CorpusPacked{Place: e.Place, Packed: *built, Reused: true})
+		} else if err == nil {
+			err = job.Publish(ctx, event.CorpusAwaited{Place: e.Place})
+		}
 		if err != nil {
 			return err
 		}
-		return job.Publish(ctx, event.CorpusPacked{Place: place, Packed: packed, Reused: true})
 	}
-	for file := range corpus.Files {
-		if err := job.Publish(ctx, event.SourcePlanned{Place: place, File: file}); err != nil {
+	for file := e.From; file < len(job.Corpus.Files); file++ {
+		if file == e.From+handful {
+			return job.Publish(ctx, event.CorpusPlanned{Place: e.Place, From: file})
+		} else if err := job.Publish(ctx, event.PlanSource(e.Place, file, 0)); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,10 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/diagnose"
 	"nuruk/schemas/event"
@@ -42,12 +45,25 @@ func pauseAfter(p run.Policy, n int) time.Duration {
 func DecideWork(p run.Policy, e event.WorkFailed, at time.Time) run.Decision {
 	found := diagnose.Message(e.Error)
 	d := run.Decision{Made: at, Action: failure.Stop, Class: found.Class, Reason: e.Error}
-	if !e.Permanent && e.Round < p.Resends && cmp.Or(p.On[d.Class], found.Action) != failure.Stop {
+	if source := rebuild(e); source != nil && source.Rebuilds <= p.Resends {
+		d.Action, d.Class = failure.Retry, failure.Storage
+		d.Reason = fmt.Sprintf("%s is damaged, so its file is sent through again (%d of %d)", strings.Fields(e.Error)[0], source.Rebuilds, p.Resends)
+	} else if !e.Permanent && e.Round < p.Resends && cmp.Or(p.On[d.Class], found.Action) != failure.Stop {
 		pause := pauseAfter(p, e.Round)
 		d.Action, d.NotBefore = failure.Retry, at.Add(pause)
 		d.Reason = fmt.Sprintf("%s; it is sent again in %s (%d of %d)", e.Error, pause, e.Round+1, p.Resends)
 	}
 	return d
+}
+
+// rebuild returns the event that makes a shard's damaged artifact again, or nil if the
+// failure is another. The stages find all that is whole, and so compute only what is not.
+func rebuild(e event.WorkFailed) *event.SourcePlanned {
+	var shard event.Shard
+	if !e.Corrupt || json.Unmarshal([]byte(e.Body), &shard) != nil || len(shard.Route) == 0 {
+		return nil
+	}
+	return new(event.PlanSource(e.Place, shard.At.File, shard.Rebuilds+1))
 }
 
 // DecideJob meets the failure of a training job.

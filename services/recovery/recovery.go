@@ -53,7 +53,10 @@ func (s *Service) workFailed(ctx context.Context, job *worker.Job, e event.WorkF
 	if err := job.Run.Pause(ctx, d); err != nil {
 		return err
 	}
-	return s.Bus.Resend(ctx, job.Run.Pool, e)
+	if source := rebuild(e); source != nil {
+		return job.Publish(ctx, *source)
+	}
+	return job.Resend(ctx, e)
 }
 
 // jobFailed leaves the next job to train-launch, which waits for the decision's record.

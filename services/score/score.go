@@ -54,10 +54,7 @@ func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) err
 		return err
 	}
 	job.Metrics.Sifted(e.Docs, result.Counts, reused)
-	if err := job.Publish(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}); err != nil {
-		return err
-	}
-	return job.Publish(ctx, e.With(result).Next())
+	return job.Report(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}, e.With(result).Next())
 }
 
 // keep applies the threshold.

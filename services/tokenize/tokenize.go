@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"slices"
 	"sync"
 
 	"nuruk/infra/store"
@@ -26,7 +27,7 @@ type Service struct {
 	mu        sync.Mutex
 	current   run.Tokenizer
 	tokenizer *bpe.Tokenizer
-	idle      []*bpe.Encoder
+	idle      []*encoder
 }
 
 // Routes takes a shard per core.
@@ -44,11 +45,14 @@ func (s *Service) tokenize(ctx context.Context, job *worker.Job, e event.Shard) 
 		return err
 	}
 	job.Metrics = event.Metrics{Reused: reused, Bytes: e.Docs.Size, Read: e.Counts.Kept, Kept: e.Tokens.Documents, Tokens: e.Tokens.Tokens}
-	return job.Publish(ctx, e.Next())
+	return job.Report(ctx, e.Next())
 }
 
 func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob artifact.Blob) (run.Piece, error) {
-	docs, err := store.GetRows[shard.Document](ctx, s.Store, blob)
+	if blob == (artifact.Blob{}) {
+		return run.Piece{}, nil
+	}
+	data, err := s.Store.Get(ctx, blob)
 	if err != nil {
 		return run.Piece{}, err
 	}
@@ -56,21 +60,28 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 	if err != nil {
 		return run.Piece{}, err
 	}
-	defer s.giveBack(encoder)
-	size := 0
-	for _, doc := range docs {
-		size += len(doc.Text)/3 + 1 // most tokens have more than three bytes
-	}
-	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}, Bin: make([]byte, 0, size*tokenizer.IDType().Size())}
+	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}, Bin: slices.Grow(encoder.bin[:0], len(data)/2*tokenizer.IDType().Size())}
 	var ids []uint32
-	for i, doc := range docs {
-		ids, docs[i].Text = append(encoder.Encode(ids[:0], doc.Text), tokenizer.EODID), ""
+	if err := shard.Texts(data, func(text string) {
+		ids = append(encoder.Encode(ids[:0], text), tokenizer.EODID)
 		dataset.AddIDs(ids)
+	}); err != nil {
+		return run.Piece{}, err
 	}
-	return s.Store.PutPiece(ctx, &dataset)
+	piece, err := s.Store.PutPiece(ctx, &dataset)
+	if encoder.bin = dataset.Bin; err == nil { // a request that failed may still be reading it
+		s.giveBack(encoder)
+	}
+	return piece, err
 }
 
-func (s *Service) borrow(ctx context.Context, tokenizer run.Tokenizer) (*bpe.Encoder, error) {
+// An encoder keeps its last shard's buffer too, since fresh memory costs as much as filling it.
+type encoder struct {
+	*bpe.Encoder
+	bin []byte
+}
+
+func (s *Service) borrow(ctx context.Context, tokenizer run.Tokenizer) (*encoder, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current != tokenizer {
@@ -85,7 +96,7 @@ func (s *Service) borrow(ctx context.Context, tokenizer run.Tokenizer) (*bpe.Enc
 		s.use(tokenizer, parsed)
 	}
 	if len(s.idle) == 0 {
-		return s.tokenizer.NewEncoder(), nil
+		return &encoder{Encoder: s.tokenizer.NewEncoder()}, nil
 	}
 	encoder := s.idle[len(s.idle)-1]
 	s.idle = s.idle[:len(s.idle)-1]
@@ -97,7 +108,7 @@ func (s *Service) use(tokenizer run.Tokenizer, parsed *bpe.Tokenizer) {
 	s.current, s.tokenizer, s.idle = tokenizer, parsed.Without(tokenizer.EOD), nil
 }
 
-func (s *Service) giveBack(encoder *bpe.Encoder) {
+func (s *Service) giveBack(encoder *encoder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if encoder.Tokenizer == s.tokenizer {

@@ -57,5 +57,5 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 		return err
 	}
 	job.Metrics = event.Metrics{Reused: reused, Tokens: job.Run.Train.Training.Tokens()}
-	return job.Publish(ctx, event.ModelExported{Place: e.Place, Training: t.id(), Model: model, Reused: reused})
+	return job.Report(ctx, event.ModelExported{Place: e.Place, Training: t.id(), Model: model, Reused: reused})
 }

@@ -59,5 +59,5 @@ func (s *Service) translate(ctx context.Context, job *worker.Job, e event.Shard)
 		return llm.PassOnIfStopped(ctx, job, e, err)
 	}
 	job.Metrics.Sifted(e.Docs, result.Counts, reused)
-	return job.Publish(ctx, e.With(result).Next())
+	return job.Report(ctx, e.With(result).Next())
 }

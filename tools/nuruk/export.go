@@ -23,7 +23,7 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 		return usageError{fmt.Errorf("--out: %w", err)}
 	}
 	summary := results.Summary()
-	if err := export.Run(ctx, a.store, c.Out, results); err != nil {
+	if err := export.Run(ctx, a.store, c.Out, results, nil); err != nil {
 		return err
 	}
 	if err := export.Summary(c.Out, summary); err != nil {

@@ -35,13 +35,16 @@ type commands struct {
 
 	Run    runCmd    `cmd:"" group:"Run" help:"Run a recipe to its end. Running it again resumes."`
 	Up     upCmd     `cmd:"" group:"Run" help:"Stay up, and take submitted recipes and published corpora."`
-	Submit submitCmd `cmd:"" group:"Run" help:"Hand a recipe to nuruk up, and print the run's id."`
+	Serve  serveCmd  `cmd:"" group:"Run" help:"Run some services alone, as one of any number of copies."`
+	Submit submitCmd `cmd:"" group:"Run" help:"Hand a recipe to nuruk up or serve, and print the run's id."`
 	Corpus corpusCmd `cmd:"" group:"Run" help:"Publish a corpus, or take one out."`
 	Cancel cancelCmd `cmd:"" group:"Run" help:"End a run."`
 
 	Diagnose diagnoseCmd `cmd:"" group:"Recover" help:"Name a failure's class, node, evidence and action from its logs."`
 	Retry    retryCmd    `cmd:"" group:"Recover" help:"Start a stopped run again, or cut a back-off short."`
 	Nodes    nodesCmd    `cmd:"" group:"Recover" help:"List, exclude or restore nodes."`
+	Verify   verifyCmd   `cmd:"" group:"Recover" help:"Check a run's checksums, counts and indexes, and rebuild what is damaged."`
+	GC       gcCmd       `cmd:"" name:"gc" group:"Recover" help:"Remove from the store what no kept run needs."`
 	Monitor  monitorCmd  `cmd:"" group:"Recover" help:"Keep the nodes' metrics, and warn of one that is going bad."`
 
 	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
@@ -59,9 +62,9 @@ NURUK_HOME (default ./.nuruk) holds the data of the embedded servers. NURUK_NATS
 
 // A console is where a command writes: results to out, and all else to the log.
 type console struct {
-	out     io.Writer
-	display *progress.Display
-	log     *slog.Logger
+	out, stderr io.Writer
+	display     *progress.Display
+	log         *slog.Logger
 }
 
 // A usageError is a mistake in the arguments.
@@ -85,7 +88,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitUsage
 	}
 	display := progress.NewDisplay(stderr, isTerminal(stderr))
-	err = command.Run(&console{out: stdout, display: display, log: display.Logger()})
+	con := &console{out: stdout, stderr: stderr, display: display, log: display.Logger()}
+	err = command.Run(con)
 	if err == nil {
 		return 0
 	}
@@ -93,7 +97,11 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "nuruk: interrupted; the same command resumes")
 		return exitFailed
 	}
-	fmt.Fprintln(stderr, "nuruk:", printable(err.Error()))
+	if _, structured := con.log.Handler().(*slog.JSONHandler); structured {
+		con.log.Error("failed", "error", err)
+	} else {
+		fmt.Fprintln(stderr, "nuruk:", printable(err.Error()))
+	}
 	_, invalid := errors.AsType[*recipe.Problem](err)
 	if _, misused := errors.AsType[usageError](err); invalid || misused {
 		return exitUsage

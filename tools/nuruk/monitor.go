@@ -12,14 +12,33 @@ import (
 )
 
 type monitorCmd struct {
-	Interval  time.Duration `default:"30s" help:"The time between scrapes."`
-	Retention time.Duration `default:"720h" help:"How long to keep the metrics that are written."`
+	scraping
 
 	Watch    watchCmd    `cmd:"" default:"withargs" help:"Scrape exporters until stopped."`
 	Backfill backfillCmd `cmd:"" help:"Copy past metrics from Prometheus, and show the warnings that they would have given."`
 }
 
-func (c *monitorCmd) Validate() error {
+type scraping struct {
+	Interval  time.Duration `default:"30s" help:"The time between the monitor's scrapes."`
+	Retention time.Duration `default:"720h" help:"How long to keep the metrics that the monitor writes."`
+}
+
+func (c scraping) service(a *app, con *console) *monitor.Service {
+	return &monitor.Service{Store: a.store, Bus: a.bus, History: a.history, Log: con.log, Interval: c.Interval, Retention: c.Retention}
+}
+
+func targetsOf(exporters []string) (targets []monitor.Target, err error) {
+	for i, pattern := range exporters {
+		more, err := monitor.Targets(pattern)
+		if err != nil {
+			return nil, usageError{fmt.Errorf("exporter %d: %w", i+1, err)}
+		}
+		targets = append(targets, more...)
+	}
+	return targets, nil
+}
+
+func (c scraping) Validate() error {
 	if c.Interval < time.Second || c.Retention <= 0 || c.Retention > 20*365*24*time.Hour {
 		return errors.New("--interval must be at least 1s, and --retention above zero and at most twenty years")
 	}
@@ -33,8 +52,7 @@ func (c *monitorCmd) open(ctx context.Context, con *console) (s *monitor.Service
 		return nil, nil, err
 	}
 	finish := a.record(ctx, con)
-	s = &monitor.Service{Store: a.store, Bus: a.bus, History: a.history, Log: con.log, Interval: c.Interval, Retention: c.Retention}
-	return s, func() {
+	return c.service(a, con), func() {
 		finish()
 		a.close()
 	}, nil
@@ -45,13 +63,9 @@ type watchCmd struct {
 }
 
 func (c *watchCmd) Run(ctx context.Context, con *console, parent *monitorCmd) error {
-	var targets []monitor.Target
-	for i, pattern := range c.Exporters {
-		more, err := monitor.Targets(pattern)
-		if err != nil {
-			return usageError{fmt.Errorf("argument %d: %w", i+1, err)}
-		}
-		targets = append(targets, more...)
+	targets, err := targetsOf(c.Exporters)
+	if err != nil {
+		return err
 	}
 	s, done, err := parent.open(ctx, con)
 	if err != nil {

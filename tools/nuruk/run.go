@@ -10,6 +10,8 @@ import (
 	"nuruk/infra/export"
 	"nuruk/infra/jobs"
 	"nuruk/infra/ledger"
+	"nuruk/infra/store"
+	"nuruk/infra/verify"
 	"nuruk/schemas/run"
 )
 
@@ -36,12 +38,16 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.Spec) error {
-	started, outcome, err := a.work(ctx, con, spec)
+	summary, damaged, err := c.once(ctx, a, con, spec)
+	if damaged != nil {
+		con.log.Warn("an artifact is damaged; checking them all, and rebuilding")
+		if _, err = verify.Run(ctx, a.store, damaged); err == nil {
+			summary, _, err = c.once(ctx, a, con, new(*spec))
+		}
+	}
 	if err != nil {
 		return err
 	}
-	defer warnOfLiveJobs(ctx, con, started)
-	summary := c.export(ctx, a, con, started, outcome)
 	if err := export.Summary(c.Out, summary); err != nil {
 		return err
 	}
@@ -66,9 +72,16 @@ func warnOfLiveJobs(ctx context.Context, con *console, r *ledger.Run) {
 	}
 }
 
-// export writes what the run produced, unless it was interrupted, and returns
-// its summary, which tells of a failure to do so.
-func (c *runCmd) export(ctx context.Context, a *app, con *console, started *ledger.Run, outcome run.Outcome) run.Summary {
+// once does a run, and writes what it produced unless it was interrupted. The summary
+// tells of a failure to do so, and damaged is the results if the store's were at fault.
+func (c *runCmd) once(ctx context.Context, a *app, con *console, spec *run.Spec) (_ run.Summary, damaged *ledger.Results, err error) {
+	var ahead *export.HeadStart
+	started, outcome, err := a.work(ctx, con, spec, func(r *ledger.Run) { ahead = export.Begin(ctx, a.store, c.Out, r) })
+	if err != nil {
+		return run.Summary{}, nil, err
+	}
+	defer ahead.Discard()
+	defer warnOfLiveJobs(ctx, con, started)
 	reading, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	results, err := started.Results(reading)
@@ -76,14 +89,16 @@ func (c *runCmd) export(ctx context.Context, a *app, con *console, started *ledg
 		results = &ledger.Results{Spec: started.Spec}
 	} else if outcome.State != run.Interrupted {
 		con.log.Info("writing the results to " + c.Out)
-		err = export.Run(ctx, a.store, c.Out, results)
+		err = export.Run(ctx, a.store, c.Out, results, ahead)
 	}
 	if err != nil && outcome.State == run.Succeeded {
 		outcome.State, outcome.Error = run.Failed, "export: "+err.Error()
 		if errors.Is(err, context.Canceled) {
 			outcome.State, outcome.Error = run.Interrupted, ""
+		} else if errors.Is(err, store.ErrCorrupt) {
+			damaged = results
 		}
 	}
 	results.Outcome = &outcome
-	return results.Summary()
+	return results.Summary(), damaged, nil
 }

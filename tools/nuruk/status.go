@@ -53,8 +53,8 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	}
 	defer a.close()
 	s := status{Summary: results.Summary()}
-	if s.State == run.Running && r.Pool == event.SharedPool && !a.bus.Attended(r.Pool) {
-		con.log.Warn(noWorker)
+	if s.State == run.Running && r.Pool == event.SharedPool {
+		a.warnOfAbsent(con.log, r.Spec)
 	}
 	if err := s.addProgress(ctx, a.history, r.Spec); err != nil {
 		con.log.Warn("the stages' progress is left out", "error", err)

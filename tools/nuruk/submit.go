@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"nuruk/infra/embedded"
 	"nuruk/infra/export"
+	"nuruk/infra/source"
 	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
-
-const noWorker = "no worker is running; it waits for nuruk up"
 
 type submitCmd struct {
 	Recipe string `arg:"" help:"The recipe's YAML file."`
+	Upload string `enum:"auto,always,never" default:"auto" help:"Whether to copy local corpora to the store: auto, always or never. auto does unless the workers can see them."`
 	JSON   bool   `help:"Print the run's id as JSON."`
 }
 
@@ -21,6 +23,9 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
+	if err := c.upload(ctx, a, con, spec); err != nil {
+		return err
+	}
 	if err := a.plan.Register(ctx, r); err != nil {
 		return err
 	}
@@ -28,10 +33,32 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if !a.bus.Attended(event.SharedPool) {
-		con.log.Warn(noWorker)
-	}
+	a.warnOfAbsent(con.log, spec)
 	return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
+}
+
+// upload asks the workers about each local corpus's first and last file.
+func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.Spec) error {
+	if sameMachine := embedded.URLsFromEnv().S3 == ""; c.Upload == "never" || c.Upload == "auto" && sameMachine {
+		return nil
+	}
+	for i := range spec.Corpora {
+		corpus := &spec.Corpora[i]
+		first, last := corpus.Files[0], corpus.Files[len(corpus.Files)-1]
+		if source.IsURL(first.URL) {
+			continue
+		}
+		if sees, err := a.ingestSees(first, last); err != nil {
+			return err
+		} else if sees && c.Upload == "auto" {
+			continue
+		}
+		con.log.Info("uploading " + corpus.Name + " for the workers")
+		if err := source.UploadCorpus(ctx, a.store, corpus); err != nil {
+			return fmt.Errorf("upload %s: %w", corpus.Name, err)
+		}
+	}
+	return nil
 }
 
 // result prints a value as JSON, or else a line.

@@ -7,15 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"nuruk/infra/bus"
 	"nuruk/infra/embedded"
 	"nuruk/infra/export"
-	"nuruk/infra/source"
+	"nuruk/infra/telemetry"
+	"nuruk/infra/worker"
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
-	"nuruk/services/plan"
 )
 
 type upCmd struct {
@@ -32,9 +30,9 @@ type address struct {
 }
 
 func (c *upCmd) Run(ctx context.Context, con *console) error {
-	roots, err := source.NewRoots(c.Allow)
+	roots, err := allowed(c.Allow)
 	if err != nil {
-		return usageError{fmt.Errorf("--allow: %w", err)}
+		return err
 	}
 	a, err := connect(ctx, con.log)
 	if err != nil {
@@ -59,32 +57,16 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer stopWatching()
-	if err := a.bus.Relay(); err != nil {
-		return err
-	}
-	pool, closePool, err := a.openPool(ctx, con, event.SharedPool)
-	if err != nil {
-		return err
-	}
-	defer closePool()
-
 	at := address{Subject: event.CorpusAddedSubject, Allow: roots}
 	if embedded.URLsFromEnv().NATS == "" {
 		at.NATS = a.servers.PublisherURL()
 	}
-	if err := c.print(con, at); err != nil {
+	everything := serving{services: a.routed(), policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), roots: roots}
+	if err := a.serve(ctx, con, everything, func() error { return c.print(con, at) }); err != nil {
 		return err
 	}
-	intake := &plan.Intake{Service: a.plan, Roots: roots, Log: con.log}
-	group, working := errgroup.WithContext(ctx)
-	group.Go(func() error { return pool.Serve(working, a.routes...) })
-	group.Go(func() error { return intake.Serve(working) })
-	group.Go(func() error { return a.servers.Watch(working) })
-	if err = group.Wait(); ctx.Err() != nil {
-		con.log.Info("stopped; unfinished runs go on with the next nuruk up")
-		return nil
-	}
-	return err
+	con.log.Info("stopped; unfinished runs go on with the next nuruk up")
+	return nil
 }
 
 func (c *upCmd) print(con *console, at address) error {

@@ -15,8 +15,8 @@ import (
 )
 
 // openPool makes this process one of a pool's workers, from now until it exits.
-func (a *app) openPool(ctx context.Context, con *console, name string) (pool *worker.Pool, closePool func(), err error) {
-	if err := a.bus.Attend(name); err != nil {
+func (a *app) openPool(ctx context.Context, con *console, name string, services []string) (pool *worker.Pool, closePool func(), err error) {
+	if err := a.attend(ctx, name, services); err != nil {
 		return nil, nil, err
 	}
 	tracer, stopTracing, err := telemetry.Start(ctx)
@@ -26,8 +26,8 @@ func (a *app) openPool(ctx context.Context, con *console, name string) (pool *wo
 // work submits a spec to a pool of its own, whose workers are in this process,
 // and returns when the run has ended and they have stopped. No other command's
 // work is taken up, so none is cut short when this one exits.
-func (a *app) work(ctx context.Context, con *console, spec *run.Spec) (*ledger.Run, run.Outcome, error) {
-	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12])
+func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted func(*ledger.Run)) (*ledger.Run, run.Outcome, error) {
+	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12], a.routed())
 	if err != nil {
 		return nil, run.Outcome{}, err
 	}
@@ -36,6 +36,7 @@ func (a *app) work(ctx context.Context, con *console, spec *run.Spec) (*ledger.R
 	if err != nil {
 		return nil, run.Outcome{}, err
 	}
+	submitted(started)
 	outcome, err := a.serveRun(ctx, con, pool, spec)
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
@@ -77,9 +78,6 @@ func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spe
 
 	select {
 	case outcome := <-finished:
-		if outcome.State == run.Succeeded {
-			pool.Idle(working) // the last handlers have yet to report their metrics
-		}
 		return outcome, nil
 	case <-working.Done():
 		if ctx.Err() != nil {

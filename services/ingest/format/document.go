@@ -31,9 +31,13 @@ func (r *reader) parseDocument(l layout, value gjson.Result) Record {
 	if !utf8.ValidString(value.Raw) {
 		return bad([]byte(value.Raw), errEncoding)
 	}
-	record, err := r.extract(l, &node{Result: value})
+	return r.recordOf(l, &node{Result: value})
+}
+
+func (r *reader) recordOf(l layout, document *node) Record {
+	record, err := r.extract(l, document)
 	if err != nil {
-		return bad([]byte(value.Raw), err)
+		return bad([]byte(document.Raw), err)
 	}
 	return record
 }

@@ -94,8 +94,9 @@ func Read(file File, options Options, emit func(Record) error) error {
 // A reader is the state of one call of Read.
 type reader struct {
 	Options
-	want wanted
-	emit func(Record) error
+	want  wanted
+	emit  func(Record) error
+	lines lineParser
 
 	file     *counter
 	size     int64

@@ -79,6 +79,11 @@ func (r *reader) parseLine(l layout, line []byte) []Record {
 	if line[0] != '{' {
 		return []Record{bad(line, errors.New("the line is not a JSON object"))}
 	}
+	if len(l.documents) == 0 {
+		if object := r.lines.parse(line); object != nil {
+			return []Record{r.recordOf(l, object)}
+		}
+	}
 	value, err := parseValue(line)
 	if err != nil && !utf8.Valid(line) {
 		err = errEncoding

@@ -4,17 +4,33 @@ import "math/bits"
 
 // The cache maps pieces to ids in two flat tables, for pieces of up to 15 and
 // up to 31 bytes. An entry has its key inline and fills half or all of a cache
-// line. A new piece overwrites the one in its slot, so memory stays bounded.
+// line. A new piece overwrites an older one, so memory stays bounded.
 const (
 	shortPiece, longPiece = 15, 31
-	shortBits, longBits   = 18, 15
-	spillSize             = 1 << 21
+	// The short table starts small and grows once. The long one has an eighth of its entries.
+	firstEntries, mostEntries = 1 << 18, 1 << 20
+	spillSize                 = 1 << 22
 )
 
 type cache struct {
-	short [1 << shortBits]shortEntry
-	long  [1 << longBits]longEntry
-	spill []uint32 // ids that do not fit their entry, whose first id is then an offset here
+	short  []shortPair
+	long   []longEntry
+	spill  []uint32 // ids that do not fit their entry, whose first id is then an offset here
+	misses int
+}
+
+// A shortPair is a cache line: the last piece of its slot, and the one before.
+type shortPair [2]shortEntry
+
+func newCache(entries int) cache {
+	return cache{short: onHugePages[shortPair](entries / 2), long: onHugePages[longEntry](entries / 8)}
+}
+
+// growIfFull starts again with larger tables, once there is text enough to pay for clearing them.
+func (c *cache) growIfFull() {
+	if c.misses > firstEntries && 2*len(c.short) < mostEntries {
+		*c = newCache(mostEntries)
+	}
 }
 
 // A key is a piece padded with zeros, with its length in the last byte.
@@ -62,19 +78,19 @@ func mix(a, b uint64) uint64 {
 	return hi ^ lo
 }
 
-func (k shortKey) slot() uint32 { return uint32(mix(k.a, k.b)) & (1<<shortBits - 1) }
-func (k longKey) slot() uint32  { return uint32(mix(mix(k.a, k.b)^k.c, k.d)) & (1<<longBits - 1) }
+func (k shortKey) hash() uint32 { return uint32(mix(k.a, k.b)) }
+func (k longKey) hash() uint32  { return uint32(mix(mix(k.a, k.b)^k.c, k.d)) }
 
 // put writes ids to an entry's array. It may empty the cache, so the caller
 // sets the entry's key afterwards.
 func (c *cache) put(entry, ids []uint32) {
-	if len(ids) <= len(entry) {
+	if c.misses++; len(ids) <= len(entry) {
 		entry[0] = 0
 		copy(entry, ids)
 	} else {
 		if len(c.spill)+len(ids) > spillSize {
-			clear(c.short[:])
-			clear(c.long[:])
+			clear(c.short)
+			clear(c.long)
 			c.spill = c.spill[:0]
 		}
 		entry[0] = uint32(len(c.spill))

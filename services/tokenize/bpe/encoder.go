@@ -2,11 +2,11 @@ package bpe
 
 import "slices"
 
-// batch is how many pieces are cut before any is looked up, so that the
+// batch is the most pieces that are cut before any is looked up, so that the
 // processor can wait for many cache lines at once.
-const batch = 128
+const batch = 256
 
-// An Encoder turns text into ids. It holds a cache of 10 to 18 MB and is not
+// An Encoder turns text into ids. It holds a cache of 10 to 60 MB and is not
 // safe for concurrent use: give each worker its own, and keep it.
 type Encoder struct {
 	cache cache
@@ -21,10 +21,13 @@ type Encoder struct {
 }
 
 // NewEncoder returns an encoder with an empty cache.
-func (t *Tokenizer) NewEncoder() *Encoder { return &Encoder{Tokenizer: t} }
+func (t *Tokenizer) NewEncoder() *Encoder {
+	return &Encoder{Tokenizer: t, cache: newCache(firstEntries)}
+}
 
 // Encode appends the ids of text, which must be valid UTF-8, to dst.
 func (e *Encoder) Encode(dst []uint32, text string) []uint32 {
+	e.cache.growIfFull()
 	for raw, id := range e.rawTokens.split(text) {
 		for _, form := range e.forms {
 			raw = form.String(raw)
@@ -64,7 +67,7 @@ func (e *Encoder) split(dst []uint32, text string, splitters []splitter) []uint3
 // pieces appends the ids of a batch. It is piece in a loop, with the common
 // case inline: a short piece that is in the cache with up to four ids.
 func (e *Encoder) pieces(dst []uint32, text string, start int, ends []int) []uint32 {
-	from := start
+	from, short := start, e.cache.short
 	for i, end := range ends {
 		var key shortKey
 		if n := end - from; n <= shortPiece && from+16 <= len(text) {
@@ -73,20 +76,25 @@ func (e *Encoder) pieces(dst []uint32, text string, start int, ends []int) []uin
 		} else {
 			key.b = ^uint64(0) // matches no entry
 		}
-		e.keys[i%batch], e.slots[i%batch] = key, key.slot()
+		e.keys[i%batch], e.slots[i%batch] = key, key.hash()&uint32(len(short)-1)
 		from = end
 	}
 	var warm uint64
 	for _, slot := range e.slots[:len(ends)] {
-		warm += e.cache.short[slot%(1<<shortBits)].key.a
+		warm += short[slot][0].key.a
 	}
 	e.warm = warm
 
 	// No piece has more ids than bytes, and a hit writes four whatever its count.
 	dst = slices.Grow(dst, from-start+4)
 	for i, end := range ends {
-		entry := &e.cache.short[e.slots[i%batch]%(1<<shortBits)]
-		if n := int(entry.ids[0] >> idBits); entry.key == e.keys[i%batch] && n <= 4 {
+		pair, key := &short[e.slots[i%batch]], &e.keys[i%batch]
+		way := 0
+		if (pair[0].key.a^key.a)|(pair[0].key.b^key.b) != 0 { // compiles to no branch
+			way = 1
+		}
+		entry := &pair[way]
+		if n := int(entry.ids[0] >> idBits); entry.key == *key && n <= 4 {
 			out := (*[4]uint32)(dst[len(dst) : len(dst)+4])
 			*out = entry.ids
 			out[0] = entry.ids[0] & noID
@@ -105,15 +113,18 @@ func (e *Encoder) piece(dst []uint32, text string, n int) []uint32 {
 	switch {
 	case n <= shortPiece:
 		key := shortKeyAt(text, n)
-		entry := &c.short[key.slot()]
-		if entry.key != key {
-			c.put(entry.ids[:], e.merge(text[:n]))
-			entry.key = key
+		pair := &c.short[key.hash()&uint32(len(c.short)-1)]
+		if pair[1].key == key {
+			return c.get(dst, pair[1].ids[:])
+		} else if pair[0].key != key {
+			pair[1] = pair[0]
+			c.put(pair[0].ids[:], e.merge(text[:n]))
+			pair[0].key = key
 		}
-		return c.get(dst, entry.ids[:])
+		return c.get(dst, pair[0].ids[:])
 	case n <= longPiece:
 		key := longKeyAt(text, n)
-		entry := &c.long[key.slot()]
+		entry := &c.long[key.hash()&uint32(len(c.long)-1)]
 		if entry.key != key {
 			c.put(entry.ids[:], e.merge(text[:n]))
 			entry.key = key

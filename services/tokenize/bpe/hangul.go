@@ -33,7 +33,7 @@ func newSeedTable(t *mergeTable, merges []merge, tokens []string) *seedTable {
 		return nil
 	}
 	edges := findEdges(merges, tokens)
-	table := new(seedTable)
+	table := &onHugePages[seedTable](1)[0]
 	for i := range rune(syllables) {
 		table[i] = newSeed(t, edges, string('가'+i))
 		table[syllables+i] = newSeed(t, edges, " "+string('가'+i))

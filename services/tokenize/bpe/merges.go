@@ -21,17 +21,19 @@ type mergeTable struct {
 	joined []uint32 // by rank
 
 	byteIDs   [256]uint32
-	bytePairs [1 << 16]uint32 // the rank of two single bytes
+	bytePairs *[1 << 16]uint32 // the rank of two single bytes
 }
 
 func newMergeTable(merges []merge, byteIDs [256]uint32) *mergeTable {
 	size := bits.Len(uint(len(merges)*3/2 + 64))
+	words, ranks := onHugePages[uint64](1<<size+1<<(size-3)), onHugePages[uint32](1<<16+len(merges))
 	t := &mergeTable{
-		slots:   make([]uint64, 1<<size),
-		shift:   uint(64 - size),
-		filter:  make([]uint64, 1<<(size-3)),
-		joined:  make([]uint32, len(merges)),
-		byteIDs: byteIDs,
+		slots:     words[:1<<size],
+		shift:     uint(64 - size),
+		filter:    words[1<<size:],
+		joined:    ranks[1<<16:],
+		bytePairs: (*[1 << 16]uint32)(ranks),
+		byteIDs:   byteIDs,
 	}
 	for i := range t.slots {
 		t.slots[i] = ^uint64(0)

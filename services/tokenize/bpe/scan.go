@@ -3,6 +3,8 @@ package bpe
 import (
 	"math/bits"
 	"strings"
+
+	"nuruk/schemas/bytescan"
 )
 
 // The split patterns that have a hand-written scanner.
@@ -16,7 +18,8 @@ const (
 // no gaps, so a list of ends describes the pieces.
 type scanner struct {
 	classes *classTable
-	digits  int // the longest run of numbers; zero selects GPT-2's pattern
+	digits  int  // the longest run of numbers; zero selects GPT-2's pattern
+	windows bool // whether to take 64 bytes at a time where that can be done
 }
 
 // scannerFor returns nil for a pattern that needs the regex engine.
@@ -25,14 +28,20 @@ func scannerFor(pattern string) *scanner {
 	if !known {
 		return nil
 	}
-	return &scanner{classes: loadClasses(), digits: digits}
+	return &scanner{classes: loadClasses(), digits: digits, windows: digits > 0 && bytescan.Fast()}
 }
 
-// scan fills ends with the ends of the pieces from s[i] on, and returns how many.
-func (sc *scanner) scan(s string, i int, ends []int) int {
-	for n := range ends {
-		if i >= len(s) {
-			return n
+// scan puts in ends those of some pieces from s[i] on, and returns how many. It needs room for over 64.
+func (sc *scanner) scan(s string, i int, ends []int) (n int) {
+	for i < len(s) && n+64 <= len(ends) {
+		if sc.windows && i+bytescan.Window <= len(s) {
+			if starts := sc.window(s[i:]); starts != 0 {
+				for ; starts != 0; starts, n = starts&(starts-1), n+1 {
+					ends[n] = i + bits.TrailingZeros64(starts)
+				}
+				i = ends[n-1]
+				continue
+			}
 		}
 		// Most pieces are a word after an optional space, in every pattern.
 		first := i
@@ -47,9 +56,9 @@ func (sc *scanner) scan(s string, i int, ends []int) int {
 		default:
 			i = sc.llama3(s, i)
 		}
-		ends[n] = i
+		ends[n], n = i, n+1
 	}
-	return len(ends)
+	return n
 }
 
 // letters returns the end of the run of letters at s[i]. It takes eight ASCII

@@ -5,8 +5,7 @@ import unittest
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "trainer"))
-import files
-from stage import stage
+from stage import checksum, stage
 
 
 class StageTest(unittest.TestCase):
@@ -17,7 +16,7 @@ class StageTest(unittest.TestCase):
         self.list(size=1)
 
     def list(self, size):
-        listed = {name: {"size": size, "sha256": files.checksum(self.shared / name)} for name in "ab"}
+        listed = {name: {"size": size, "crc32": checksum(self.shared / name)} for name in "ab"}
         (self.shared / ".nuruk-export.json").write_text(json.dumps({"files": listed}))
 
     def test_only_what_is_missing_or_touched_is_copied(self):

@@ -10,17 +10,16 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/testbed"
 	"nuruk/services/tokenize/bpe"
+	"nuruk/tools/bench/timed"
 )
 
 type options struct {
@@ -152,21 +151,11 @@ func runNuruk(ctx context.Context, fleet []*server, documents []string, tokenize
 			return "", err
 		}
 	}
-	binary := filepath.Join(dir, "nuruk")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build nuruk: %w\n%s", err, out)
-	}
-	nuruk := exec.CommandContext(ctx, binary, "run", "recipe.yaml")
-	mark := "NURUK_HOME=" + filepath.Join(dir, "home")
-	nuruk.Dir, nuruk.Env, nuruk.Stderr = dir, append(os.Environ(), mark), os.Stderr
-	peaks := watchMemory(mark)
-	out, err := nuruk.Output()
-	worker, all := peaks()
+	binary, err := timed.Build(ctx, dir)
 	if err != nil {
 		return "", err
 	}
-	usage := nuruk.ProcessState.SysUsage().(*syscall.Rusage)
-	results, _, _ := strings.Cut(string(out), "\nEach dropped")
-	return fmt.Sprintf("%s\nPeak memory: %d MB in nuruk run, %d MB with its NATS, S3 and ClickHouse. CPU: %d s.\n",
-		results, worker/1e6, all/1e6, usage.Utime.Sec+usage.Stime.Sec), nil
+	r, err := timed.Run(ctx, dir, binary, "run", "recipe.yaml")
+	results, _, _ := strings.Cut(r.Output, "\nEach dropped")
+	return fmt.Sprintf("%s\nPeak memory: %d MB in nuruk run, %d MB with its NATS, S3 and ClickHouse. CPU: %.0f s.\n", results, r.Run/1e6, r.All/1e6, r.CPU.Seconds()), err
 }

@@ -1,9 +1,10 @@
-// Tokenizer measures nuruk's tokenizer beside Hugging Face's, each on one core
+// Tokenizer measures nuruk's tokenizer beside Hugging Face's and gigatoken, each on one core
 // and from an empty cache. Run it from the repository's root.
 package main
 
 import (
 	"context"
+	_ "embed"
 	"flag"
 	"fmt"
 	"log"
@@ -18,6 +19,9 @@ import (
 	"nuruk/infra/testbed"
 	"nuruk/services/tokenize/bpe"
 )
+
+//go:embed peers.txt
+var peerPins string
 
 func main() {
 	data := flag.String("data", "../shared/data", "the folder of outside data")
@@ -34,7 +38,7 @@ func main() {
 }
 
 func compare(ctx context.Context, tokenizerPath, corpus string, rounds int) error {
-	py, err := testbed.Tokenizers().Install(ctx, func(line string) { log.Print(line) })
+	py, err := python.Env{Name: "tokenizer-peers", Pins: peerPins}.Install(ctx, func(line string) { log.Print(line) })
 	if err != nil {
 		return err
 	}
@@ -52,27 +56,29 @@ func compare(ctx context.Context, tokenizerPath, corpus string, rounds int) erro
 	}
 
 	megabytes := float64(len(strings.Join(texts, ""))) / 1e6
-	var ours, theirs, ratios []float64
-	var version string
-	for range rounds {
-		var out strings.Builder
-		peer := python.Command{Module: "tools/bench/tokenizer/peer.py", Args: []string{tokenizerPath, corpus}, Env: []string{"TOKENIZERS_PARALLELISM=false"}, Output: &out}
-		if err := py.Run(ctx, peer); err != nil {
-			return err
+	for _, peer := range []string{"tokenizers", "gigatoken"} {
+		var ours, theirs, ratios []float64
+		var version string
+		for range rounds {
+			var out strings.Builder
+			command := python.Command{Module: "tools/bench/tokenizer/peer.py", Args: []string{peer, tokenizerPath, corpus}, Env: []string{"TOKENIZERS_PARALLELISM=false"}, Output: &out}
+			if err := py.Run(ctx, command); err != nil {
+				return err
+			}
+			var peerSeconds float64
+			var peerIDs int
+			if _, err := fmt.Sscan(out.String(), &version, &peerSeconds, &peerIDs); err != nil {
+				return err
+			}
+			seconds, ids := encode(tokenizer, texts)
+			if ids != peerIDs {
+				return fmt.Errorf("nuruk gave %d ids, and %s %d", ids, peer, peerIDs)
+			}
+			ours, theirs, ratios = append(ours, megabytes/seconds), append(theirs, megabytes/peerSeconds), append(ratios, peerSeconds/seconds)
 		}
-		var peerSeconds float64
-		var peerIDs int
-		if _, err := fmt.Sscan(out.String(), &version, &peerSeconds, &peerIDs); err != nil {
-			return err
-		}
-		seconds, ids := encode(tokenizer, texts)
-		if ids != peerIDs {
-			return fmt.Errorf("nuruk gave %d ids, and tokenizers %d", ids, peerIDs)
-		}
-		ours, theirs, ratios = append(ours, megabytes/seconds), append(theirs, megabytes/peerSeconds), append(ratios, peerSeconds/seconds)
+		fmt.Printf("%s, %.1f MB: nuruk %.1f MB/s, %s %s %.2f MB/s, ratio %.2f (%.2f to %.2f over %d rounds)\n",
+			filepath.Base(corpus), megabytes, median(ours), peer, version, median(theirs), median(ratios), slices.Min(ratios), slices.Max(ratios), rounds)
 	}
-	fmt.Printf("%s, %.1f MB: nuruk %.1f MB/s, tokenizers %s %.2f MB/s, ratio %.1f (%.1f to %.1f over %d rounds)\n",
-		filepath.Base(corpus), megabytes, median(ours), version, median(theirs), median(ratios), slices.Min(ratios), slices.Max(ratios), rounds)
 	return nil
 }
 

@@ -51,7 +51,7 @@ type tally struct {
 func newTally(spec *run.Spec) *tally {
 	ingest := &row{name: "ingest", unit: "files"}
 	t := &tally{rows: []*row{ingest}}
-	for _, stage := range []run.Stage{run.StageTranslate, run.StageScore, run.StageTokenize, run.StagePack} {
+	for _, stage := range run.Stages() {
 		if slices.ContainsFunc(spec.Corpora, func(c run.Corpus) bool { return slices.Contains(c.Route(), stage) }) {
 			t.rows = append(t.rows, &row{name: string(stage), unit: "shards"})
 		}

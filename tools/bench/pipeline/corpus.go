@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/testbed"
+)
+
+// writeCorpus draws Korean and English Wikipedia articles at random into files of one size. The text repeats.
+func writeCorpus(data, dir string, megabytes, files int) error {
+	var texts [][]byte
+	for _, name := range []string{"ko-wiki", "en-wiki"} {
+		articles, err := testbed.ReadTexts(filepath.Join(data, "corpus", name+".jsonl.gz"), "text")
+		if err != nil {
+			return err
+		}
+		for _, article := range articles {
+			quoted, _ := json.Marshal(article)
+			texts = append(texts, quoted)
+		}
+	}
+	random := rand.New(rand.NewPCG(7, 0))
+	for file := range files {
+		err := disk.Write(filepath.Join(dir, fmt.Sprintf("%03d.jsonl", file)), func(w io.Writer) error {
+			for left, n := megabytes*1e6/files, 0; left > 0; n++ {
+				written, err := fmt.Fprintf(w, `{"id":"%d-%d","text":%s}`+"\n", file, n, texts[random.IntN(len(texts))])
+				if left -= written; err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeTiny writes files of one distinct document each, which is the costliest way to have so many shards.
+func writeTiny(dir string, files int) error {
+	for n := range files {
+		path := filepath.Join(dir, fmt.Sprintf("%03d/%06d.jsonl", n/1000, n))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, fmt.Appendf(nil, `{"text":"%d번째 문서"}`+"\n", n), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"nuruk/infra/ledger"
+	"nuruk/infra/sweep"
+)
+
+type gcCmd struct {
+	Keep   int           `default:"1" help:"How many successful runs of each recipe to keep, besides its latest run and any that are going on."`
+	Grace  time.Duration `default:"1h" help:"Spare what was written within this time of now, or of a run that can resume."`
+	LLM    bool          `name:"llm" help:"Also remove the translations, scores and replies that no kept run needs. They cost GPU time to make again."`
+	DryRun bool          `help:"Say what would be removed, and remove nothing."`
+	JSON   bool          `help:"Print the result as JSON."`
+}
+
+func (c *gcCmd) Validate() error {
+	if c.Keep < 1 || c.Grace < 0 {
+		return errors.New("--keep must be at least 1, and --grace must not be negative")
+	}
+	return nil
+}
+
+func (c *gcCmd) Run(ctx context.Context, con *console) error {
+	a, err := connectToRuns(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	live := func(r *ledger.Run) bool { return !a.abandoned(r) }
+	report, err := sweep.Run(ctx, a.store, sweep.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, Live: live})
+	if err != nil {
+		return err
+	}
+	verb := map[bool]string{false: "Removed", true: "Would remove"}[c.DryRun]
+	line := fmt.Sprintf("%s %s (%s)", verb, plural(int(report.Objects), "object"), humanize.Bytes(uint64(report.Bytes)))
+	if len(report.Removed) > 0 {
+		line += ", with the runs " + some(report.Removed, 20)
+	}
+	return con.result(c.JSON, report, fmt.Sprintf("%s.\nKept: %s", line, cmp.Or(some(report.Kept, 20), "no run")))
+}

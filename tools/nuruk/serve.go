@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"nuruk/infra/source"
+	"nuruk/infra/telemetry"
+	"nuruk/infra/worker"
+	"nuruk/schemas/event"
+	"nuruk/services/monitor"
+	"nuruk/services/plan"
+)
+
+type serveCmd struct {
+	Services []string `arg:"" name:"service" enum:"plan,ingest,translate,score,tokenize,pack,train-launch,eval,recorder,recovery,monitor" help:"One or more of ${enum}."`
+
+	Listen string        `placeholder:"HOST:PORT" help:"Where to answer /healthz, /readyz and /metrics. By default nothing listens."`
+	Drain  time.Duration `default:"20s" help:"How long work in hand may take to finish after SIGTERM, before it is handed back."`
+	Lease  time.Duration `default:"30s" help:"How long after its last heartbeat a worker is taken for dead. Give all copies of a service the same."`
+	Log    slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. debug logs every event (default: ${default})."`
+
+	Allow     []string `placeholder:"ROOT" sep:"none" help:"For plan: a folder or URL prefix that published corpora may come from. Repeat it for more."`
+	Exporters []string `name:"exporter" placeholder:"URL" sep:"none" help:"For monitor: an exporter, as nuruk monitor takes it. Repeat it for more."`
+	scraping
+}
+
+func (c *serveCmd) Validate() error {
+	if c.Lease < time.Second || c.Drain < 0 {
+		return errors.New("--lease must be at least 1s, and --drain must not be negative")
+	} else if slices.Contains(c.Services, "monitor") != (len(c.Exporters) > 0) {
+		return errors.New("the monitor service and --exporter go together")
+	}
+	return c.scraping.Validate()
+}
+
+func (c *serveCmd) Run(ctx context.Context, con *console) error {
+	con.log = slog.New(slog.NewJSONHandler(con.stderr, &slog.HandlerOptions{Level: c.Log})).With("services", strings.Join(c.Services, ","))
+	s := serving{services: c.Services, policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), scraping: c.scraping}
+	s.policy.Drain, s.policy.Lease = c.Drain, c.Lease
+	var err error
+	if s.roots, err = allowed(c.Allow); err != nil {
+		return err
+	} else if s.targets, err = targetsOf(c.Exporters); err != nil {
+		return err
+	}
+	a, err := connect(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if s.has("recorder") {
+		defer a.record(ctx, con)()
+	}
+	address, stop, err := telemetry.Listen(ctx, c.Listen, s.registry, a.checks(s))
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer stop()
+	defer context.AfterFunc(ctx, func() { con.log.Info("draining") })()
+	if err := a.serve(ctx, con, s, func() error { con.log.Info("serving", "listen", address); return nil }); err != nil {
+		return err
+	}
+	con.log.Info("stopped")
+	return nil
+}
+
+// checks returns a check of each server that the services cannot work without.
+func (a *app) checks(s serving) map[string]telemetry.Check {
+	checks := map[string]telemetry.Check{"NATS": a.bus.Ping, "S3": a.store.Ping}
+	if s.has("recorder") || s.has("monitor") {
+		checks["ClickHouse"] = a.history.Migrate
+	}
+	return checks
+}
+
+func allowed(given []string) (source.Roots, error) {
+	roots, err := source.NewRoots(given)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--allow: %w", err)}
+	}
+	return roots, nil
+}
+
+// serving is a process's part in the shared pool.
+type serving struct {
+	services []string
+	policy   worker.Policy
+	registry *prometheus.Registry
+	roots    source.Roots
+	targets  []monitor.Target
+	scraping scraping
+}
+
+func (s serving) has(service string) bool { return slices.Contains(s.services, service) }
+
+// serve runs services until ctx ends, and calls started once submitters can see them.
+func (a *app) serve(ctx context.Context, con *console, s serving, started func() error) error {
+	pool, closePool, err := a.openPool(ctx, con, event.SharedPool, s.services)
+	if err != nil {
+		return err
+	}
+	defer closePool()
+	pool.Policy, pool.Registry = s.policy, s.registry
+	if s.has("plan") {
+		resumed, err := a.plan.Resume(ctx)
+		if err = errors.Join(err, a.bus.Relay()); err != nil {
+			return err
+		} else if len(resumed) > 0 {
+			con.log.Warn("NATS lacks the events of these runs, so they start again from the store: " + some(resumed, 20))
+		}
+	}
+	if err := started(); err != nil {
+		return err
+	}
+	group, working := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return pool.Serve(working, slices.DeleteFunc(slices.Clone(a.routes), func(r worker.Route) bool { return !s.has(r.Service()) })...)
+	})
+	group.Go(func() error { return a.servers.Watch(working) })
+	if s.has("plan") {
+		group.Go(func() error { return (&plan.Intake{Service: a.plan, Roots: s.roots, Log: con.log}).Serve(working) })
+	}
+	if s.has("monitor") {
+		group.Go(func() error {
+			s.scraping.service(a, con).Serve(working, s.targets)
+			return nil
+		})
+	}
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
