@@ -53,5 +53,5 @@ func startS3(ctx context.Context, _ *sync.WaitGroup, dir, password string) (stri
 			S3Options: []s3api.Option{s3api.WithOnListen(func() { started <- nil })},
 		})
 	}()
-	return fmt.Sprintf("http://nuruk:%s@%s/nuruk?region=us-east-1", password, address), <-started
+	return fmt.Sprintf("http://nuruk:%s@%s/nuruk?region=us-east-1&checksum=crc32c", password, address), <-started
 }

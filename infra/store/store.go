@@ -28,6 +28,8 @@ type Store struct {
 	client *minio.Client
 	bucket string
 	prefix string
+	// crc says to send a CRC-32C with each upload, which not every store takes. One that does is spared a slower checksum of its own.
+	crc bool
 
 	building sync.Map // by work key, a channel that closes when the work ends
 }
@@ -44,7 +46,7 @@ func Open(ctx context.Context, rawURL string) (*Store, error) {
 		return nil, err
 	}
 	bucket, folder, _ := strings.Cut(strings.Trim(u.Path, "/"), "/")
-	s := &Store{client: client, bucket: cmp.Or(bucket, "nuruk"), prefix: strings.TrimPrefix(folder+"/", "/")}
+	s := &Store{client: client, bucket: cmp.Or(bucket, "nuruk"), prefix: strings.TrimPrefix(folder+"/", "/"), crc: sendsCRC(u)}
 	exists, err := client.BucketExists(ctx, s.bucket)
 	if err == nil && !exists {
 		if err = client.MakeBucket(ctx, s.bucket, minio.MakeBucketOptions{}); err != nil {
@@ -73,13 +75,16 @@ func NewClient(endpoint *url.URL) (*minio.Client, error) {
 	}
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return minio.New(endpoint.Host, &minio.Options{
-		Transport:  transport,
-		Creds:      creds,
-		Secure:     endpoint.Scheme == "https",
-		Region:     cmp.Or(endpoint.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		MaxRetries: 3, // the worker runtime has its own back-off on top
+		Transport:       transport,
+		TrailingHeaders: sendsCRC(endpoint),
+		Creds:           creds,
+		Secure:          endpoint.Scheme == "https",
+		Region:          cmp.Or(endpoint.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		MaxRetries:      3, // the worker runtime has its own back-off on top
 	})
 }
+
+func sendsCRC(u *url.URL) bool { return u.Query().Get("checksum") == "crc32c" }
 
 // Ping fails unless the store answers.
 func (s *Store) Ping(ctx context.Context) error {
@@ -95,6 +100,9 @@ func putOptions() minio.PutObjectOptions {
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte, options minio.PutObjectOptions) error {
+	if s.crc && uint64(len(data)) < options.PartSize {
+		options.UserMetadata = map[string]string{minio.ChecksumCRC32C.Key(): minio.ChecksumCRC32C.ChecksumBytes(data).Encoded()}
+	}
 	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+key, bytes.NewReader(data), int64(len(data)), options); err != nil {
 		return fmt.Errorf("store %s: %w", key, err)
 	}

@@ -112,43 +112,30 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 	_ = msg.NakWithDelay(p.Policy.pause(work.Attempt))
 }
 
-func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) (err error) {
+func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) error {
 	if job.work.Attempt > p.Policy.Attempts && !meetsFailure(route.typ) && !route.harmless {
 		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory", p.Policy.Attempts)
 	}
-	if job.Run, err = p.run(ctx, job.work.Run); err != nil {
+	r, err := p.run(ctx, job.work.Run)
+	if err != nil {
 		return err
 	}
+	job.Run = r.Run
 	if job.Corpus = job.Run.Corpus(job.work.Corpus); job.Corpus == nil && job.work.Corpus != "" {
 		return Permanent(fmt.Errorf("run %s has no corpus %q", job.work.Run, job.work.Corpus))
 	}
 	if route.afterTheEnd {
 		return route.handle(ctx, job, msg)
-	} else if ended(ctx, job.Run) {
+	} else if r.ended(ctx) {
 		return errRunEnded
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go p.stopWithRun(ctx, job.Run, stop)
+	go r.watch(ctx, p.Policy.Lease/10, stop)
 
 	if err = route.handle(ctx, job, msg); ctx.Err() != nil && err != nil {
 		return context.Cause(ctx)
 	}
 	return err
-}
-
-// stopWithRun stops the work if its run ends.
-func (p *Pool) stopWithRun(ctx context.Context, r *ledger.Run, stop context.CancelCauseFunc) {
-	for clock.Sleep(ctx, p.Policy.Lease/10) {
-		if ended(ctx, r) {
-			stop(errRunEnded)
-		}
-	}
-}
-
-// ended takes a store that does not answer for a run that goes on.
-func ended(ctx context.Context, r *ledger.Run) bool {
-	outcome, _ := r.Outcome().Get(ctx)
-	return outcome != nil
 }

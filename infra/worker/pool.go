@@ -16,12 +16,8 @@ import (
 
 	"nuruk/infra/bus"
 	"nuruk/infra/clock"
-	"nuruk/infra/ledger"
 	"nuruk/infra/store"
 )
-
-// rememberedRuns bounds the specs in memory, each of which lists its files.
-const rememberedRuns = 32
 
 // A Pool is this process's share of the workers of that name.
 type Pool struct {
@@ -35,7 +31,7 @@ type Pool struct {
 	Registry prometheus.Registerer
 
 	meters    meters
-	runs      *lru.Cache[string, *ledger.Run]
+	runs      *lru.Cache[string, *knownRun]
 	opening   singleflight.Group
 	storeLost atomic.Pointer[time.Time]
 }
@@ -50,7 +46,7 @@ type crew struct {
 // handlers have. What they had not finished goes back to the queue.
 func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 	p.meters = newMeters(p.Registry)
-	p.runs, _ = lru.New[string, *ledger.Run](rememberedRuns)
+	p.runs, _ = lru.New[string, *knownRun](rememberedRuns)
 
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var handlers sync.WaitGroup
@@ -126,16 +122,4 @@ func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message, start func(f
 		defer yield()
 		p.deliver(ctx, c.Route, msg, yield)
 	})
-}
-
-func (p *Pool) run(ctx context.Context, id string) (*ledger.Run, error) {
-	if r, ok := p.runs.Get(id); ok {
-		return r, nil
-	}
-	r, err, _ := p.opening.Do(id, func() (any, error) { return ledger.Open(ctx, p.Store, id) })
-	if err != nil {
-		return nil, err
-	}
-	p.runs.Add(id, r.(*ledger.Run))
-	return r.(*ledger.Run), nil
 }

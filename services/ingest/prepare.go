@@ -16,7 +16,8 @@ import (
 )
 
 // shardsPerSlice sets the size of the slices in which workers share a large file.
-const shardsPerSlice = 8
+// Small ones keep the work near input order, in which pack and export take it.
+const shardsPerSlice = 2
 
 // Prepare lists each corpus's files, and tries its first records.
 func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {

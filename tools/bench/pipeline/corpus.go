@@ -45,11 +45,15 @@ func writeCorpus(data, dir string, megabytes, files int) error {
 	return nil
 }
 
-// writeTiny writes files of one distinct document each, which is the costliest way to have so many shards.
-func writeTiny(dir string, files int) error {
-	for n := range files {
+// tinyShards makes a shard of each document of [writeTiny].
+const tinyShards = "shard_size: 20"
+
+// writeTiny writes two distinct documents to a file, as a slice of a large one has two shards.
+func writeTiny(dir string, documents int) error {
+	const line = `{"text":"%07d번째 문서"}` + "\n"
+	for n := 0; n < documents; n += 2 {
 		path := filepath.Join(dir, fmt.Sprintf("%03d/%06d.jsonl", n/1000, n))
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, fmt.Appendf(nil, `{"text":"%d번째 문서"}`+"\n", n), 0o600)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, fmt.Appendf(nil, line+line, n, n+1), 0o600)); err != nil {
 			return err
 		}
 	}

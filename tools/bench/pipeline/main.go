@@ -76,7 +76,7 @@ func (b bench) speed(ctx context.Context, megabytes int, peer bool) error {
 	}
 	var times []time.Duration
 	for range b.rounds {
-		err := b.project(ctx, input, func(dir string, r timed.Result) error {
+		err := b.project(ctx, input, "", func(dir string, r timed.Result) error {
 			row("nuruk", r, dir+"/out/dataset/*/*.bin")
 			times = append(times, r.Wall)
 			return nil
@@ -102,13 +102,13 @@ func (b bench) speed(ctx context.Context, megabytes int, peer bool) error {
 }
 
 // project runs a corpus in a new folder, which is removed when look returns.
-func (b bench) project(ctx context.Context, input string, look func(dir string, r timed.Result) error) error {
+func (b bench) project(ctx context.Context, input, setting string, look func(dir string, r timed.Result) error) error {
 	dir, err := os.MkdirTemp(b.dir, "")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	recipe := fmt.Sprintf("name: bench\ntokenizer: %q\ncorpora: [{name: text, path: %q}]\n", b.tokenizer, input)
+	recipe := fmt.Sprintf("name: bench\ntokenizer: %q\ncorpora: [{name: text, path: %q}]\n%s", b.tokenizer, input, setting)
 	if err := os.WriteFile(filepath.Join(dir, "recipe.yaml"), []byte(recipe), 0o600); err != nil {
 		return err
 	}
