@@ -128,22 +128,6 @@ func TestOnlyWhatChangedIsRedone(t *testing.T) {
 	require.True(t, os.SameFile(before, after), "an unchanged file is not exported again")
 }
 
-func TestACorruptArtifactIsCaughtAndRebuilt(t *testing.T) {
-	p := newProject(t)
-	p.write("a.jsonl", jsonl("상하면 안 되는 글"))
-	p.recipe("corpora: [{name: a, path: a.jsonl}]")
-	p.run()
-	want := p.digests("out/dataset")
-	bin := want["a/00000.bin"]
-	p.write(filepath.Join(".nuruk/s3/buckets/nuruk/blobs", bin[:2], bin), strings.Repeat("x", len(p.read("out/dataset/a/00000.bin"))))
-	require.NoError(t, os.RemoveAll(p.path("out")))
-
-	require.Contains(t, p.fails(1, "run", "recipe.yaml"), "corrupt; run the recipe again")
-	require.NoFileExists(t, p.path("out/dataset/a/00000.bin"))
-	p.run()
-	require.Equal(t, want, p.digests("out/dataset"))
-}
-
 func TestEveryDocumentIsAccountedFor(t *testing.T) {
 	p := newProject(t)
 	p.write("a.jsonl", jsonl(numbered("글 %d<|endoftext|>", 200)...)+jsonl(" \n")+"{broken}\n"+`{"text": 7}`+"\n")

@@ -48,7 +48,7 @@ func TestNoReplyIsPaidForTwice(t *testing.T) {
 	require.Contains(t, p.read("out/dropped/ko.jsonl"), `"reply":"<translated>This is lesson number 9.</translated>"`)
 	require.Equal(t, "0 2; 1 2; 2 2; 3 1; 4 2; 5 2", p.query("SELECT score, count() FROM scores GROUP BY score ORDER BY score"))
 	require.Equal(t, "25 0", p.query("SELECT sum(llm_calls), (SELECT count() FROM events WHERE data LIKE '%%sk-secret%%') FROM stage_metrics"))
-	require.Equal(t, "1 4", p.query("SELECT uniq(trace_id), uniq(service) FROM stage_metrics WHERE shard != ''"), "one trace follows the shard")
+	require.Equal(t, "1 4", p.query("SELECT uniq(trace_id), uniq(service) FROM stage_metrics WHERE service != 'ingest'"), "one trace follows the shard")
 
 	p.write("en.jsonl", jsonl(fmt.Sprintf(lesson, 17))+p.read("en.jsonl"))
 	require.Equal(t, 6, p.run().Corpora["ko"].Kept)

@@ -26,13 +26,15 @@ import (
 	"nuruk/infra/testbed"
 )
 
-var long = flag.Bool("long", false, "run the full fault campaign, the quick start on a real LLM, and a step of qwen3-0.6b")
+var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start on a real LLM, and a step of qwen3-0.6b")
 
 // binaryVariable passes the built binary's path from TestMain to the tests.
 const binaryVariable = "NURUK_E2E_BINARY"
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
+	if len(os.Args) > 1 && os.Args[1] == natsServer {
+		beNATS(os.Args[2:])
+	} else if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		testbed.Main(m) // as the supervisor of a test's outside servers
 	}
 	dir, err := os.MkdirTemp("", "nuruk-e2e-")
@@ -41,7 +43,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "nuruk")
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-w", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("build nuruk: %v\n%s", err, out))
 	}
 	if err := os.Setenv(binaryVariable, binary); err != nil {
@@ -209,7 +211,7 @@ func (p *project) command(args ...string) *command {
 
 func (p *project) start(args ...string) *command {
 	c := p.command(args...)
-	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true}
+	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	require.NoError(p.t, c.Start())
 	if args[0] == "run" {
 		p.going.Store(c)

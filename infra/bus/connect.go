@@ -61,6 +61,7 @@ func dial(servers string, log *slog.Logger, closed func()) (*nats.Conn, error) {
 	options := []nats.Option{
 		nats.Name("nuruk"), nats.CustomInboxPrefix("_NURUK_INBOX"), // publishers may listen to the usual one
 		nats.ReconnectWait(time.Second), nats.MaxReconnects(600), nats.PingInterval(10 * time.Second),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reports a fault", "error", err) }),
 		nats.ClosedHandler(func(*nats.Conn) { closed() }),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
@@ -70,9 +71,6 @@ func dial(servers string, log *slog.Logger, closed func()) (*nats.Conn, error) {
 	}
 	if strings.Contains(servers, "tls://") {
 		options = append(options, nats.Secure(config))
-	}
-	if file := os.Getenv("NURUK_NATS_CREDS"); file != "" {
-		options = append(options, nats.UserCredentials(file))
 	}
 	return nats.Connect(servers, options...)
 }

@@ -54,7 +54,8 @@ type front struct {
 }
 
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if _, password, _ := r.BasicAuth(); subtle.ConstantTimeCompare([]byte(password), []byte(f.password)) != 1 {
+	_, password, _ := r.BasicAuth()
+	if subtle.ConstantTimeCompare([]byte(cmp.Or(password, r.Header.Get("X-ClickHouse-Key"))), []byte(f.password)) != 1 {
 		http.Error(w, "wrong password", http.StatusUnauthorized)
 		return
 	}

@@ -16,7 +16,7 @@ type Policy struct {
 	Lease time.Duration
 	// Outage is how long work waits for a store that is down, before that spends attempts.
 	Outage time.Duration
-	// Drain is how long a pool that is told to stop lets handlers finish. It does not wait for those that have yielded.
+	// Drain is how long a pool that is told to stop lets its files and shards finish. Other work is quick, or resumes.
 	Drain time.Duration
 }
 

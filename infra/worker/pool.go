@@ -39,7 +39,8 @@ type Pool struct {
 // A crew is a route's workers in this process.
 type crew struct {
 	Route
-	free *semaphore.Weighted // first come, first served, so lanes take turns
+	free  *semaphore.Weighted // first come, first served, so lanes take turns
+	start func(handle func(context.Context))
 }
 
 // Serve handles events until ctx ends or the bus is lost, and returns once its
@@ -49,35 +50,30 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 	p.runs, _ = lru.New[string, *knownRun](rememberedRuns)
 
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var handlers sync.WaitGroup
-	defer handlers.Wait()
+	var shards, others sync.WaitGroup
+	defer others.Wait()
+	defer shards.Wait()
 	defer stop()
 
 	pullers, pulling := errgroup.WithContext(ctx)
-	var crews []crew
 	for _, route := range routes {
-		c := crew{route, semaphore.NewWeighted(int64(route.workers))}
-		crews = append(crews, c)
+		handlers := map[bool]*sync.WaitGroup{true: &shards, false: &others}[route.takesShards()]
+		c := crew{route, semaphore.NewWeighted(int64(route.workers)), func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) }}
 		for _, lane := range route.typ.Lanes() {
-			pullers.Go(func() error {
-				return p.pull(pulling, c, lane.Of(p.Name), func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) })
-			})
+			pullers.Go(func() error { return p.pull(pulling, c, lane.Of(p.Name)) })
 		}
 	}
 	pullers.Go(func() error { return p.Bus.Tend(pulling) })
 	if err := pullers.Wait(); ctx.Err() == nil {
 		return err
 	}
-	draining, cancel := context.WithTimeout(working, p.Policy.Drain)
-	defer cancel()
-	for _, c := range crews {
-		_ = c.free.Acquire(draining, int64(c.workers))
-	}
+	defer time.AfterFunc(p.Policy.Drain, stop).Stop()
+	shards.Wait()
 	return nil
 }
 
-// pull takes an event from a lane whenever a worker is free, and has start handle it.
-func (p *Pool) pull(ctx context.Context, c crew, lane string, start func(func(context.Context))) error {
+// pull takes an event from a lane whenever a worker is free.
+func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
 	queue, err := p.Bus.Queue(ctx, lane, c.service, c.typ, p.Policy.Lease)
 	if err != nil {
 		return err
@@ -95,7 +91,7 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string, start func(func(co
 		failures = 0
 		for _, msg := range messages {
 			p.meters.waiting.WithLabelValues(c.service, string(c.typ), lane).Set(float64(msg.Waiting()))
-			p.assign(ctx, c, msg, start)
+			p.assign(ctx, c, msg)
 		}
 	}
 	return nil
@@ -103,12 +99,12 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string, start func(func(co
 
 // assign waits for a worker. A shard's last attempt takes them all, so that it
 // has their memory, and so that one which kills the process takes no other with it.
-func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message, start func(func(context.Context))) {
+func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message) {
 	// A handler that is told to stop may take a while, and the message stays its own until then.
 	holding, release := context.WithCancel(context.WithoutCancel(ctx))
 	go bus.Hold(holding, p.Policy.Lease/4, msg)
 	workers := int64(1)
-	if len(c.typ.Lanes()) > 1 && msg.Deliveries() == p.Policy.Attempts {
+	if c.takesShards() && msg.Deliveries() == p.Policy.Attempts {
 		workers = int64(c.workers)
 	}
 	if c.free.Acquire(ctx, workers) != nil {
@@ -117,7 +113,7 @@ func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message, start func(f
 		return
 	}
 	yield := sync.OnceFunc(func() { c.free.Release(workers) })
-	start(func(ctx context.Context) {
+	c.start(func(ctx context.Context) {
 		defer release()
 		defer yield()
 		p.deliver(ctx, c.Route, msg, yield)

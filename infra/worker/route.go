@@ -23,6 +23,8 @@ type Route struct {
 // Service returns the name of the route's service.
 func (r Route) Service() string { return r.service }
 
+func (r Route) takesShards() bool { return len(r.typ.Lanes()) > 1 }
+
 // AfterTheEnd has the handler called even when the run has ended. It is for
 // one that ends runs, and so may have been killed before it said so.
 func (r Route) AfterTheEnd() Route {

@@ -23,9 +23,9 @@ import (
 type serveCmd struct {
 	Services []string `arg:"" name:"service" enum:"plan,ingest,translate,score,tokenize,pack,train-launch,eval,recorder,recovery,monitor" help:"One or more of ${enum}."`
 
-	Listen string        `placeholder:"HOST:PORT" help:"Where to answer /healthz, /readyz and /metrics. By default nothing listens."`
-	Drain  time.Duration `default:"20s" help:"How long work in hand may take to finish after SIGTERM, before it is handed back."`
-	Lease  time.Duration `default:"30s" help:"How long after its last heartbeat a worker is taken for dead. Give all copies of a service the same."`
+	Listen string        `placeholder:"HOST:PORT" env:"NURUK_LISTEN" help:"Where to answer /healthz, /readyz and /metrics. By default nothing listens."`
+	Drain  time.Duration `default:"20s" help:"How long the shards in hand may take to finish after SIGTERM, before they are handed back."`
+	Lease  time.Duration `default:"30s" env:"NURUK_LEASE" help:"How long after its last heartbeat a worker is taken for dead. Give all copies of a service the same."`
 	Log    slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. debug logs every event (default: ${default})."`
 
 	Allow     []string `placeholder:"ROOT" sep:"none" help:"For plan: a folder or URL prefix that published corpora may come from. Repeat it for more."`

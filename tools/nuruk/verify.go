@@ -38,7 +38,10 @@ func (c *verifyCmd) Run(ctx context.Context, con *console) error {
 	f := findings{Run: r.ID}
 	if f.Report, err = verify.Run(ctx, a.store, results); err == nil && len(f.Problems) > 0 && c.Repair {
 		defer a.record(ctx, con)()
-		err = f.repair(ctx, a, con, results)
+		// A list of pieces that is damaged hides their damage until it is rebuilt.
+		for round := 0; round < 2 && err == nil && len(f.Problems) > 0; round++ {
+			err = f.repair(ctx, a, con, results)
+		}
 	}
 	if err == nil && c.Out != "" {
 		err = f.checkFolder(ctx, a, c.Out, results, c.Repair && len(f.Problems) == 0)
@@ -67,7 +70,7 @@ func (f *findings) repair(ctx context.Context, a *app, con *console, results *le
 		con.log.Warn("the rebuilding did not succeed", "error", outcome.Error)
 	}
 	if f.Report, err = verify.Run(ctx, a.store, results); err == nil {
-		f.Repaired = slices.DeleteFunc(found, func(problem string) bool { return slices.Contains(f.Problems, problem) })
+		f.Repaired = append(f.Repaired, slices.DeleteFunc(found, func(problem string) bool { return slices.Contains(f.Problems, problem) })...)
 	}
 	return err
 }

@@ -1,0 +1,116 @@
+# Every service and server on one host. docs/deployment.md says how to start it.
+# Passwords have no default, and go into URLs: use letters and digits.
+name: nuruk
+
+x-checked: &checked {interval: 10s, timeout: 5s, retries: 6, start_period: 1m}
+
+x-service: &service
+  image: nuruk:local
+  build: {context: ., dockerfile: infra/deploy/Dockerfile}
+  restart: unless-stopped
+  init: true
+  stop_grace_period: 2m # a local training saves a checkpoint
+  environment:
+    NURUK_NATS_URL: nats://nuruk:${NATS_PASSWORD:?}@nats-1:4222,nats://nuruk:${NATS_PASSWORD}@nats-2:4222,nats://nuruk:${NATS_PASSWORD}@nats-3:4222
+    NURUK_NATS_REPLICAS: "3"
+    NURUK_S3_URL: http://nuruk:${S3_PASSWORD:?}@seaweedfs:8333/nuruk?region=us-east-1
+    NURUK_CLICKHOUSE_URL: http://nuruk:${CLICKHOUSE_PASSWORD:?}@clickhouse:8123/nuruk
+    NURUK_LISTEN: 0.0.0.0:9464
+    NURUK_LEASE: ${NURUK_LEASE:-30s}
+    NURUK_CACHE: /work/cache
+    NURUK_HOME: /work/home
+    NURUK_LLM_API_KEY: ${NURUK_LLM_API_KEY:-}
+    NURUK_WEBHOOK_URL: ${NURUK_WEBHOOK_URL:-}
+    HF_TOKEN: ${HF_TOKEN:-}
+    OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
+  volumes:
+    - work:/work
+    - ${NURUK_CORPORA:-./examples}:/corpora:ro
+  healthcheck:
+    <<: *checked
+    test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9464/readyz"]
+  depends_on:
+    nats-1: {condition: service_healthy}
+    nats-2: {condition: service_healthy}
+    seaweedfs: {condition: service_healthy}
+
+x-nats: &nats
+  image: nats:2.15.3-alpine
+  restart: unless-stopped
+  environment: # NATS parses these as it does its file, so they carry their own quotes
+    NATS_HOST: '"0.0.0.0"'
+    NATS_PASSWORD: '"${NATS_PASSWORD:?}"'
+    NATS_PUBLISHER_PASSWORD: '"${NATS_PUBLISHER_PASSWORD:?}"'
+    NATS_ROUTES: '["nats://route:${NATS_PASSWORD}@nats-1:6222", "nats://route:${NATS_PASSWORD}@nats-2:6222", "nats://route:${NATS_PASSWORD}@nats-3:6222"]'
+    NATS_MONITOR: '"127.0.0.1:8222"'
+  healthcheck:
+    <<: *checked
+    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+
+services:
+  plan: {<<: *service, command: [serve, plan, --allow=/corpora]}
+  ingest: {<<: *service, command: [serve, ingest], deploy: {replicas: 2}}
+  translate: {<<: *service, command: [serve, translate]}
+  score: {<<: *service, command: [serve, score]}
+  tokenize: {<<: *service, command: [serve, tokenize], deploy: {replicas: 2}}
+  pack: {<<: *service, command: [serve, pack], deploy: {replicas: 2}}
+  train-launch: {<<: *service, command: [serve, train-launch]}
+  eval: {<<: *service, command: [serve, eval]}
+  recovery: {<<: *service, command: [serve, recovery]}
+  recorder: {<<: *service, command: [serve, recorder]}
+  monitor: {<<: *service, command: [serve, monitor, "--exporter=${NURUK_EXPORTERS:-}"], profiles: [monitor]}
+
+  nats-1:
+    <<: *nats
+    command: [--config=/etc/nuruk/nats.conf, --name=nats-1, --store_dir=/data]
+    volumes: ["nats-1:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:4222:4222"]
+  nats-2:
+    <<: *nats
+    command: [--config=/etc/nuruk/nats.conf, --name=nats-2, --store_dir=/data]
+    volumes: ["nats-2:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:4223:4222"]
+  nats-3:
+    <<: *nats
+    command: [--config=/etc/nuruk/nats.conf, --name=nats-3, --store_dir=/data]
+    volumes: ["nats-3:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:4224:4222"]
+
+  seaweedfs:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    # Only S3 asks for a password, so the master, volume and filer stay inside the container.
+    command:
+      [server, -dir=/data, -ip=127.0.0.1, -master.peers=none, -master.volumePreallocate=false, -master.volumeSizeLimitMB=1024, -volume.max=0,
+       -s3, -s3.ip.bind=0.0.0.0, -s3.port.iceberg=0]
+    environment:
+      AWS_ACCESS_KEY_ID: nuruk
+      AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?}
+    volumes: ["seaweedfs:/data"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:8333:8333"]
+    healthcheck:
+      <<: *checked
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+
+  clickhouse:
+    image: clickhouse/clickhouse-server:26.8.36.3
+    restart: unless-stopped
+    environment:
+      CLICKHOUSE_USER: nuruk
+      CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?}
+    ulimits: {nofile: 262144}
+    volumes: ["clickhouse:/var/lib/clickhouse"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:8123:8123"]
+    healthcheck:
+      <<: *checked
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8123/ping"]
+
+  jaeger: # It keeps traces in memory. Its page has no password, so it is never on another address.
+    image: jaegertracing/jaeger:2.19.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:16686:16686"]
+    healthcheck:
+      <<: *checked
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:13133/status"]
+
+volumes: {work: {}, nats-1: {}, nats-2: {}, nats-3: {}, seaweedfs: {}, clickhouse: {}}
