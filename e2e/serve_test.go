@@ -110,6 +110,17 @@ func TestOneWorkerAndEightGiveTheSameBytes(t *testing.T) {
 	require.Equal(t, datasets[0], datasets[1])
 }
 
+func TestPlanHandsOutEachFileOnce(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("a.jsonl", strings.Repeat(jsonl("a"), 200)) // 2,600 bytes, in slices of two
+	p.recipe("shard_size: 1\ncorpora: [{name: a, path: a.jsonl}]")
+	p.serve("plan", "recorder")
+	p.submit()
+	p.waitFor("the last", func() bool { return p.query("SELECT count() FROM events WHERE shard = '01299'") == "1" })
+	require.Equal(t, "corpus.planned 2; source.planned 1300", p.query("SELECT type, count() FROM events WHERE type LIKE '%%.planned' GROUP BY type ORDER BY type"))
+}
+
 func TestAHugeCorpusDoesNotStarveASmallOne(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

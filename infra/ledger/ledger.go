@@ -45,7 +45,9 @@ func Create(ctx context.Context, s *store.Store, spec *run.Spec) (*Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		if first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool {
+		if won := first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool; won && spec.Repairs != "" {
+			return r, nil
+		} else if won {
 			return r, store.At[string](s, fmt.Sprintf("started/%020d", spec.Submitted.UnixNano())).Put(ctx, spec.ID)
 		}
 	}

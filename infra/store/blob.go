@@ -15,8 +15,8 @@ import (
 )
 
 // ErrCorrupt means that a record cannot be parsed, or that a blob is missing or
-// is not what its name says. A bad blob is removed on reading, so the next run
-// that needs it builds it again.
+// is not what its name says. A bad blob is removed on reading, so the next
+// stage or run that needs it has it built again.
 var ErrCorrupt = errors.New("is missing or corrupt; run the recipe again to rebuild it")
 
 func blobKey(blob artifact.Blob) string { return fmt.Sprintf("blobs/%.2s/%[1]s", blob.BLAKE3) }

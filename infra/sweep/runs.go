@@ -19,22 +19,15 @@ func (w *sweeper) runs(ctx context.Context) error {
 		return err
 	}
 	slices.SortFunc(all, func(a, b *ledger.Run) int { return b.Submitted.Compare(a.Submitted) })
-	var (
-		others    []*ledger.Run
-		successes = map[string]int{} // of each recipe that has been seen
-		lent      = map[run.Builder]bool{}
-	)
+	var others []*ledger.Run
+	newer, lent := map[class]int{}, map[run.Builder]bool{}
 	for _, r := range all {
 		results, err := r.Results(ctx)
 		if err != nil {
 			return err
 		}
-		newer, seen := successes[r.Recipe]
-		succeeded, live := results.Outcome != nil && results.Outcome.State == run.Succeeded, results.Outcome == nil && w.Live(r)
-		if successes[r.Recipe] = newer; succeeded {
-			successes[r.Recipe]++
-		}
-		if seen && !live && (!succeeded || newer >= w.Keep) {
+		live := results.Outcome == nil && w.Live(r)
+		if !w.keeps(results, newer) && !live {
 			others = append(others, r)
 			continue
 		}
@@ -51,6 +44,26 @@ func (w *sweeper) runs(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// A class is the runs of a recipe that are counted together.
+type class struct{ recipe, kind string }
+
+// keeps is given the runs from the newest on. Those with a model are counted
+// apart, so that runs which stop at the dataset never cost a recipe its model.
+func (w *sweeper) keeps(results *ledger.Results, newer map[class]int) bool {
+	among := func(kind string, most int) bool {
+		c := class{results.Spec.Recipe, kind}
+		newer[c]++
+		return newer[c] <= most
+	}
+	if results.Spec.Repairs != "" {
+		return false
+	}
+	latest := among("any", 1)
+	succeeded := results.Outcome != nil && results.Outcome.State == run.Succeeded && among("succeeded", w.Keep)
+	trained := results.Model != nil && among("trained", w.Keep)
+	return latest || succeeded || trained
 }
 
 // builder allows for a run that has yet to find its corpus built.

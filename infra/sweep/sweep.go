@@ -23,7 +23,7 @@ import (
 
 // Options says what to keep.
 type Options struct {
-	// Keep is how many of each recipe's successful runs are kept. So are the live runs, and its latest.
+	// Keep is how many of each recipe's successful runs are kept, and of those with a model. So are the live runs, and its latest.
 	Keep int
 	// Grace spares what was written so recently, or so near a run that may go on. It must outlast any difference of clocks.
 	Grace time.Duration

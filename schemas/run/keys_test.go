@@ -63,9 +63,9 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 // A key that changes makes users redo their work, so it must not by accident.
 func TestKeysAreStable(t *testing.T) {
 	require.Equal(t, []artifact.Key{
-		"replies/510ce91bd846522e781fb3a6eb05cf79dddb6f9d",
-		"corpus/c00581971a427b0fd4d687efd1baed341c2b39f8",
-		"train/1/5daa298abcaf497506f43121bdcffdc94a33c9d3",
+		"replies/ade6abc8459fa34ca6202adc0dd4252d3cbc6a8c",
+		"corpus/92c309508e6091e7d3055fba4ed370d3f45ee846",
+		"train/1/fad8dcdb7dc97e9f5c7d423a602890d551273cbb",
 		"eval/1/499454cba273b68bd83a1c2b429506c6426b7e4a",
 	}, keys(spec()))
 }

@@ -18,6 +18,8 @@ type Spec struct {
 	Recipe    string    `json:"recipe"`
 	Pool      string    `json:"pool"` // the workers that take its events
 	Submitted time.Time `json:"submitted"`
+	// Repairs names the run whose damaged artifacts this one rebuilds. Such a run is never the latest.
+	Repairs string `json:"repairs,omitzero"`
 
 	Tokenizer  Tokenizer `json:"tokenizer"`
 	Corpora    []Corpus  `json:"corpora"`

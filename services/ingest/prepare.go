@@ -15,9 +15,15 @@ import (
 	"nuruk/services/ingest/format"
 )
 
-// shardsPerSlice sets the size of the slices in which workers share a large file.
-// Small ones keep the work near input order, in which pack and export take it.
-const shardsPerSlice = 2
+// shardsPerSlice sets the size of the slices in which workers share a large file. Small ones keep the work
+// near input order, in which pack and export take it. But a slice starts with no landmark before it,
+// so each one that an edit moves can part a few documents from their LLM replies.
+func shardsPerSlice(corpus recipe.Corpus) int64 {
+	if corpus.Translate != nil || corpus.Score != nil {
+		return 8
+	}
+	return 2
+}
 
 // Prepare lists each corpus's files, and tries its first records.
 func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
@@ -33,7 +39,7 @@ func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 		if err != nil {
 			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
 		}
-		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice*int64(r.ShardSize)), skipped
+		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice(given)*int64(r.ShardSize)), skipped
 		corpus.Lane = run.LaneFor(max(int64(len(corpus.Files)), corpus.Bytes()/int64(r.ShardSize)))
 	}
 	return errors.Join(problems...)

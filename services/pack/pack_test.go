@@ -91,3 +91,19 @@ func TestBlend(t *testing.T) {
 	_, err = pack.Blend(spec, nil)
 	require.ErrorContains(t, err, "every corpus is empty")
 }
+
+func TestACorpusIsGatheredAStretchAtATime(t *testing.T) {
+	bed := testbed.Start(t)
+	r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "웹", Files: make([]run.File, 2)}}})
+	for file, shards := range []int{1100, 5} {
+		for n := range shards {
+			require.NoError(t, r.Shard("웹", run.Cursor{File: file, Shard: n}).Put(t.Context(), run.PackedShard{Counts: run.Counts{Read: 1}}))
+		}
+		require.NoError(t, r.ShardCount("웹", file).Put(t.Context(), shards))
+	}
+	bed.Serve(r, testbed.Policy(), (&pack.Service{Store: bed.Store}).Routes()...)
+	bed.Publish(r, event.CorpusAwaited{Place: event.Place{Run: r.ID, Corpus: "웹"}})
+	require.Zero(t, testbed.Next[event.CorpusAwaited](t, events).From)
+	require.Equal(t, run.Cursor{Shard: 1000}, testbed.Next[event.CorpusAwaited](t, events).From)
+	require.EqualValues(t, 1105, testbed.Next[event.CorpusPacked](t, events).Read)
+}

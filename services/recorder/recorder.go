@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -21,7 +22,9 @@ import (
 const (
 	batchSize = 1000
 	batchWait = 250 * time.Millisecond
-	lease     = 10 * time.Second // a batch that is written twice is counted once
+	// busyWait is how long a batch goes on filling while events keep coming, since each insert is dear.
+	busyWait = 2 * time.Second
+	lease    = 10 * time.Second // a batch that is written twice is counted once
 )
 
 // Service is the recorder service. It takes events in batches, so it reads the
@@ -31,6 +34,8 @@ type Service struct {
 	Store   *store.Store
 	History *history.History
 	Log     *slog.Logger
+
+	hurried atomic.Bool // someone is waiting in CatchUp
 }
 
 func (s *Service) queue(ctx context.Context) (*bus.Queue, error) {
@@ -65,6 +70,8 @@ func (s *Service) Serve(ctx context.Context) {
 // CatchUp waits until the history holds all that has been published. It fails
 // at once if ClickHouse is down.
 func (s *Service) CatchUp(ctx context.Context) error {
+	s.hurried.Store(true)
+	defer s.hurried.Store(false)
 	if err := s.History.Migrate(ctx); err != nil {
 		return err
 	}
@@ -75,9 +82,18 @@ func (s *Service) CatchUp(ctx context.Context) error {
 	return queue.Drain(ctx)
 }
 
+func (s *Service) batch(ctx context.Context, queue *bus.Queue) (messages []bus.Message, err error) {
+	for start := time.Now(); ; {
+		more, err := queue.Take(ctx, batchSize-len(messages), batchWait)
+		if messages = append(messages, more...); len(more) == 0 || len(messages) == batchSize || time.Since(start) > busyWait || s.hurried.Load() {
+			return messages, err
+		}
+	}
+}
+
 // record writes one batch.
 func (s *Service) record(ctx context.Context, queue *bus.Queue) error {
-	messages, err := queue.Take(ctx, batchSize, batchWait)
+	messages, err := s.batch(ctx, queue)
 	if err == nil {
 		err = s.write(ctx, messages)
 	}

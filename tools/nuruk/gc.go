@@ -14,7 +14,7 @@ import (
 )
 
 type gcCmd struct {
-	Keep   int           `default:"1" help:"How many successful runs of each recipe to keep, besides its latest run and any that are going on."`
+	Keep   int           `default:"1" help:"How many successful runs of each recipe to keep, and how many with a model, besides its latest run and any that are going on."`
 	Grace  time.Duration `default:"1h" help:"Spare what was written within this time of now, or of a run that can resume."`
 	LLM    bool          `name:"llm" help:"Also remove the translations, scores and replies that no kept run needs. They cost GPU time to make again."`
 	DryRun bool          `help:"Say what would be removed, and remove nothing."`

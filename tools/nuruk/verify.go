@@ -18,7 +18,7 @@ import (
 type verifyCmd struct {
 	ID     string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
 	Out    string `placeholder:"DIR" help:"A folder that the run was exported to, to check as well."`
-	Repair bool   `default:"true" negatable:"" help:"Rebuild what is damaged, here, as a new run."`
+	Repair bool   `default:"true" negatable:"" help:"Rebuild damaged data, here, as a new run."`
 	JSON   bool   `help:"Print the findings as JSON."`
 }
 
@@ -59,10 +59,7 @@ func (c *verifyCmd) Run(ctx context.Context, con *console) error {
 func (f *findings) repair(ctx context.Context, a *app, con *console, results *ledger.Results) error {
 	spec, found := *results.Spec, f.Problems
 	con.log.Info(fmt.Sprintf("found %s; rebuilding", plural(len(found), "problem")))
-	if results.Model == nil {
-		spec.Train = nil
-	}
-	spec.Eval = nil
+	spec.Repairs, spec.Train, spec.Eval = spec.ID, nil, nil // a check must never start a training
 	_, outcome, err := a.work(ctx, con, &spec, func(*ledger.Run) {})
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ with gzip.open(corpus, "rt", encoding="utf-8") as lines:
     texts = [json.loads(line)["text"] for line in lines]
 if peer == "gigatoken":
     fast, encoded = gigatoken.Tokenizer(path), [text.encode() for text in texts]  # it is spared the conversion
+    fast.encode_batch([b"a"], parallel=False)  # its first call finishes loading
     start = time.perf_counter()
     ids = fast.encode_batch(encoded, parallel=False)
 else:
