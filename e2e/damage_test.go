@@ -99,6 +99,7 @@ func TestShardsDamagedBetweenStagesAreRebuilt(t *testing.T) {
 	require.Greater(t, p.damage(isShard), 20)
 	p.serve("tokenize")
 	require.Equal(t, calm.digests("out/dataset"), p.exported(id))
+	p.waitForHistory(id)
 	require.Regexp(t, `retry +policy +blobs/\S+ is damaged, so its file is sent through again`, p.ok("report", "decisions"))
 	require.Equal(t, "401", p.query("SELECT sum(read) FROM stage_metrics WHERE service = 'ingest'"))
 }

@@ -83,6 +83,7 @@ func TestPublishersAddCorpora(t *testing.T) {
 	require.Equal(t, "test-2", p.summary().Run)
 	require.FileExists(t, p.path("out/dataset/뉴스/00000.bin"))
 	stop()
+	p.waitForHistory(p.summary().Run)
 	require.Equal(t, "ingest 뉴스; pack 뉴스; tokenize 뉴스", p.computed(p.summary()))
 
 	require.Contains(t, p.ok("check", "recipe.yaml"), "뉴스 was published")

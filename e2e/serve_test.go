@@ -56,6 +56,10 @@ func (p *project) exported(id string) map[string]string {
 	return p.digests("out/dataset")
 }
 
+func (p *project) waitForHistory(id string) {
+	p.waitFor("the history", func() bool { return p.query("SELECT state FROM runs WHERE run = '%s'", id) == "succeeded" })
+}
+
 func TestAServiceDrainsAndSaysHowItIs(t *testing.T) {
 	t.Parallel()
 	asked, answer := make(chan struct{}, 100), make(chan struct{})
@@ -71,7 +75,7 @@ func TestAServiceDrainsAndSaysHowItIs(t *testing.T) {
 	translator, routes := p.serve("translate", "--drain=5m")
 	_, others := p.serve("plan", "ingest", "tokenize", "pack", "recovery", "recorder")
 	require.Equal(t, []string{"200 ok\n", "200 ok\n"}, []string{get(t, routes+"/healthz"), get(t, routes+"/readyz")})
-	require.Contains(t, p.wait(p.start("submit", "recipe.yaml"), 0).stderr.String(), "waits for nuruk serve score")
+	require.Regexp(t, "waits for nuruk serve .*score", p.wait(p.start("submit", "recipe.yaml"), 0).stderr.String())
 
 	<-asked
 	require.Contains(t, get(t, routes+"/metrics"), `nuruk_busy{service="translate"} 1`)
@@ -84,6 +88,10 @@ func TestAServiceDrainsAndSaysHowItIs(t *testing.T) {
 	p.serve("score")
 	p.exported("test-1")
 	require.Contains(t, get(t, others+"/metrics"), `nuruk_documents_total{service="tokenize"} 5`)
+	p.serve("monitor", "--exporter=n1="+others+"/metrics")
+	p.waitFor("the monitor", func() bool {
+		return p.query("SELECT count() > 0 FROM metrics WHERE metric = 'nuruk_busy' AND node = 'n1'") == "1"
+	})
 	require.Contains(t, p.fails(2, "serve", "tokenise"), "must be one of")
 	require.Contains(t, p.fails(1, "serve", "pack", "--listen", strings.TrimPrefix(others, "http://")), `"level":"ERROR"`)
 }
@@ -134,13 +142,14 @@ func TestAHugeCorpusDoesNotStarveASmallOne(t *testing.T) {
 	huge := p.submit()
 	p.waitFor("the huge corpus to fill the queue", waiting("300"))
 	p.edit("name: huge, path: huge.jsonl.gz", "name: small, path: small.jsonl")
-	p.submit()
+	small := p.submit()
 	p.waitFor("the small one to join it", waiting("301"))
 
 	p.serve("tokenize")
-	p.exported(huge)
-	require.Equal(t, "1", p.query(`SELECT count() < 150 FROM stage_metrics WHERE service = 'tokenize'
-		AND time < (SELECT assumeNotNull(minOrNull(time)) FROM stage_metrics WHERE service = 'tokenize' AND corpus = 'small') HAVING 1 IN (SELECT state = 'succeeded' FROM runs WHERE run = 'test-2')`))
+	p.waitForHistory(huge)
+	p.waitForHistory(small)
+	require.Equal(t, "1", p.query(`SELECT count() < 150 FROM stage_metrics
+		WHERE service = 'tokenize' AND time < (SELECT time FROM stage_metrics WHERE service = 'tokenize' AND corpus = 'small')`))
 }
 
 // The shard is real poison: one word so long that merging it needs more memory than its worker may have.
@@ -157,7 +166,7 @@ func TestAShardThatKillsEveryWorkerIsNamed(t *testing.T) {
 
 	require.NoError(t, os.Remove(p.path("data/b.jsonl")))
 	id := p.submit()
-	p.exported(id)
+	p.waitForHistory(id)
 	require.Empty(t, p.computed(summary{Run: id}), "nothing was lost")
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 const (
 	batchSize = 1000
 	batchWait = 250 * time.Millisecond
-	// busyWait is how long a batch goes on filling while events keep coming, since each insert is dear.
+	// busyWait is how long a batch goes on filling while the events of corpora keep coming, since each insert is dear.
 	busyWait = 2 * time.Second
 	lease    = 10 * time.Second // a batch that is written twice is counted once
 )
@@ -85,7 +86,8 @@ func (s *Service) CatchUp(ctx context.Context) error {
 func (s *Service) batch(ctx context.Context, queue *bus.Queue) (messages []bus.Message, err error) {
 	for start := time.Now(); ; {
 		more, err := queue.Take(ctx, batchSize-len(messages), batchWait)
-		if messages = append(messages, more...); len(more) == 0 || len(messages) == batchSize || time.Since(start) > busyWait || s.hurried.Load() {
+		urgent := s.hurried.Load() || slices.ContainsFunc(more, func(msg bus.Message) bool { return msg.Place().Corpus == "" })
+		if messages = append(messages, more...); urgent || len(more) == 0 || len(messages) == batchSize || time.Since(start) > busyWait {
 			return messages, err
 		}
 	}
