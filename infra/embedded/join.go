@@ -20,6 +20,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -102,8 +103,9 @@ func (c *Client) find(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	if !c.supervised() {
-		if err := c.start(); err != nil {
+	for tries := 1; !c.supervised(); tries++ {
+		// A port that was free when it was chosen may be taken before it is bound.
+		if err := c.start(); err != nil && (tries == 3 || !strings.Contains(err.Error(), syscall.EADDRINUSE.Error())) {
 			return err
 		}
 	}
@@ -152,10 +154,11 @@ func (c *Client) start() error {
 	if err != nil {
 		return err
 	}
-	go cmd.Wait() //nolint:errcheck // only reaps it
 	if failure, _ := io.ReadAll(ready); len(failure) > 0 || !c.supervised() {
+		_ = cmd.Wait()
 		return fmt.Errorf("they did not start: %s (see %s)", bytes.TrimSpace(failure), c.logPath())
 	}
+	go cmd.Wait() //nolint:errcheck // only reaps it
 	return nil
 }
 

@@ -15,7 +15,7 @@ const (
 type cache struct {
 	short  []shortPair
 	long   []longEntry
-	spill  []uint32 // ids that do not fit their entry, whose first id is then an offset here
+	spill  []uint32 // ids that do not fit their entry, whose second word is then an offset here
 	misses int
 }
 
@@ -93,7 +93,7 @@ func (c *cache) put(entry, ids []uint32) {
 			clear(c.long)
 			c.spill = c.spill[:0]
 		}
-		entry[0] = uint32(len(c.spill))
+		entry[0], entry[1] = 0, uint32(len(c.spill))
 		c.spill = append(c.spill, ids...)
 	}
 	entry[0] |= uint32(len(ids)) << idBits
@@ -106,7 +106,7 @@ func (c *cache) get(dst, entry []uint32) []uint32 {
 	case n == 0:
 		return dst
 	case int(n) > len(entry):
-		return append(dst, c.spill[first:first+n]...)
+		return append(dst, c.spill[entry[1]:entry[1]+n]...)
 	}
 	return append(append(dst, first), entry[1:n]...)
 }
