@@ -60,7 +60,6 @@ func TestTwoWorkersWithDifferentRepliesLeaveOneResult(t *testing.T) {
 				testbed.Next[event.Shard](t, events) // the one above
 				docs, err := store.GetRows[shard.Document](t.Context(), s, testbed.Next[event.Shard](t, events).Docs)
 				require.NoError(t, err)
-				testbed.Next[event.WorkFinished](t, events)
 				return docs
 			}
 		}
