@@ -37,15 +37,12 @@ func (p *project) serve(args ...string) (*command, string) {
 }
 
 // outside gives the project servers that are not its home's.
-func (p *project) outside() *testbed.Bed {
+func (p *project) outside() {
 	bed := testbed.Start(p.t)
 	p.env = append(p.env, "NURUK_NATS_URL="+bed.NATS, "NURUK_S3_URL="+bed.S3, "NURUK_CLICKHOUSE_URL="+bed.ClickHouse)
-	return bed
 }
 
-func (p *project) submit(args ...string) string {
-	return strings.TrimSpace(p.ok(append([]string{"submit", "recipe.yaml"}, args...)...))
-}
+func (p *project) submit() string { return strings.TrimSpace(p.ok("submit", "recipe.yaml")) }
 
 // exported waits for a run to succeed, and returns its dataset's digests.
 func (p *project) exported(id string) map[string]string {

@@ -55,7 +55,7 @@ func (b *Bus) RollCall(pool string, files ...run.File) (members []Member, err er
 	for patience := 2 * time.Second; ; patience = 250 * time.Millisecond {
 		var member Member
 		if reply, err := replies.NextMsg(patience); err != nil {
-			return members, nil //nolint:nilerr // silence ends the call
+			return members, nil // silence ends the call
 		} else if json.Unmarshal(reply.Data, &member) == nil {
 			members = append(members, member)
 		}

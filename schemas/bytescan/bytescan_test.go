@@ -15,10 +15,10 @@ func TestBothVersionsAgreeWithTheDefinitions(t *testing.T) {
 	for range 20_000 {
 		var text string
 		for rare := 1 + random.IntN(60); len(text) < Window+random.IntN(200); {
-			switch draw := random.IntN(2 * rare); {
-			case draw == 0:
+			switch draw := random.IntN(2 * rare); draw {
+			case 0:
 				text += string(edges[random.IntN(len(edges))])
-			case draw == 1:
+			case 1:
 				text += string(random.Int32N(0x80))
 			default:
 				text += string([]rune{'a', '가' + random.Int32N(11172)}[draw%2])
