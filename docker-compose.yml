@@ -17,14 +17,14 @@ x-service: &service
     NURUK_CLICKHOUSE_URL: http://nuruk:${CLICKHOUSE_PASSWORD:?}@clickhouse:8123/nuruk
     NURUK_LISTEN: 0.0.0.0:9464
     NURUK_LEASE: ${NURUK_LEASE:-30s}
-    NURUK_CACHE: /work/cache
-    NURUK_HOME: /work/home
+    NURUK_CACHE: /var/lib/nuruk/cache
+    NURUK_HOME: /var/lib/nuruk/home
     NURUK_LLM_API_KEY: ${NURUK_LLM_API_KEY:-}
     NURUK_WEBHOOK_URL: ${NURUK_WEBHOOK_URL:-}
     HF_TOKEN: ${HF_TOKEN:-}
     OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
   volumes:
-    - work:/work
+    - work:/var/lib/nuruk
     - ${NURUK_CORPORA:-./examples}:/corpora:ro
   healthcheck:
     <<: *checked

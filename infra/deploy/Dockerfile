@@ -9,8 +9,8 @@ RUN go build -trimpath -o /nuruk ./tools/nuruk
 # Python is for the stages that need it, which install their packages in NURUK_CACHE.
 FROM python:3.11.14-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends curl && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 10001 nuruk && install -d -o nuruk /work
+    && useradd --create-home --uid 10001 nuruk && install -d -o nuruk /var/lib/nuruk
 COPY --from=build /nuruk /usr/local/bin/nuruk
 USER nuruk
-WORKDIR /work
+WORKDIR /var/lib/nuruk
 ENTRYPOINT ["nuruk"]
