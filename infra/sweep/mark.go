@@ -71,12 +71,16 @@ func (w *sweeper) mark(ctx context.Context, refs references) error {
 			refs.blobs = append(refs.blobs, listed.BLAKE3)
 		}
 	}
+	w.need(slices.Concat(refs.blobs, refs.names)...)
+	return nil
+}
+
+func (w *sweeper) need(names ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, name := range slices.Concat(refs.blobs, refs.names) {
+	for _, name := range names {
 		w.needed[name] = true
 	}
-	return nil
 }
 
 // needs reports whether all the names are marked.

@@ -71,7 +71,7 @@ func (w *sweeper) builder(ctx context.Context, results *ledger.Results, corpus *
 	if _, packed := results.Corpora[corpus.Name]; !packed {
 		manifest := store.ManifestAt[run.Packed](w.store, results.Spec.CorpusKey(corpus))
 		if built, _ := manifest.Get(ctx); built != nil {
-			w.flags[manifest.Path()] = true
+			w.need(manifest.Path())
 			return built.BuiltBy
 		}
 	}
@@ -82,7 +82,7 @@ func (w *sweeper) keepRun(ctx context.Context, results *ledger.Results, live boo
 	spec := results.Spec
 	w.report.Kept = append(w.report.Kept, spec.ID)
 	for _, corpus := range spec.Corpora {
-		w.flags[store.ManifestAt[bool](w.store, corpus.RepliesKey()).Path()] = true
+		w.need(store.ManifestAt[bool](w.store, corpus.RepliesKey()).Path())
 		if w.LLM && live && len(corpus.LLMStages()) > 0 {
 			return fmt.Errorf("run %s may be reading stored replies; leave out --llm, or wait for its end", spec.ID)
 		}

@@ -47,17 +47,15 @@ type sweeper struct {
 	store *store.Store
 	// spans is when what was written is spared.
 	spans [][2]time.Time
-	// flags is the manifests which say that a kept run's corpus has all its replies.
-	flags map[string]bool
 
 	mu     sync.Mutex
-	needed map[string]bool // the hashes of blobs and of texts, and the paths of claimed manifests
+	needed map[string]bool // the hashes of blobs and of texts, and the paths of manifests that are claimed or a kept run's
 	report Report
 }
 
 // Run sweeps the store once.
 func Run(ctx context.Context, s *store.Store, options Options) (Report, error) {
-	w := &sweeper{Options: options, store: s, needed: map[string]bool{}, flags: map[string]bool{}}
+	w := &sweeper{Options: options, store: s, needed: map[string]bool{}}
 	w.spare(time.Now(), time.Time{})
 	// The order is what makes this safe: nothing is removed while a record refers to it.
 	for _, step := range []func(context.Context) error{w.runs, w.claims, w.manifests, w.replies, w.lateClaims, w.blobs} {
@@ -127,7 +125,7 @@ func (w *sweeper) lateClaims(ctx context.Context) error {
 // manifests keeps those that are recent, claimed or paid for, and then those that cost no blob more.
 func (w *sweeper) manifests(ctx context.Context) error {
 	spared := func(o store.Object) bool {
-		return w.recent(o) || w.needs(o.Path) || w.flags[o.Path] || !w.LLM && run.IsLLMWork(strings.TrimPrefix(o.Path, "manifests/"))
+		return w.recent(o) || w.needs(o.Path) || !w.LLM && run.IsLLMWork(strings.TrimPrefix(o.Path, "manifests/"))
 	}
 	var others sync.Map
 	err := w.each(ctx, "manifests", func(o store.Object) error {
