@@ -31,8 +31,10 @@ linters:
           files: ["!$test", "!**/tools/bench/**"]
           deny: [{pkg: nuruk/infra/testbed, desc: it is for tests and benchmarks}]
         services:
-          files: ["**/services/**", "!$test", "!**/services/ingest/**", "!**/services/tokenize/**"]
+          files: ["**/services/**", "!$test", "!**/services/curate/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
           deny: &apart [{pkg: nuruk/services, desc: services never import each other}, {pkg: nuruk/tools}]
+        curate:
+          {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/services/curate], deny: *apart}
         ingest:
           {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/services/ingest], deny: *apart}
         tokenize:

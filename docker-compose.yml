@@ -50,6 +50,7 @@ x-nats: &nats
 services:
   plan: {<<: *service, command: [serve, plan, --allow=/corpora]}
   ingest: {<<: *service, command: [serve, ingest], deploy: {replicas: 2}}
+  curate: {<<: *service, command: [serve, curate], deploy: {replicas: 2}}
   translate: {<<: *service, command: [serve, translate]}
   score: {<<: *service, command: [serve, score]}
   tokenize: {<<: *service, command: [serve, tokenize], deploy: {replicas: 2}}

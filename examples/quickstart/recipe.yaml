@@ -36,6 +36,10 @@ corpora:
     weight: 10
     optional: true
 
+# Curation comes before any LLM stage. decontaminate: true takes the questions
+# of the eval tasks; a list of benchmark files adds to them.
+curate: {dedup: near, filters: true, pii: mask, decontaminate: true}
+
 train:
   model: qwen3-tiny
   steps: 40

@@ -84,7 +84,7 @@ func (h *HeadStart) follow(ctx context.Context, r *ledger.Run, corpus *run.Corpu
 	}
 	at, err := run.Cursor{}, ledger.ErrNotYet
 	for errors.Is(err, ledger.ErrNotYet) {
-		at, err = r.Follow(ctx, corpus, at, time.Now().Add(time.Minute), take)
+		at, err = r.Shards(corpus).Follow(ctx, at, time.Now().Add(time.Minute), take)
 	}
 	return err
 }

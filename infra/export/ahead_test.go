@@ -30,7 +30,7 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 	for want, final := range map[string][]run.Piece{"ab": pieces[:2], "cb": {pieces[2], pieces[1]}} {
 		dir := t.TempDir()
 		r, _ := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "a", Files: []run.File{{Size: 1e9}}}}})
-		require.NoError(t, r.Shard("a", run.Cursor{}).Put(t.Context(), run.PackedShard{Split: run.Split{Train: pieces[0]}}))
+		require.NoError(t, r.Shards(&r.Corpora[0]).At(run.Cursor{}).Put(t.Context(), run.PackedShard{Split: run.Split{Train: pieces[0]}}))
 		ahead := export.Begin(t.Context(), bed.Store, dir, r)
 		var draft os.FileInfo
 		require.Eventually(t, func() bool {
@@ -41,7 +41,7 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 		}, time.Minute, time.Millisecond)
 		require.NoError(t, os.WriteFile(dir+"/.nuruk-draft-killed", []byte("x"), 0o600))
 
-		listing, err := bed.Store.PutListing(t.Context(), run.Listing{Train: final})
+		listing, err := bed.Store.PutListing(t.Context(), run.Listing{Shards: []run.PackedShard{{Split: run.Split{Train: final[0]}}, {Split: run.Split{Train: final[1]}}}})
 		require.NoError(t, err)
 		results := &ledger.Results{Spec: r.Spec, Blend: []run.Part{{Corpus: "a", Share: 1, Tokens: 1, Listing: listing}}}
 		require.NoError(t, export.Run(t.Context(), bed.Store, dir, results, ahead))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"strings"
 
@@ -36,19 +35,16 @@ func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int
 			return nil, nil, err
 		}
 		corpus := Corpus{Share: part.Share}
-		for i, pieces := range group(listing.Train, fileSize) {
-			prefix := path.Join(part.Corpus, fmt.Sprintf("%05d", i))
+		train, validation := listing.Pieces()
+		for i, pieces := range Group(train, fileSize) {
+			prefix := Prefix(part.Corpus, false, i)
 			files, corpus.Train = append(files, pair(ctx, s, prefix, pieces)...), append(corpus.Train, prefix)
-			var tokens int64
-			for _, piece := range pieces {
-				tokens += piece.Tokens
-			}
-			weight := part.Share * float64(tokens) / float64(part.Tokens)
+			weight := part.Share * float64(Tokens(pieces)) / float64(part.Tokens)
 			corpus.Weights = append(corpus.Weights, weight)
 			fmt.Fprintln(&weights, strconv.FormatFloat(weight, 'g', 12, 64), prefix)
 		}
-		for i, pieces := range group(listing.Validation, fileSize) {
-			prefix := path.Join(part.Corpus, "validation", fmt.Sprintf("%05d", i))
+		for i, pieces := range Group(validation, fileSize) {
+			prefix := Prefix(part.Corpus, true, i)
 			files, corpus.Validation = append(files, pair(ctx, s, prefix, pieces)...), append(corpus.Validation, prefix)
 		}
 		corpora = append(corpora, corpus)
@@ -56,8 +52,24 @@ func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int
 	return append(files, Literal("blend.txt", []byte(weights.String()))), corpora, nil
 }
 
-// group cuts pieces into runs that fit a file.
-func group(pieces []run.Piece, fileSize int64) (groups [][]run.Piece) {
+// Prefix returns that of a corpus's nth pair of files.
+func Prefix(corpus string, validation bool, n int) string {
+	if validation {
+		corpus += "/validation"
+	}
+	return fmt.Sprintf("%s/%05d", corpus, n)
+}
+
+// Tokens returns how many some pieces have.
+func Tokens(pieces []run.Piece) (tokens int64) {
+	for _, piece := range pieces {
+		tokens += piece.Tokens
+	}
+	return tokens
+}
+
+// Group cuts pieces into runs that fit a file.
+func Group(pieces []run.Piece, fileSize int64) (groups [][]run.Piece) {
 	var size int64
 	for _, piece := range pieces {
 		if size += piece.Bin.Size; len(groups) == 0 || size > fileSize {

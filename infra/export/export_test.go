@@ -32,7 +32,7 @@ func TestShardsAreJoinedIntoFilesWithTheirPartOfTheWeight(t *testing.T) {
 		ids.AddIDs(slices.Repeat([]uint32{uint32(i)}, length))
 		piece, err := s.PutPiece(t.Context(), &ids)
 		require.NoError(t, err)
-		listing.Train = append(listing.Train, piece)
+		listing.Shards = append(listing.Shards, run.PackedShard{Split: run.Split{Train: piece}})
 	}
 	blob, err := s.PutListing(t.Context(), listing)
 	require.NoError(t, err)

@@ -63,7 +63,7 @@ func Claim(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, stateFile)); err == nil {
 		return nil
 	}
-	for _, name := range []string{"dataset", "dropped", "model", "summary.json"} {
+	for _, name := range []string{"dataset", "dropped", "model", "summary.json", CardFile} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s exists, and nuruk did not write it; move it, or choose another folder", filepath.Join(dir, name))
 		}

@@ -35,7 +35,10 @@ func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Result
 	if results.Model == nil && !results.Complete() {
 		keep = append(keep, "model")
 	}
-	return Sync(dir, files, keep...)
+	if err := Sync(dir, files, keep...); err != nil || results.Blend == nil {
+		return err
+	}
+	return writeCard(dir, results)
 }
 
 // Files returns all that a run has produced, less its summary.
@@ -97,7 +100,7 @@ func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Pack
 		if err != nil {
 			return err
 		}
-		for _, blob := range listing.Drops {
+		for _, blob := range listing.Drops() {
 			data, err := s.Get(ctx, blob)
 			if err != nil {
 				return err

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
+	"nuruk/infra/store"
 	"nuruk/schemas/run"
 )
 
@@ -96,6 +98,13 @@ func (r *Results) Summary() run.Summary {
 		corpus.Share, corpus.Repeats = part.Share, part.Repeats
 		summary.Corpora[part.Corpus] = corpus
 	}
+	for _, benchmark := range r.Spec.Benchmarks() {
+		found := run.BenchmarkSummary{Name: benchmark.Name, Questions: benchmark.Count, TooShort: benchmark.TooShort}
+		for _, packed := range r.Corpora {
+			found.Hits += packed.Contaminated[benchmark.Name]
+		}
+		summary.Benchmarks = append(summary.Benchmarks, found)
+	}
 	if r.Model != nil {
 		summary.Train = &r.Model.Train
 	}
@@ -106,4 +115,17 @@ func (r *Results) Summary() run.Summary {
 		}
 	}
 	return summary
+}
+
+// Builder returns the run that has a corpus's shards and scores, which is an
+// earlier one if the corpus was reused whole.
+func (r *Results) Builder(corpus string) run.Builder {
+	return cmp.Or(r.Corpora[corpus].BuiltBy, run.Builder{Run: r.Spec.ID, Corpus: corpus})
+}
+
+// ShardsSoFar returns the shards of a corpus that have been through every stage.
+func (r *Results) ShardsSoFar(ctx context.Context, s *store.Store, corpus string) ([]store.Record[run.PackedShard], error) {
+	builder := r.Builder(corpus)
+	built := &Run{Spec: &run.Spec{ID: builder.Run}, store: s}
+	return built.Shards(&run.Corpus{Name: builder.Corpus}).SoFar(ctx)
 }

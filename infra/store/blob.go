@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 
+	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
 	"nuruk/schemas/artifact"
@@ -63,6 +65,36 @@ func (s *Store) Copy(ctx context.Context, w io.Writer, blob artifact.Blob) error
 	})
 }
 
+// GetRange returns some of a blob's bytes, checked against their CRC-32.
+func (s *Store) GetRange(ctx context.Context, blob artifact.Blob, from, to int64, crc uint32) ([]byte, error) {
+	var options minio.GetObjectOptions
+	if err := options.SetRange(from, to-1); err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(make([]byte, 0, to-from+bytes.MinRead))
+	_, err := s.readWith(ctx, blobKey(blob), options, func(body io.Reader) error {
+		_, err := data.ReadFrom(body)
+		return err
+	})
+	if err == nil && (int64(data.Len()) != to-from || crc32.ChecksumIEEE(data.Bytes()) != crc) {
+		err = cmp.Or(s.Copy(ctx, io.Discard, blob), fmt.Errorf("part of %s was damaged on its way", blobKey(blob)))
+	}
+	return data.Bytes(), err
+}
+
+// Stream returns the bytes of some blobs, end to end. They can be trusted only once it has given [io.EOF].
+func (s *Store) Stream(ctx context.Context, blobs ...artifact.Blob) io.ReadCloser {
+	reader, writer := io.Pipe()
+	go func() {
+		var err error
+		for i := 0; i < len(blobs) && err == nil; i++ {
+			err = s.Copy(ctx, writer, blobs[i])
+		}
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
 // check hashes what take reads, which must be all.
 func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Reader) error) error {
 	key, namer := blobKey(blob), artifact.NewNamer()
@@ -79,10 +111,12 @@ func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Read
 func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 	looks, looking := errgroup.WithContext(ctx)
 	looks.SetLimit(AtOnce)
+	seen := map[artifact.Blob]bool{{}: true}
 	for _, blob := range blobs {
-		if blob == (artifact.Blob{}) || looking.Err() != nil {
+		if seen[blob] || looking.Err() != nil {
 			continue
 		}
+		seen[blob] = true
 		looks.Go(func() error {
 			object, err := s.stat(looking, blobKey(blob))
 			if err == nil && (object == nil || object.Size != blob.Size) {

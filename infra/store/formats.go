@@ -38,10 +38,8 @@ func GetRows[T any](ctx context.Context, s *Store, blob artifact.Blob) ([]T, err
 // PutSifted stores the documents that a stage kept and dropped, and counts them.
 func (s *Store) PutSifted(ctx context.Context, sifted shard.Sifted) (run.Sifted, error) {
 	var kept shard.Writer
-	for _, doc := range sifted.Kept {
-		if err := kept.Add(doc); err != nil {
-			return run.Sifted{}, err
-		}
+	if err := kept.AddAll(sifted.Kept); err != nil {
+		return run.Sifted{}, err
 	}
 	return s.PutWritten(ctx, &kept, sifted.Drops)
 }

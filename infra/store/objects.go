@@ -86,8 +86,12 @@ func (s *Store) stat(ctx context.Context, path string) (*Object, error) {
 
 // read calls take with an object's bytes, unless there is no such object.
 func (s *Store) read(ctx context.Context, path string, take func(io.Reader) error) (found bool, err error) {
-	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+path, minio.GetObjectOptions{})
-	if hasCode(err, minio.NoSuchKey) {
+	return s.readWith(ctx, path, minio.GetObjectOptions{}, take)
+}
+
+func (s *Store) readWith(ctx context.Context, path string, options minio.GetObjectOptions, take func(io.Reader) error) (found bool, err error) {
+	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+path, options)
+	if hasCode(err, minio.NoSuchKey) || hasCode(err, minio.InvalidRange) {
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("read %s: %w", path, err)

@@ -39,7 +39,7 @@ func TestTheZstdProgramAndWeReadTheSameDocuments(t *testing.T) {
 		require.Equal(t, docs, decoded)
 
 		var ours, theirs []string
-		require.NoError(t, shard.Texts(data, func(text string) { ours = append(ours, text) }))
+		require.NoError(t, shard.Texts(data, func(_ int64, text string) { ours = append(ours, text) }))
 		zstd := exec.CommandContext(t.Context(), "zstd", "--decompress")
 		zstd.Stdin = bytes.NewReader(data)
 		lines, err := zstd.Output()

@@ -90,15 +90,24 @@ func (v *verifier) corpus(ctx context.Context, name string, packed run.Packed, t
 		return settled
 	}
 	var documents, tokens int64
-	for i, piece := range slices.Concat(listing.Train, listing.Validation) {
+	for i, piece := range slices.Concat(listing.Pieces()) {
 		documents, tokens = documents+piece.Documents, tokens+piece.Tokens
 		v.group.Go(func() error { return v.piece(ctx, fmt.Sprintf("%s: piece %d", name, i+1), piece, tokenizer) })
 	}
 	if documents != packed.Kept || tokens != packed.Tokens {
 		v.problemf("%s: its pieces hold %d documents and %d tokens, not %d and %d", name, documents, tokens, packed.Kept, packed.Tokens)
 	}
+	for _, shard := range listing.Shards {
+		seen := map[artifact.Blob]bool{{}: true}
+		for _, blob := range shard.Trail.Blobs() {
+			if !seen[blob] {
+				seen[blob] = true
+				v.blob(ctx, fmt.Sprintf("%s: the trail of shard %s", name, shard.At), blob)
+			}
+		}
+	}
 	found, whole := run.Counts{Read: documents, Dropped: map[string]int64{}}, true
-	for i, blob := range listing.Drops {
+	for i, blob := range listing.Drops() {
 		drops, err := store.GetRows[shard.Drop](ctx, v.store, blob)
 		if whole = whole && err == nil; v.settle(fmt.Sprintf("%s: list %d of drops", name, i+1), err, blob) != nil {
 			return err

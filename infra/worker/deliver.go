@@ -24,14 +24,14 @@ var errRunEnded = errors.New("the run has ended")
 // does not reach NATS only causes a redelivery, so those errors are dropped.
 func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield func()) {
 	host, _ := os.Hostname()
-	work := event.Work{Place: msg.Place(), Service: route.service, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Round: msg.Round(), Host: host}
-	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.service, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+	work := event.Work{Place: msg.Place(), Service: route.name, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Round: msg.Round(), Host: host}
+	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.name, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
 		attribute.String("nuruk.event", string(work.Event)), attribute.String("nuruk.run", work.Run),
 		attribute.String("nuruk.corpus", work.Corpus), attribute.String("nuruk.shard", work.Shard),
 		attribute.Int("nuruk.attempt", work.Attempt)))
 	defer span.End()
 
-	busy := p.meters.busy.WithLabelValues(route.service)
+	busy := p.meters.busy.WithLabelValues(route.name)
 	busy.Inc()
 	defer busy.Dec()
 
@@ -51,7 +51,7 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 		span.SetStatus(codes.Error, err.Error())
 		p.fail(ctx, msg, work, err)
 	}
-	p.meters.attempts.WithLabelValues(route.service, outcome).Inc()
+	p.meters.attempts.WithLabelValues(route.name, outcome).Inc()
 	p.Log.Debug(outcome, "service", work.Service, "event", work.Event, "run", work.Run, "corpus", work.Corpus, "shard", work.Shard,
 		"attempt", work.Attempt, "trace_id", span.SpanContext().TraceID().String(), "error", err)
 }

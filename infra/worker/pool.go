@@ -74,7 +74,7 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 
 // pull takes an event from a lane whenever a worker is free.
 func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
-	queue, err := p.Bus.Queue(ctx, lane, c.service, c.typ, p.Policy.Lease)
+	queue, err := p.Bus.Queue(ctx, lane, c.name, c.typ, p.Policy.Lease)
 	if err != nil {
 		return err
 	}
@@ -83,14 +83,14 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
 		messages, err := queue.Take(ctx, 1, 5*time.Second)
 		if err != nil && ctx.Err() == nil {
 			if failures++; failures == 2 {
-				p.Log.Warn("cannot pull events", "service", c.service, "error", err)
+				p.Log.Warn("cannot pull events", "service", c.name, "error", err)
 			}
 			clock.Sleep(ctx, p.Policy.pause(min(failures, 3)))
 			continue
 		}
 		failures = 0
 		for _, msg := range messages {
-			p.meters.waiting.WithLabelValues(c.service, string(c.typ), lane).Set(float64(msg.Waiting()))
+			p.meters.waiting.WithLabelValues(c.name, string(c.typ), lane).Set(float64(msg.Waiting()))
 			p.assign(ctx, c, msg)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 // A Route joins one type of event to a service's handler.
 type Route struct {
 	service string
+	// name is what its queue, spans and metrics are called.
+	name    string
 	typ     event.Type
 	workers int
 	handle  func(context.Context, *Job, bus.Message) error
@@ -24,6 +26,12 @@ type Route struct {
 func (r Route) Service() string { return r.service }
 
 func (r Route) takesShards() bool { return len(r.typ.Lanes()) > 1 }
+
+// Named gives the route's work a name of its own, for a service that does several kinds.
+func (r Route) Named(name string) Route {
+	r.name = name
+	return r
+}
 
 // AfterTheEnd has the handler called even when the run has ended. It is for
 // one that ends runs, and so may have been killed before it said so.
@@ -48,11 +56,11 @@ func On[E event.Event](service string, workers int, handle Handler[E]) Route {
 
 // OnShard is [On] for the shards whose next stage is this one.
 func OnShard(stage run.Stage, workers int, handle Handler[event.Shard]) Route {
-	return route(string(stage), event.ShardFor(stage), workers, handle)
+	return route(stage.Service(), event.ShardFor(stage), workers, handle).Named(string(stage))
 }
 
 func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {
-	return Route{service: service, typ: t, workers: workers, handle: func(ctx context.Context, job *Job, msg bus.Message) (err error) {
+	return Route{service: service, name: service, typ: t, workers: workers, handle: func(ctx context.Context, job *Job, msg bus.Message) (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

@@ -20,27 +20,48 @@ type CorpusAwaited struct {
 	From run.Cursor `json:"from"`
 }
 
+// SignaturesAwaited asks curate to gather a corpus's signatures, from a shard on.
+type SignaturesAwaited struct {
+	Place
+	From run.Cursor `json:"from"`
+}
+
+// CorpusSigned asks curate to group a corpus's signatures with those before it, and to send its shards on.
+type CorpusSigned struct {
+	Place
+	// The one shard to send, if it is being rebuilt.
+	Only *run.Cursor `json:"only,omitzero"`
+	Rebuild
+}
+
 // SourcePlanned asks ingest to read one file of a corpus.
 type SourcePlanned struct {
 	Place
 	// The file's number in the corpus, from 0.
 	File int `json:"file"`
+	Rebuild
+}
+
+// A Rebuild says why a file is on its way again. The bus drops an event that equals
+// a recent one, so it is also what tells the second journey from the first.
+type Rebuild struct {
 	// How often the file has been sent through again for a damaged artifact.
 	Rebuilds int `json:"rebuilds,omitzero"`
+	// The work that found the damage.
+	FoundBy string `json:"found_by,omitzero"`
 }
 
 // PlanSource returns the event for a file of the corpus at a place.
-func PlanSource(at Place, file, rebuilds int) SourcePlanned {
+func PlanSource(at Place, file int, rebuild Rebuild) SourcePlanned {
 	at.Shard = fmt.Sprintf("%05d", file)
-	return SourcePlanned{at, file, rebuilds}
+	return SourcePlanned{at, file, rebuild}
 }
 
 // Shard asks the first stage on its route to take a shard.
 type Shard struct {
 	Place
 	At run.Cursor `json:"at"`
-	// That of the file's source.planned.
-	Rebuilds int `json:"rebuilds,omitzero"`
+	Rebuild
 	// The stages that are left.
 	Route  []run.Stage `json:"route"`
 	Origin Origin      `json:"origin"`
@@ -49,8 +70,10 @@ type Shard struct {
 	Counts run.Counts    `json:"counts"`
 	// What the stages so far have dropped, as .jsonl.zst.
 	Drops []artifact.Blob `json:"drops,omitzero"`
-	// What translate and score were given, for nuruk sample.
+	// What the stages were given, for nuruk sample and trace.
 	Trail run.Trail `json:"trail,omitzero"`
+	// For dedup: the documents that may be copies, and of which.
+	Suspects artifact.Blob `json:"suspects,omitzero"`
 	// Set by tokenize.
 	Tokens run.Piece `json:"tokens,omitzero"`
 }
@@ -103,10 +126,12 @@ type DatasetPacked struct {
 	Blend []run.Part `json:"blend"`
 }
 
-func (SourcePlanned) Type() Type { return "source.planned" }
-func (CorpusPlanned) Type() Type { return "corpus.planned" }
-func (CorpusAwaited) Type() Type { return "corpus.awaited" }
-func (s Shard) Type() Type       { return ShardFor(s.Route[0]) }
-func (ShardScored) Type() Type   { return "shard.scored" }
-func (CorpusPacked) Type() Type  { return "corpus.packed" }
-func (DatasetPacked) Type() Type { return "dataset.packed" }
+func (SourcePlanned) Type() Type     { return "source.planned" }
+func (CorpusPlanned) Type() Type     { return "corpus.planned" }
+func (CorpusAwaited) Type() Type     { return "corpus.awaited" }
+func (SignaturesAwaited) Type() Type { return "signatures.awaited" }
+func (CorpusSigned) Type() Type      { return "corpus.signed" }
+func (s Shard) Type() Type           { return ShardFor(s.Route[0]) }
+func (ShardScored) Type() Type       { return "shard.scored" }
+func (CorpusPacked) Type() Type      { return "corpus.packed" }
+func (DatasetPacked) Type() Type     { return "dataset.packed" }

@@ -52,16 +52,19 @@ func (p Place) Where() Place { return p }
 
 // All returns an empty event of every type.
 func All() []Event {
-	return []Event{
+	all := []Event{
 		RecipeSubmitted{}, RunFinished{}, CorpusAnswered{},
 		CorpusPlanned{}, CorpusAwaited{}, SourcePlanned{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
-		Shard{Route: []run.Stage{run.StageTranslate}}, Shard{Route: []run.Stage{run.StageScore}},
-		Shard{Route: []run.Stage{run.StageTokenize}}, Shard{Route: []run.Stage{run.StagePack}},
+		SignaturesAwaited{}, CorpusSigned{},
 		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},
 		CheckpointSaved{}, CheckpointDue{}, ModelExported{}, EvalRequested{}, EvalFinished{},
 		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
 		TrainFailed{}, RecoveryDecided{}, NodeWarned{},
 	}
+	for _, stage := range run.Stages() {
+		all = append(all, Shard{Route: []run.Stage{stage}})
+	}
+	return all
 }
 
 // New returns a pointer to an empty event of a type, or nil if it is unknown.

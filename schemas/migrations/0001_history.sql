@@ -58,6 +58,8 @@ SELECT
     JSONExtractInt(data, 'read') AS read,
     JSONExtractInt(data, 'kept') AS kept,
     JSONExtract(data, 'dropped', 'Map(String, Int64)') AS dropped,
+    JSONExtract(data, 'removed', 'Map(String, Int64)') AS removed,
+    JSONExtract(data, 'contaminated', 'Map(String, Int64)') AS contaminated,
     JSONExtractInt(data, 'tokens') AS tokens,
     JSONExtractInt(data, 'validation_tokens') AS validation_tokens,
     JSONExtractBool(data, 'reused') AS reused,

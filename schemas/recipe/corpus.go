@@ -17,6 +17,8 @@ type Corpus struct {
 	Name string `json:"name"`
 	// A file, folder or glob: relative to the recipe, s3:// or hf://datasets/. Or the https:// URL of a file.
 	Path string `json:"path"`
+	// The corpus's licence, for the dataset card.
+	License string `json:"license,omitzero"`
 	// The language of the source text, such as ko or en.
 	Language string `json:"language,omitzero"`
 	// The format of text files. Default: detected. lines takes each line as a document.
@@ -36,6 +38,10 @@ type Corpus struct {
 	MaxUnreadable *float64   `json:"max_unreadable,omitzero"`
 	Translate     *Translate `json:"translate,omitzero"`
 	Score         *Score     `json:"score,omitzero"`
+	// Each takes the place of the one in curate.
+	Filters *Filters `json:"filters,omitzero"`
+	// The parts of curate that leave this corpus alone: dedup, pii or decontaminate.
+	Exempt Strings `json:"exempt,omitzero"`
 	// Its part of the blend. Give every corpus one, or none to blend by size.
 	Weight *float64 `json:"weight,omitzero"`
 	// Lets the run go on if the corpus ends empty, or is stopped early.
@@ -92,7 +98,12 @@ func (v *validator) corpus(i int, c Corpus) {
 	v.required(at("path"), c.Path)
 	v.require(c.Weight == nil || *c.Weight > 0, at("weight"), "must be above zero")
 	v.require(*c.MaxUnreadable <= 1, at("max_unreadable"), "is a share, and must be at most 1")
-	v.reading(i, c)
+	v.reading(at, c)
+	v.filters(at("filters"), c.Filters)
+	v.require(v.lines[at("filters.language")] == 0 || c.Filters.Language.Or(1) == 0 || v.FiltersOf(c).Language != nil, at("filters.language"), "needs the corpus's language to be ko or en")
+	for _, part := range c.Exempt {
+		v.oneOf(at("exempt"), part, Dedup, PII, Decontaminate)
+	}
 	if c.Translate != nil {
 		v.translate(at("translate"), c.Translate, c.Language)
 	}
@@ -109,8 +120,7 @@ func (v *validator) fieldPaths(place string, paths ...string) {
 	}
 }
 
-func (v *validator) reading(i int, c Corpus) {
-	at := func(key string) string { return CorpusPlace(i, key) }
+func (v *validator) reading(at func(key string) string, c Corpus) {
 	if c.Format != "" {
 		v.oneOf(at("format"), c.Format, "jsonl", "json", "csv", "tsv", "text", "lines")
 	}

@@ -49,12 +49,16 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 	return &more, nil
 }
 
-// published refuses the keys with which a publisher could reach a server or a file of its choice.
+// published refuses the keys with which a publisher could reach a server or a file of its choice, or get round curation.
 func (v *validator) published(i int, c *Corpus) {
 	const (
 		noLLM    = "a published corpus uses the recipe's llm, and cannot name its own"
 		noPrompt = "a published corpus uses the built-in prompts, and cannot name a file"
 	)
+	v.require(c.Exempt == nil, CorpusPlace(i, "exempt"), "a published corpus is curated as the recipe says")
+	if f := c.Filters; f != nil {
+		v.require(f.BlockedURLs == nil || *f.BlockedURLs == "", CorpusPlace(i, "filters.blocked_urls"), "a published corpus uses the recipe's list, and cannot name a file")
+	}
 	if t := c.Translate; t != nil {
 		v.require(t.LLM == nil, CorpusPlace(i, "translate.llm"), noLLM)
 		v.require(t.Prompt == "", CorpusPlace(i, "translate.prompt"), noPrompt)

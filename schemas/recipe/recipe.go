@@ -27,6 +27,8 @@ type Recipe struct {
 	// Bytes of text in a shard. Default: 32M.
 	ShardSize Count    `json:"shard_size,omitzero"`
 	Corpora   []Corpus `json:"corpora"`
+	// Without it no document is changed, or dropped for its content.
+	Curate *Curate `json:"curate,omitzero"`
 	// Without it the run ends at the dataset.
 	Train *Train `json:"train,omitzero"`
 	// Needs train.

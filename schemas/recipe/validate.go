@@ -30,6 +30,9 @@ func (r *Recipe) setDefaults() {
 	if r.Eval != nil {
 		r.Eval.setDefaults(r.Train)
 	}
+	if r.Curate != nil {
+		r.Curate.setDefaults(r.Eval)
+	}
 }
 
 // A validator gathers the problems of one recipe.
@@ -82,6 +85,9 @@ func (v *validator) recipe() {
 		first := slices.IndexFunc(v.Corpora, func(other Corpus) bool { return strings.EqualFold(other.Name, c.Name) })
 		v.require(first == i || c.Name == "", CorpusPlace(i, "name"), "%q is already the name of corpora[%d]", c.Name, first)
 		v.require(!weighted || c.Weight != nil, CorpusPlace(i, "weight"), "is required, since other corpora have one")
+	}
+	if v.Curate != nil {
+		v.curate(v.Curate)
 	}
 	if v.Train != nil {
 		v.train(v.Train)

@@ -13,11 +13,16 @@ import (
 const (
 	copyWork      = "copy/1"
 	ingestWork    = "ingest/1"
+	questionsWork = "questions/1"
+	cleanWork     = "clean/1"
+	signWork      = "sign/1"
+	groupWork     = "group/1"
+	dedupWork     = "dedup/1"
 	translateWork = "translate/1"
 	scoreWork     = "score/1"
 	keepWork      = "keep/1"
 	tokenizeWork  = "tokenize/1"
-	packWork      = "pack/1"
+	packWork      = "pack/2"
 	trainWork     = "train/1"
 	evalWork      = "eval/1"
 )
@@ -32,6 +37,32 @@ func (f File) CopyKey() artifact.Key { return artifact.KeyOf(copyWork, f) }
 
 // Key names the shards of a file.
 func (r Reading) Key(file File) artifact.Key { return artifact.KeyOf(ingestWork, file, r) }
+
+// QuestionsKey names a benchmark's questions, by what they are read from.
+func QuestionsKey(from ...any) artifact.Key { return artifact.KeyOf(questionsWork, from) }
+
+// Key names a shard, cleaned.
+func (c Cleaning) Key(docs artifact.Blob) artifact.Key { return artifact.KeyOf(cleanWork, docs, c) }
+
+// SignKey names the signature of a shard.
+func (d *Dedup) SignKey(docs artifact.Blob) artifact.Key {
+	return artifact.KeyOf(signWork, docs, d.Similarity)
+}
+
+// GroupKey names a step in grouping signatures, by its inputs.
+func (d *Dedup) GroupKey(inputs ...any) artifact.Key {
+	return artifact.KeyOf(groupWork, inputs, d.Similarity)
+}
+
+// Key names a shard without its copies.
+func (d *Dedup) Key(docs, suspects artifact.Blob) artifact.Key {
+	return artifact.KeyOf(dedupWork, docs, suspects, d.Similarity)
+}
+
+// CleanedKey names a corpus's documents as dedup gets them. It needs Curate.
+func (c *Corpus) CleanedKey() artifact.Key {
+	return artifact.KeyOf("cleaned", c.Files, c.Reading.Key(File{}), c.Curate.Key(artifact.Blob{}))
+}
 
 // Key names the translation of a shard. Where the model runs is no part of it.
 func (t *Translate) Key(docs artifact.Blob) artifact.Key {
@@ -76,7 +107,14 @@ func (s *Spec) SplitKey(tokens Piece) artifact.Key {
 // input stands for its settings and version.
 func (c *Corpus) RepliesKey() artifact.Key {
 	var none artifact.Blob
-	return artifact.KeyOf("replies", c.Files, c.Reading.Key(File{}), c.Translate.Key(none), c.Score.Key(none))
+	inputs := []any{c.Files, c.Reading.Key(File{}), c.Translate.Key(none), c.Score.Key(none)}
+	if c.Curate != nil {
+		inputs = append(inputs, c.Curate.Key(none))
+	}
+	if d := c.Dedup(); d != nil {
+		inputs = append(inputs, d.SignKey(none), d.GroupKey(d.Against), d.Key(none, none))
+	}
+	return artifact.KeyOf("replies", inputs...)
 }
 
 // CorpusKey names a corpus, packed. Its name and weight are no part of it.

@@ -1,150 +1,12 @@
 package run
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"nuruk/schemas/artifact"
-	"nuruk/schemas/shard"
 )
-
-// Counts accounts for documents: read is kept plus all that were dropped.
-type Counts struct {
-	Read    int64            `json:"read"`
-	Kept    int64            `json:"kept"`
-	Dropped map[string]int64 `json:"dropped"` // by reason
-	// Files, members and responses that are not data, and so are no part of read.
-	Skipped int64 `json:"skipped,omitzero"`
-}
-
-// Plus returns the counts of two sets of documents together.
-func (c Counts) Plus(other Counts) Counts {
-	sum := Counts{Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Skipped: c.Skipped + other.Skipped, Dropped: map[string]int64{}}
-	maps.Copy(sum.Dropped, c.Dropped)
-	for reason, n := range other.Dropped {
-		sum.Dropped[reason] += n
-	}
-	return sum
-}
-
-// CountDrops adds documents that were dropped. Dropped must not be nil.
-func (c *Counts) CountDrops(drops []shard.Drop) {
-	for _, drop := range drops {
-		if drop.Reason == shard.NotData {
-			c.Skipped++
-		} else {
-			c.Read++
-			c.Dropped[drop.Reason]++
-		}
-	}
-}
-
-// Then returns the counts after a further stage has read what c kept.
-func (c Counts) Then(next Counts) Counts {
-	after := c.Plus(next)
-	after.Read, after.Kept = c.Read, next.Kept
-	return after
-}
-
-// Sifted is what a stage makes of a shard.
-type Sifted struct {
-	Docs   artifact.Blob `json:"docs"`           // those kept
-	Drops  artifact.Blob `json:"drops,omitzero"` // the others, with reasons
-	Counts Counts        `json:"counts"`
-}
-
-// Blobs lists what the result refers to.
-func (s Sifted) Blobs() []artifact.Blob { return []artifact.Blob{s.Docs, s.Drops} }
-
-// A Piece is a Megatron .bin and .idx pair with the ids of part of a corpus.
-type Piece struct {
-	Bin       artifact.Blob `json:"bin"`
-	Idx       artifact.Blob `json:"idx"`
-	Documents int64         `json:"documents"`
-	Tokens    int64         `json:"tokens"`
-}
-
-// Blobs lists what the result refers to.
-func (p Piece) Blobs() []artifact.Blob { return []artifact.Blob{p.Bin, p.Idx} }
-
-// A Split is a shard's ids, divided. Either half may be zero.
-type Split struct {
-	Train      Piece `json:"train,omitzero"`
-	Validation Piece `json:"validation,omitzero"`
-}
-
-// Blobs lists what the result refers to.
-func (s Split) Blobs() []artifact.Blob { return append(s.Train.Blobs(), s.Validation.Blobs()...) }
-
-// A PackedShard is the one result of a shard that a run counts.
-type PackedShard struct {
-	Split  Split           `json:"split"`
-	Counts Counts          `json:"counts"`
-	Drops  []artifact.Blob `json:"drops,omitzero"`
-	Trail  Trail           `json:"trail"`
-}
-
-// A Cursor is a shard's place in its corpus: the file's number, and the shard's in the file.
-type Cursor struct {
-	File  int `json:"file"`
-	Shard int `json:"shard"`
-}
-
-func (c Cursor) String() string { return fmt.Sprintf("%05d-%05d", c.File, c.Shard) }
-
-// A Stretch is a corpus's shards from one place up to the next.
-type Stretch struct {
-	Shards []PackedShard `json:"shards"`
-	Next   Cursor        `json:"next"`
-}
-
-// A Trail is a shard's documents along the way, for a person to look at.
-type Trail struct {
-	Sources artifact.Blob `json:"sources,omitzero"` // those given to translate
-	Judged  artifact.Blob `json:"judged,omitzero"`  // those given to score
-	Scores  artifact.Blob `json:"scores,omitzero"`
-	Kept    artifact.Blob `json:"kept,omitzero"`
-}
-
-// A Builder is the run that built a corpus, and its name for it. That run has
-// the corpus's shards and scores.
-type Builder struct {
-	Run    string `json:"run"`
-	Corpus string `json:"corpus"`
-}
-
-// Packed is a corpus that has been through every stage.
-type Packed struct {
-	Counts
-	Tokens           int64         `json:"tokens"` // held-out ones included
-	ValidationTokens int64         `json:"validation_tokens"`
-	Content          artifact.Key  `json:"content"` // stands for the ids alone
-	Listing          artifact.Blob `json:"listing"` // a Listing, as JSON
-	BuiltBy          Builder       `json:"built_by"`
-	// Why the corpus was stopped early, if it was. It then has no tokens.
-	Stopped string `json:"stopped,omitzero"`
-}
-
-// Blobs lists what the result refers to directly.
-func (p Packed) Blobs() []artifact.Blob { return []artifact.Blob{p.Listing} }
-
-// A Listing holds a packed corpus's pieces and drops, in input order.
-type Listing struct {
-	Train      []Piece         `json:"train"`
-	Validation []Piece         `json:"validation"`
-	Drops      []artifact.Blob `json:"drops"`
-}
-
-// Blobs lists what the result refers to.
-func (l Listing) Blobs() []artifact.Blob {
-	blobs := slices.Clone(l.Drops)
-	for _, piece := range slices.Concat(l.Train, l.Validation) {
-		blobs = append(blobs, piece.Blobs()...)
-	}
-	return blobs
-}
 
 // A Part is a corpus's place in the blend.
 type Part struct {
@@ -207,7 +69,9 @@ type Summary struct {
 	Outcome
 	Started time.Time                `json:"started"`
 	Corpora map[string]CorpusSummary `json:"corpora"` // those that are packed
-	Train   *TrainSummary            `json:"train,omitzero"`
+	// Those that the corpora were decontaminated against.
+	Benchmarks []BenchmarkSummary `json:"benchmarks,omitzero"`
+	Train      *TrainSummary      `json:"train,omitzero"`
 	// The final model's scores.
 	Eval []EvalResult `json:"eval,omitzero"`
 	// Every model's: checkpoints by step, the final one, then baselines.
@@ -223,4 +87,14 @@ type CorpusSummary struct {
 	Repeats          float64 `json:"repeats,omitzero"`
 	// Why the corpus was stopped early, if it was.
 	Stopped string `json:"stopped,omitzero"`
+}
+
+// A BenchmarkSummary says what was looked for, and how often it was found.
+type BenchmarkSummary struct {
+	Name      string `json:"name"`
+	Questions int    `json:"questions"`
+	// Questions that ordinary text would match, and so were not looked for.
+	TooShort int `json:"too_short"`
+	// Documents that were dropped for holding a question.
+	Hits int64 `json:"hits"`
 }

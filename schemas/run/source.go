@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -61,12 +62,14 @@ type Reading struct {
 }
 
 // ReadingOf returns how to read a corpus, less the shard size, which is the recipe's.
-func ReadingOf(c recipe.Corpus) Reading {
-	r := Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
-	if c.Score != nil && c.Score.By != "" && !slices.Contains(r.Metadata, c.Score.By) {
-		r.Metadata = append(slices.Clone(r.Metadata), c.Score.By)
+func ReadingOf(r *recipe.Recipe, c recipe.Corpus) Reading {
+	reading := Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
+	for _, needed := range []string{cmp.Or(c.Score, &recipe.Score{}).By, r.FiltersOf(c).URLField} {
+		if needed != "" && !slices.Contains(reading.Metadata, needed) {
+			reading.Metadata = append(slices.Clone(reading.Metadata), needed)
+		}
 	}
-	return r
+	return reading
 }
 
 // Fields returns what is read of a record besides its text and id.

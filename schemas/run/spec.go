@@ -38,12 +38,17 @@ func (s *Spec) Corpus(name string) *Corpus {
 	return &s.Corpora[i]
 }
 
+// Uses reports whether any corpus passes through a stage.
+func (s *Spec) Uses(stage Stage) bool {
+	return slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) })
+}
+
 // Services returns those that the run cannot end without, if anything fails.
 func (s *Spec) Services() []string {
 	services := []string{"plan", "recovery", "ingest"}
 	for _, stage := range Stages() {
-		if slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) }) {
-			services = append(services, string(stage))
+		if s.Uses(stage) && !slices.Contains(services, stage.Service()) {
+			services = append(services, stage.Service())
 		}
 	}
 	if s.Train != nil {
@@ -70,11 +75,14 @@ func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) 
 // A Corpus is its files, in order, and what is done to them.
 type Corpus struct {
 	Name          string     `json:"name"`
+	Path          string     `json:"path,omitzero"` // as the recipe gives it, less any signature
+	License       string     `json:"license,omitzero"`
 	Language      string     `json:"language,omitzero"`
 	Files         []File     `json:"files"`
 	Skipped       []string   `json:"skipped,omitzero"` // files that are not data
 	Reading       Reading    `json:"reading"`
 	MaxUnreadable float64    `json:"max_unreadable"`
+	Curate        *Curate    `json:"curate,omitzero"`
 	Translate     *Translate `json:"translate,omitzero"`
 	Score         *Score     `json:"score,omitzero"`
 	Weight        float64    `json:"weight,omitzero"` // zero blends by size
@@ -83,6 +91,14 @@ type Corpus struct {
 	Lane          Lane       `json:"lane,omitzero"`
 	// Copies holds, by URL, the local files that were uploaded for the workers.
 	Copies map[string]Copy `json:"copies,omitzero"`
+}
+
+// FinalLanguage returns that of the corpus's tokens.
+func (c *Corpus) FinalLanguage() string {
+	if c.Translate != nil {
+		return c.Translate.To
+	}
+	return c.Language
 }
 
 // Bytes returns the size of the corpus's files.
@@ -114,28 +130,41 @@ func LaneFor(shards int64) Lane {
 // Of returns the name of this lane of a pool.
 func (l Lane) Of(pool string) string { return strings.TrimSuffix(pool+"."+string(l), ".") }
 
-// A Stage is a service that shards pass through after ingest.
+// A Stage is a step that shards pass through after ingest.
 type Stage string
 
 // The stages, in order.
 const (
-	StageTranslate Stage = "translate"
-	StageScore     Stage = "score"
-	StageTokenize  Stage = "tokenize"
-	StagePack      Stage = "pack"
+	StageCurate        Stage = "curate"
+	StageDedup         Stage = "dedup"
+	StageTranslate     Stage = "translate"
+	StageDecontaminate Stage = "decontaminate" // of translations
+	StageScore         Stage = "score"
+	StageTokenize      Stage = "tokenize"
+	StagePack          Stage = "pack"
 )
 
 // Stages returns them all, in order.
-func Stages() []Stage { return []Stage{StageTranslate, StageScore, StageTokenize, StagePack} }
+func Stages() []Stage {
+	return []Stage{StageCurate, StageDedup, StageTranslate, StageDecontaminate, StageScore, StageTokenize, StagePack}
+}
+
+// Service returns the name of the service that has the stage.
+func (s Stage) Service() string {
+	if s == StageDedup || s == StageDecontaminate {
+		return string(StageCurate)
+	}
+	return string(s)
+}
 
 // Route returns the stages that the corpus's shards pass through.
 func (c *Corpus) Route() []Stage {
-	var route []Stage
-	if c.Translate != nil {
-		route = append(route, StageTranslate)
+	skipped := map[Stage]bool{
+		StageCurate:        c.Curate == nil,
+		StageDedup:         c.Dedup() == nil,
+		StageTranslate:     c.Translate == nil,
+		StageDecontaminate: c.Translate == nil || c.Curate == nil || c.Curate.Benchmarks == nil,
+		StageScore:         c.Score == nil,
 	}
-	if c.Score != nil {
-		route = append(route, StageScore)
-	}
-	return append(route, StageTokenize, StagePack)
+	return slices.DeleteFunc(Stages(), func(stage Stage) bool { return skipped[stage] })
 }

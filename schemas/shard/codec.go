@@ -59,6 +59,16 @@ func (w *Writer) Add(doc Document) error {
 	return nil
 }
 
+// AddAll appends documents.
+func (w *Writer) AddAll(docs []Document) error {
+	for _, doc := range docs {
+		if err := w.Add(doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Finish returns the shard, which is nil if it is empty. Adding to the next one overwrites it.
 func (w *Writer) Finish() []byte {
 	if w.compressor == nil {
@@ -74,12 +84,8 @@ func (w *Writer) Finish() []byte {
 func Encode[T any](rows []T) ([]byte, error) {
 	if docs, are := any(rows).([]Document); are || len(rows) == 0 {
 		var w Writer
-		for _, doc := range docs {
-			if err := w.Add(doc); err != nil {
-				return nil, err
-			}
-		}
-		return w.Finish(), nil
+		err := w.AddAll(docs)
+		return w.Finish(), err
 	}
 	var data bytes.Buffer
 	compressor := compressors.Get().(*zstd.Encoder)
@@ -106,12 +112,12 @@ func Lines(data []byte, read func(io.Reader) error) error {
 	return errors.Join(read(decompressor), decompressor.Reset(nil))
 }
 
-func eachLine(data []byte, take func(line []byte) error) error {
+func eachLine(data []byte, take func(at int64, line []byte) error) error {
 	return Lines(data, func(r io.Reader) error {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(make([]byte, min(8*len(data), 256<<10)), math.MaxInt)
-		for row := 1; lines.Scan(); row++ {
-			if err := take(lines.Bytes()); err != nil {
+		for row, at := 1, int64(0); lines.Scan(); row, at = row+1, at+int64(len(lines.Bytes()))+1 {
+			if err := take(at, lines.Bytes()); err != nil {
 				return fmt.Errorf("decode row %d of a shard: %w", row, err)
 			}
 		}
@@ -132,27 +138,41 @@ func cutText(dst, line []byte) (text, others []byte, err error) {
 
 // Decode returns the rows of a shard.
 func Decode[T any](data []byte) (rows []T, err error) {
-	var text []byte
-	err = eachLine(data, func(line []byte) (err error) {
-		rows = append(rows, *new(T))
-		row := any(&rows[len(rows)-1])
-		if doc, isDocument := row.(*Document); isDocument {
-			if text, line, err = cutText(text[:0], line); err != nil {
-				return err
-			}
-			doc.Text = string(text)
-		}
-		return json.Unmarshal(line, row)
+	err = Each(data, func(_ int64, row T) error {
+		rows = append(rows, row)
+		return nil
 	})
 	return rows, err
 }
 
-// Texts calls take with the text of each document of a shard.
-func Texts(data []byte, take func(text string)) error {
+// Each calls take with each row of a shard, and its place: where its line starts once the shard is decompressed.
+func Each[T any](data []byte, take func(at int64, row T) error) error {
+	var scratch []byte
+	return eachLine(data, func(at int64, line []byte) error {
+		var row T
+		if err := parse(line, &row, &scratch); err != nil {
+			return err
+		}
+		return take(at, row)
+	})
+}
+
+func parse(line []byte, row any, scratch *[]byte) (err error) {
+	if doc, isDocument := row.(*Document); isDocument {
+		if *scratch, line, err = cutText((*scratch)[:0], line); err != nil {
+			return err
+		}
+		doc.Text = string(*scratch)
+	}
+	return json.Unmarshal(line, row)
+}
+
+// Texts is [Each] for the texts of documents alone.
+func Texts(data []byte, take func(at int64, text string)) error {
 	var text []byte
-	return eachLine(data, func(line []byte) (err error) {
+	return eachLine(data, func(at int64, line []byte) (err error) {
 		if text, _, err = cutText(text[:0], line); err == nil {
-			take(string(text))
+			take(at, string(text))
 		}
 		return err
 	})

@@ -49,10 +49,18 @@ type Document struct {
 // A Drop is a document that left the pipeline.
 type Drop struct {
 	Ref
-	Reason string `json:"reason"`          // what the counts call it
-	Detail string `json:"detail,omitzero"` // the cause, for a person
-	Reply  string `json:"reply,omitzero"`  // the LLM's, if it decided
-	Raw    []byte `json:"raw,omitzero"`    // an unreadable record
+	Reason string    `json:"reason"`          // what the counts call it
+	Detail string    `json:"detail,omitzero"` // the cause, for a person
+	Reply  string    `json:"reply,omitzero"`  // the LLM's, if it decided
+	Raw    []byte    `json:"raw,omitzero"`    // an unreadable record
+	CopyOf *Original `json:"copy_of,omitzero"`
+}
+
+// An Original is the earlier document that another is a copy of.
+type Original struct {
+	Corpus string `json:"corpus,omitzero"` // unless it is the copy's own
+	Ref
+	Similarity float64 `json:"similarity"`
 }
 
 // A Verdict is a document to keep, unless Drop has a reason.

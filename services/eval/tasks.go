@@ -29,7 +29,7 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 	listed, _ := os.ReadFile(cache)
 	unknown := func(task string) bool { return !slices.Contains(strings.Fields(string(listed)), task) }
 	if slices.ContainsFunc(settings.Tasks, unknown) {
-		if listed, err = listTasks(ctx, py, settings); err != nil {
+		if listed, err = ask(ctx, py, "tasks.py", append([]string{settings.Include}, settings.Tasks...)...); err != nil {
 			return r.Problemf("eval.tasks", "lm-eval cannot list its tasks: %w", err)
 		}
 		_ = disk.WriteBytes(cache, listed)
@@ -46,17 +46,18 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 	return errors.Join(problems...)
 }
 
-func listTasks(ctx context.Context, py python.Interpreter, settings *run.Eval) ([]byte, error) {
+// ask runs one of the harness's scripts, and returns the file that it writes.
+func ask(ctx context.Context, py python.Interpreter, script string, args ...string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "nuruk-tasks-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	args := append([]string{filepath.Join(dir, "names"), settings.Include}, settings.Tasks...)
+	args = append([]string{filepath.Join(dir, "answer")}, args...)
 	if err := os.CopyFS(dir, harness); err != nil {
 		return nil, err
 	}
-	if err := py.Run(ctx, python.Command{Module: filepath.Join(dir, "harness", "tasks.py"), Args: args}); err != nil {
+	if err := py.Run(ctx, python.Command{Module: filepath.Join(dir, "harness", script), Args: args}); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(args[0])

@@ -30,7 +30,7 @@ func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 	var problems []error
 	for i, given := range r.Corpora {
 		corpus := &spec.Corpora[i]
-		corpus.Reading = run.ReadingOf(given)
+		corpus.Reading = run.ReadingOf(r, given)
 		corpus.Reading.ShardSize = int(r.ShardSize)
 		files, skipped, err := List(ctx, pathOf(r, given), given.Root)
 		if err == nil {

@@ -39,7 +39,7 @@ func ByLanguage(ctx context.Context, r *recipe.Recipe, size int) (map[string][]s
 	samples := map[string][]string{}
 	for i, corpus := range r.Corpora {
 		files, _, err := List(ctx, pathOf(r, corpus), corpus.Root)
-		reading, spread := run.ReadingOf(corpus), min(len(files), 8)
+		reading, spread := run.ReadingOf(r, corpus), min(len(files), 8)
 		for n := 0; n < spread && err == nil; n++ {
 			left, records := size/spread, 0
 			err = Sample(ctx, files[n*len(files)/spread:][:1], format.Options{Reading: reading}, func(record format.Record) bool {

@@ -28,7 +28,7 @@ func judge(corpus run.Corpus, packed run.Packed) error {
 // firstDrop gives an example for an error message, an unreadable record if there is one.
 func (s *Service) firstDrop(ctx context.Context, packed run.Packed) string {
 	listing, _ := s.Store.GetListing(ctx, packed.Listing)
-	for _, blob := range listing.Drops {
+	for _, blob := range listing.Drops() {
 		drops, _ := store.GetRows[shard.Drop](ctx, s.Store, blob)
 		for _, drop := range drops {
 			if drop.Reason == shard.Unreadable || packed.Dropped[shard.Unreadable] == 0 {

@@ -3,9 +3,7 @@ package pack
 import (
 	"context"
 	"errors"
-	"time"
 
-	"nuruk/infra/ledger"
 	"nuruk/infra/store"
 	"nuruk/infra/worker"
 	"nuruk/schemas/artifact"
@@ -13,27 +11,11 @@ import (
 	"nuruk/schemas/run"
 )
 
-// One delivery of a corpus.awaited gathers so many shards, or waits for so long.
-const (
-	stretchShards = 1000
-	stretchTime   = time.Minute
-)
-
 // collect finds out when a corpus has all its shards.
-//
-// It reads the run's records in input order, waiting for each. It stores them a
-// stretch at a time, and hands its place on in the next event. So no counter is
-// shared, and each record is read once however many workers there are.
-func (s *Service) collect(ctx context.Context, job *worker.Job, e event.CorpusAwaited) error {
-	job.Yield()
-	stretch, err := gather(ctx, job, e.From)
-	if err == nil {
-		stretch, err = job.Run.Stretch(e.Corpus, e.From).Pin(ctx, stretch)
-	}
-	if err != nil {
+func (s *Service) collect(ctx context.Context, job *worker.Job, e event.CorpusAwaited) (err error) {
+	if e.From, err = worker.Gather(ctx, job, job.Run.Shards(job.Corpus), e.From); err != nil {
 		return err
-	}
-	if e.From = stretch.Next; e.From.File < len(job.Corpus.Files) {
+	} else if e.From.File < len(job.Corpus.Files) {
 		return job.Publish(ctx, e)
 	}
 	packed, err := s.finish(ctx, job)
@@ -48,25 +30,8 @@ func (s *Service) collect(ctx context.Context, job *worker.Job, e event.CorpusAw
 	return job.Publish(ctx, event.CorpusPacked{Place: e.Place, Packed: packed})
 }
 
-func gather(ctx context.Context, job *worker.Job, from run.Cursor) (stretch run.Stretch, err error) {
-	stretch.Next, err = job.Run.Follow(ctx, job.Corpus, from, time.Now().Add(stretchTime), func(shard run.PackedShard) error {
-		if len(stretch.Shards) == stretchShards {
-			return ledger.ErrNotYet
-		}
-		stretch.Shards = append(stretch.Shards, shard)
-		return nil
-	})
-	switch {
-	case !errors.Is(err, ledger.ErrNotYet):
-		return stretch, err
-	case stretch.Next == from:
-		return stretch, worker.ErrContinue
-	}
-	return stretch, nil
-}
-
 func (s *Service) finish(ctx context.Context, job *worker.Job) (packed run.Packed, err error) {
-	shards, err := job.Run.Collected(ctx, job.Corpus)
+	shards, err := job.Run.Shards(job.Corpus).All(ctx)
 	if err != nil {
 		return packed, err
 	}
@@ -90,21 +55,15 @@ func (s *Service) join(ctx context.Context, shards []run.PackedShard, validates 
 			return packed, err
 		}
 	}
-	var listing run.Listing
 	for _, shard := range shards {
 		train, validation := shard.Split.Train, shard.Split.Validation
-		if train.Documents > 0 {
-			listing.Train = append(listing.Train, train)
-		}
-		if validation.Documents > 0 {
-			listing.Validation = append(listing.Validation, validation)
-		}
-		listing.Drops = append(listing.Drops, shard.Drops...)
 		packed.Counts = packed.Plus(shard.Counts)
 		packed.Tokens += train.Tokens + validation.Tokens
 		packed.ValidationTokens += validation.Tokens
 	}
-	packed.Content = artifact.KeyOf("ids", listing.Train, listing.Validation)
+	listing := run.Listing{Shards: shards}
+	train, validation := listing.Pieces()
+	packed.Content = artifact.KeyOf("ids", train, validation)
 	packed.Listing, err = s.Store.PutListing(ctx, listing)
 	return packed, err
 }

@@ -41,7 +41,7 @@ func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) err
 		return err
 	}
 	e.Trail.Kept = e.Docs
-	if _, err := job.Run.Shard(e.Corpus, e.At).Pin(ctx, run.PackedShard{Split: split, Counts: e.Counts, Drops: e.Drops, Trail: e.Trail}); err != nil {
+	if _, err := job.Run.Shards(job.Corpus).At(e.At).Pin(ctx, run.PackedShard{At: e.At, Split: split, Counts: e.Counts, Drops: e.Drops, Trail: e.Trail}); err != nil {
 		return err
 	}
 	// The shard that stopped a corpus ends the run, now that its replies are there to look at.

@@ -97,7 +97,7 @@ func TestACorpusIsGatheredAStretchAtATime(t *testing.T) {
 	r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "웹", Files: make([]run.File, 2)}}})
 	for file, shards := range []int{1100, 5} {
 		for n := range shards {
-			require.NoError(t, r.Shard("웹", run.Cursor{File: file, Shard: n}).Put(t.Context(), run.PackedShard{Counts: run.Counts{Read: 1}}))
+			require.NoError(t, r.Shards(&r.Corpora[0]).At(run.Cursor{File: file, Shard: n}).Put(t.Context(), run.PackedShard{Counts: run.Counts{Read: 1}}))
 		}
 		require.NoError(t, r.ShardCount("웹", file).Put(t.Context(), shards))
 	}

@@ -40,7 +40,8 @@ func (s *Service) dropAll(ctx context.Context, shards []run.PackedShard) ([]run.
 		if err != nil {
 			return nil, err
 		}
-		if emptied[i] = (run.PackedShard{Counts: packed.Counts.Then(result.Counts), Drops: packed.Drops}); len(docs) > 0 {
+		packed.Trail.Kept = result.Docs
+		if emptied[i] = (run.PackedShard{At: packed.At, Counts: packed.Counts.Then(result.Counts), Drops: packed.Drops, Trail: packed.Trail}); len(docs) > 0 {
 			emptied[i].Drops = append(slices.Clone(packed.Drops), result.Drops)
 		}
 	}

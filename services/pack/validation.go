@@ -43,6 +43,7 @@ func (s *Service) split(ctx context.Context, piece run.Piece, upTo cutoff) (spli
 	for i, document := range documents {
 		if draws[i] <= limit {
 			held.Add(document)
+			split.Held = append(split.Held, i)
 		} else {
 			train.Add(document)
 		}

@@ -67,6 +67,9 @@ func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPl
 		} else if err == nil {
 			err = job.Publish(ctx, event.CorpusAwaited{Place: e.Place})
 		}
+		if err == nil && job.Corpus.Dedup() != nil {
+			err = job.Publish(ctx, event.SignaturesAwaited{Place: e.Place})
+		}
 		if err != nil {
 			return err
 		}
@@ -74,7 +77,7 @@ func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPl
 	for file := e.From; file < len(job.Corpus.Files); file++ {
 		if file == e.From+handful {
 			return job.Publish(ctx, event.CorpusPlanned{Place: e.Place, From: file})
-		} else if err := job.Publish(ctx, event.PlanSource(e.Place, file, 0)); err != nil {
+		} else if err := job.Publish(ctx, event.PlanSource(e.Place, file, event.Rebuild{})); err != nil {
 			return err
 		}
 	}

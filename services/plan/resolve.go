@@ -53,7 +53,7 @@ func withRemedy(err error, recipe, corpus string) error {
 func resolve(ctx context.Context, r *recipe.Recipe, preparers ...[]Preparer) (*run.Spec, error) {
 	spec := &run.Spec{Recipe: r.Name, Recovery: run.PolicyOf(r.Recovery)}
 	for _, c := range r.Corpora {
-		corpus := run.Corpus{Name: c.Name, Language: c.Language, MaxUnreadable: *c.MaxUnreadable, Optional: c.Optional, Published: c.Root != ""}
+		corpus := run.Corpus{Name: c.Name, Path: run.Redact(c.Path), License: c.License, Language: c.Language, MaxUnreadable: *c.MaxUnreadable, Optional: c.Optional, Published: c.Root != ""}
 		if c.Weight != nil {
 			corpus.Weight = *c.Weight
 		}

@@ -63,7 +63,7 @@ func rebuild(e event.WorkFailed) *event.SourcePlanned {
 	if !e.Corrupt || json.Unmarshal([]byte(e.Body), &shard) != nil || len(shard.Route) == 0 {
 		return nil
 	}
-	return new(event.PlanSource(e.Place, shard.At.File, shard.Rebuilds+1))
+	return new(event.PlanSource(e.Place, shard.At.File, event.Rebuild{Rebuilds: shard.Rebuilds + 1, FoundBy: e.Service}))
 }
 
 // DecideJob meets the failure of a training job.

@@ -62,7 +62,7 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 	}
 	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}, Bin: slices.Grow(encoder.bin[:0], len(data)/2*tokenizer.IDType().Size())}
 	var ids []uint32
-	if err := shard.Texts(data, func(text string) {
+	if err := shard.Texts(data, func(_ int64, text string) {
 		ids = append(encoder.Encode(ids[:0], text), tokenizer.EODID)
 		dataset.AddIDs(ids)
 	}); err != nil {

@@ -17,6 +17,7 @@ import (
 	"nuruk/infra/worker"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services/curate"
 	"nuruk/services/eval"
 	"nuruk/services/ingest"
 	"nuruk/services/pack"
@@ -113,10 +114,11 @@ func (a *app) wire(home string, log *slog.Logger) {
 		packer     = &pack.Service{Store: a.store}
 		launcher   = &trainlaunch.Service{Store: a.store, Log: log, Workdir: defaultWorkdir(home)}
 		evaluator  = &eval.Service{Store: a.store, Log: log}
+		curator    = &curate.Service{Store: a.store, Log: log, FromFile: ingest.Benchmark, FromTask: evaluator.Benchmark}
 	)
 	a.plan.ForCorpora = []plan.Preparer{ingester, translator, scorer, a.fleet}
-	a.plan.ForRecipe = []plan.Preparer{tokenizer, launcher, evaluator}
-	a.routes = slices.Concat(a.plan.Routes(), ingester.Routes(), translator.Routes(), scorer.Routes(),
+	a.plan.ForRecipe = []plan.Preparer{tokenizer, launcher, evaluator, curator}
+	a.routes = slices.Concat(a.plan.Routes(), ingester.Routes(), curator.Routes(), translator.Routes(), scorer.Routes(),
 		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes(), a.recovery.Routes())
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/infra/export"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 	"nuruk/services/ingest"
@@ -46,7 +47,7 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 	for _, file := range files {
 		in.Bytes += file.Size
 	}
-	reading := run.ReadingOf(corpus)
+	reading := run.ReadingOf(&recipe.Recipe{}, corpus)
 	options := format.Options{Reading: reading, Found: func(form format.Form) { in.Forms = append(in.Forms, form) }}
 	readErr := ingest.Sample(ctx, files, options, func(record format.Record) bool {
 		switch verdict := ingest.Judge(record, reading); verdict.Drop.Reason {

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"nuruk/infra/embedded"
+	"nuruk/infra/export"
+	"nuruk/infra/lineage"
 	"nuruk/schemas/recipe"
 	"nuruk/tools/nuruk/progress"
 )
@@ -49,6 +51,7 @@ type commands struct {
 
 	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
 	Sample sampleCmd `cmd:"" group:"Look" help:"Show kept and dropped documents, and translations beside their sources."`
+	Trace  traceCmd  `cmd:"" group:"Look" help:"Go from a token or a training step to its documents, or from a document to its fate."`
 	Report reportCmd `cmd:"" group:"Look" help:"Answer a common question from the history."`
 	Export exportCmd `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
 	Query  queryCmd  `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
@@ -65,6 +68,17 @@ type console struct {
 	out, stderr io.Writer
 	display     *progress.Display
 	log         *slog.Logger
+}
+
+// show prints a result as JSON or for a person, unless getting it failed.
+func show(con *console, asJSON bool, result any, err error, forPerson func(io.Writer)) error {
+	if err != nil {
+		return err
+	} else if asJSON {
+		return export.JSON(con.out, result)
+	}
+	forPerson(con.out)
+	return nil
 }
 
 // A usageError is a mistake in the arguments.
@@ -103,7 +117,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "nuruk:", printable(err.Error()))
 	}
 	_, invalid := errors.AsType[*recipe.Problem](err)
-	if _, misused := errors.AsType[usageError](err); invalid || misused {
+	if _, misused := errors.AsType[usageError](err); invalid || misused || errors.Is(err, lineage.ErrNoSuch) {
 		return exitUsage
 	}
 	return exitFailed

@@ -8,6 +8,7 @@ import (
 
 	"nuruk/infra/bus"
 	"nuruk/infra/source"
+	"nuruk/infra/worker"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
@@ -20,6 +21,10 @@ func (a *app) routed() (services []string) {
 		services = append(services, route.Service())
 	}
 	return slices.Compact(services)
+}
+
+func (a *app) routesOf(services []string) []worker.Route {
+	return slices.DeleteFunc(slices.Clone(a.routes), func(r worker.Route) bool { return !slices.Contains(services, r.Service()) })
 }
 
 // attend answers a pool's roll calls for this process's services.

@@ -21,7 +21,7 @@ import (
 )
 
 type serveCmd struct {
-	Services []string `arg:"" name:"service" enum:"plan,ingest,translate,score,tokenize,pack,train-launch,eval,recorder,recovery,monitor" help:"One or more of ${enum}."`
+	Services []string `arg:"" name:"service" enum:"plan,ingest,curate,translate,score,tokenize,pack,train-launch,eval,recorder,recovery,monitor" help:"One or more of ${enum}."`
 
 	Listen string        `placeholder:"HOST:PORT" env:"NURUK_LISTEN" help:"Where to answer /healthz, /readyz and /metrics. By default nothing listens."`
 	Drain  time.Duration `default:"20s" help:"How long the shards in hand may take to finish after SIGTERM, before they are handed back."`
@@ -123,7 +123,7 @@ func (a *app) serve(ctx context.Context, con *console, s serving, started func()
 	}
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return pool.Serve(working, slices.DeleteFunc(slices.Clone(a.routes), func(r worker.Route) bool { return !s.has(r.Service()) })...)
+		return pool.Serve(working, a.routesOf(s.services)...)
 	})
 	group.Go(func() error { return a.servers.Watch(working) })
 	if s.has("plan") {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"nuruk/infra/export"
 	"nuruk/infra/python"
 	"nuruk/schemas/run"
 )
@@ -25,6 +25,14 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, duration(s.Ended.Sub(s.Started)))
 	}
 	printCorpora(w, spec, s)
+	if len(s.Benchmarks) > 0 && len(s.Corpora) > 0 {
+		t := newTable("<benchmark", "questions", "too short to look for", "documents dropped")
+		for _, b := range s.Benchmarks {
+			t.add(printable(b.Name), number(b.Questions), unlessZero(int64(b.TooShort), number), number(b.Hits))
+		}
+		fmt.Fprintln(w)
+		t.print(w)
+	}
 	if t := s.Train; t != nil {
 		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", number(t.Parameters), number(t.Steps), t.FirstLoss, t.LastLoss)
 		if t.FirstValidationLoss > 0 {
@@ -36,16 +44,10 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 }
 
 func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
-	optional := func(format string, value *float64) string {
-		if value == nil {
-			return ""
-		}
-		return fmt.Sprintf(format, *value)
-	}
 	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable("<model", "<prompt", "<continues")
 	for _, e := range evaluations {
 		for _, r := range withoutParts(e.Results) {
-			scores.add(e.Model, r.Task, number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), optional("±%.3f", r.Stderr), optional("%.3f", r.Chance))
+			scores.add(e.Model, r.Task, number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
 		}
 		for _, g := range e.Generations {
 			texts.add(e.Model, fmt.Sprintf("%.40q", g.Prompt), fmt.Sprintf("%.80q", g.Text))
@@ -67,7 +69,7 @@ func withoutParts(results run.EvalResults) run.EvalResults {
 }
 
 func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
-	t := newTable("<corpus", "read", "kept", "tokens", "share", "repeats", "<dropped")
+	t := newTable("<corpus", "read", "kept", "tokens", "share", "repeats", "<dropped", "<taken out")
 	var empty, stops, pending []string
 	for _, corpus := range spec.Corpora {
 		c, packed := s.Corpora[corpus.Name]
@@ -80,14 +82,11 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 		} else if c.Kept == 0 && corpus.Optional {
 			empty = append(empty, corpus.Name)
 		}
-		var dropped []string
-		for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
-			dropped = append(dropped, number(c.Dropped[reason])+" "+reason)
-		}
+		dropped := export.Counts(c.Dropped)
 		if c.Skipped > 0 {
-			dropped = append(dropped, fmt.Sprintf("(%s skipped as not data)", number(c.Skipped)))
+			dropped = strings.TrimPrefix(fmt.Sprintf("%s, (%s skipped as not data)", dropped, number(c.Skipped)), ", ")
 		}
-		t.add(corpus.Name, number(c.Read), number(c.Kept), number(c.Tokens), unlessZero(c.Share, percent), unlessZero(c.Repeats, times), strings.Join(dropped, ", "))
+		t.add(corpus.Name, number(c.Read), number(c.Kept), number(c.Tokens), unlessZero(c.Share, percent), unlessZero(c.Repeats, times), dropped, export.Counts(c.Removed))
 	}
 	if len(s.Corpora) > 0 {
 		fmt.Fprintln(w)
@@ -119,7 +118,7 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	if s.State != run.Succeeded {
 		return
 	}
-	fmt.Fprintf(w, "The dataset is in %s/.\n", filepath.Join(out, "dataset"))
+	fmt.Fprintf(w, "The dataset is in %s/, and %s describes it.\n", filepath.Join(out, "dataset"), filepath.Join(out, export.CardFile))
 	model := filepath.Join(out, "model")
 	if s.Train != nil {
 		fmt.Fprintf(w, "The model is in %s/.\n", model)

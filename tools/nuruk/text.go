@@ -141,3 +141,10 @@ func sideBySide(w io.Writer, left, right string, width int) {
 		show(column(a[i]), column(b[i]))
 	}
 }
+
+func unlessNil[T any](format string, value *T) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, *value)
+}

@@ -27,7 +27,7 @@ func (a *app) openPool(ctx context.Context, con *console, name string, services 
 // and returns when the run has ended and they have stopped. No other command's
 // work is taken up, so none is cut short when this one exits.
 func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted func(*ledger.Run)) (*ledger.Run, run.Outcome, error) {
-	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12], a.routed())
+	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12], spec.Services())
 	if err != nil {
 		return nil, run.Outcome{}, err
 	}
@@ -73,7 +73,7 @@ func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spe
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stop(nil)
-	workers.Go(func() { stop(pool.Serve(working, a.routes...)) })
+	workers.Go(func() { stop(pool.Serve(working, a.routesOf(spec.Services())...)) })
 	workers.Go(func() { stop(a.servers.Watch(working)) })
 
 	select {

@@ -7,4 +7,4 @@ SELECT
 FROM stage_metrics AS m
 WHERE run = {run}
 GROUP BY service
-ORDER BY indexOf(['ingest', 'translate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)
+ORDER BY indexOf(['ingest', 'curate', 'group', 'dedup', 'translate', 'decontaminate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)

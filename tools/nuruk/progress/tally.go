@@ -52,7 +52,7 @@ func newTally(spec *run.Spec) *tally {
 	ingest := &row{name: "ingest", unit: "files"}
 	t := &tally{rows: []*row{ingest}}
 	for _, stage := range run.Stages() {
-		if slices.ContainsFunc(spec.Corpora, func(c run.Corpus) bool { return slices.Contains(c.Route(), stage) }) {
+		if spec.Uses(stage) {
 			t.rows = append(t.rows, &row{name: string(stage), unit: "shards"})
 		}
 	}

@@ -2,4 +2,4 @@ SELECT service, count() AS done, countIf(reused) AS were_reused, sum(seconds) AS
 FROM stage_metrics
 WHERE run = ?
 GROUP BY service
-ORDER BY indexOf(['ingest', 'translate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)
+ORDER BY indexOf(['ingest', 'curate', 'group', 'dedup', 'translate', 'decontaminate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)

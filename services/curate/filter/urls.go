@@ -1,0 +1,67 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/net/idna"
+)
+
+// A BlockList is the sorted hashes of hosts, each with any path, since public lists have millions.
+type BlockList []uint64
+
+// ParseBlockList reads an entry from each line. A # starts a comment.
+func ParseBlockList(text string) (list BlockList, err error) {
+	number := 0
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		number++
+		line, _, _ = strings.Cut(line, "#")
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		host, path := split(line)
+		if host = strings.TrimPrefix(strings.TrimPrefix(host, "*"), "."); host == "" || strings.ContainsAny(host+path, " \t*\x00") {
+			return nil, fmt.Errorf("line %d: %.80q is not a host such as example.com, or one with a path", number, line)
+		}
+		list = append(list, xxh3.HashString(host+path))
+	}
+	if len(list) == 0 {
+		return nil, errors.New("it lists nothing")
+	}
+	slices.Sort(list)
+	return list, nil
+}
+
+// split is more lenient than net/url, which refuses much that crawls hold.
+func split(address string) (host, path string) {
+	if end := strings.IndexAny(address, "?#"); end >= 0 {
+		address = address[:end]
+	}
+	if slash := strings.IndexByte(address, '/'); slash >= 0 && strings.HasPrefix(address[slash:], "//") {
+		address = address[slash+2:]
+	}
+	host, path, _ = strings.Cut(strings.ToLower(address), "/")
+	host, _, _ = strings.Cut(host[strings.LastIndexByte(host, '@')+1:], ":")
+	host, _ = idna.ToASCII(strings.TrimSuffix(host, "."))
+	return host, strings.TrimRight("/"+path, "/")
+}
+
+// Find returns the entry that blocks an address, or "". An entry covers the hosts and the folders beneath it.
+func (l BlockList) Find(address string) string {
+	if len(l) == 0 {
+		return ""
+	}
+	for host, whole := split(address); host != ""; _, host, _ = strings.Cut(host, ".") {
+		for path := whole; ; path = path[:strings.LastIndexByte(path, '/')] {
+			if _, listed := slices.BinarySearch(l, xxh3.HashString(host+path)); listed {
+				return host + path
+			} else if path == "" {
+				break
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package pii
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// email looks around an @. The domain must end in a real one, which leaves W@x.weight and logo@2x.png alone.
+func email(text string, at int) Span {
+	from, _ := widen(text, at, 64, func(c byte) bool { return isWord(c) || strings.IndexByte(".%+-", c) >= 0 })
+	_, to := widen(text, at, 253, func(c byte) bool { return isDigit(c) || isLetter(c) || c == '.' || c == '-' })
+	name := strings.TrimLeft(text[from:at], ".+-")
+	if dots := strings.LastIndex(name, ".."); dots >= 0 {
+		name = name[dots+2:]
+	}
+	domain, _, _ := strings.Cut(text[at+1:to], "..")
+	domain = strings.TrimRight(domain, ".-")
+	// A sentence may follow with no space.
+	for dot := strings.LastIndexByte(domain, '.'); dot > 0 && name != "" && name != "git"; dot = strings.LastIndexByte(domain, '.') {
+		if _, real := publicsuffix.PublicSuffix("a" + strings.ToLower(domain[dot:])); real && byteAt(text, at+1+len(domain)) != '(' || real && len(name) > 2 {
+			return Span{at - len(name), at + 1 + len(domain), Email}
+		}
+		domain = domain[:dot]
+	}
+	return Span{}
+}
+
+func isHex(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 6 }
+
+// ipv6 looks around a colon, for an address in the ranges that are in use.
+func ipv6(text string, at int) Span {
+	from, _ := widen(text, at, 5, isHex)
+	if at-from != 4 || isWord(byteAt(text, from-1)) {
+		return Span{}
+	}
+	_, to := widen(text, at, 40, func(c byte) bool { return isHex(c) || c == ':' })
+	written := strings.TrimRight(text[from:to], ":")
+	address, err := netip.ParseAddr(written)
+	if err != nil || strings.Count(written, ":") < 3 || isWord(byteAt(text, from+len(written))) || !strings.ContainsRune("2fF", rune(written[0])) || address.IsMulticast() {
+		return Span{}
+	}
+	return Span{from, from + len(written), IP}
+}
+
+// ipv4 takes small numbers for a version or a section, unless the text speaks of an address.
+func ipv4(c candidate) string {
+	address, err := netip.ParseAddr(c.written)
+	if err != nil || address.IsLoopback() || c.written[0] == '0' || address.As4()[0] >= 224 {
+		return ""
+	}
+	parts := address.As4()
+	switch {
+	case c.follows(14, "version", "ver.", "ver ", "버전", "build", "빌드", "release", "section", "§", "==", "oid", "ec "):
+		return ""
+	case c.near("ip ", "ip:", "ip는", "ip가", "ip주소", "아이피", "주소", "address", "host", "server", "서버", "dns", "ping ", "://", "접속"):
+		return IP
+	case parts[0] < 32 && slices.Max(parts[1:3]) < 32 || strings.HasPrefix(c.after, " 버전"):
+		return ""
+	}
+	return IP
+}

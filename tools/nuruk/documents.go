@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"nuruk/infra/lineage"
+)
+
+func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || width < 40 {
+		width = 140
+	}
+	shorten := func(text string) string {
+		if start := fmt.Sprintf("%.600s", text); !full && start != text {
+			text = start + "…"
+		}
+		return printable(text)
+	}
+	for _, doc := range docs {
+		fmt.Fprintln(w, "──", printable(fate(doc)))
+		if doc.Survivor != nil {
+			fmt.Fprintln(w, "   The first of its copies:", printable(fate(*doc.Survivor)))
+		}
+		switch text, reply := shorten(doc.Text), shorten(doc.Reply); {
+		case doc.Original != "" && doc.Text == "":
+			sideBySide(w, shorten(doc.Original), reply, (width-5)/2)
+		case doc.Original != "":
+			sideBySide(w, shorten(doc.Original), text, (width-5)/2)
+			indented(w, "Judge: ", reply)
+		default:
+			indented(w, "", text)
+			indented(w, "Judge: ", reply)
+		}
+		fmt.Fprintln(w)
+	}
+}
+
+// fate names a document, and says what became of it.
+func fate(doc lineage.Document) string {
+	name := doc.Corpus + " " + doc.String()
+	if doc.ID != "" {
+		name += " (" + doc.ID + ")"
+	}
+	if !doc.Kept {
+		return strings.TrimSuffix(fmt.Sprintf("%s dropped as %s: %s", name, doc.Reason, doc.Detail), ": ")
+	}
+	name += " kept" + unlessNil(", with score %d", doc.Score)
+	if at := doc.At; at != nil {
+		name += fmt.Sprintf(": %s tokens from %d in %s.bin", number(at.Tokens), at.FileOffset, at.File)
+	}
+	return name
+}
+
+func indented(w io.Writer, label, text string) {
+	if text != "" {
+		fmt.Fprintln(w, "  "+label+strings.ReplaceAll(text, "\n", "\n  "))
+	}
+}
