@@ -3,6 +3,7 @@ package testbed
 import (
 	"math/rand/v2"
 	"strings"
+	"unicode"
 )
 
 // CopyKinds returns the ways in which [Copy] changes a text.
@@ -32,4 +33,35 @@ func Copy(random *rand.Rand, text, kind string) string {
 		respaced.WriteString(word + gap)
 	}
 	return respaced.String()
+}
+
+// A ShingleSet is the plain form of what curate compares, as the manual defines it.
+type ShingleSet map[string]bool
+
+// Shingles returns a text's.
+func Shingles(text string) ShingleSet {
+	folded := strings.Map(func(r rune) rune {
+		if !unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.S) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
+	set := ShingleSet{}
+	for i := range folded {
+		if i+15 <= len(folded) || i == 0 {
+			set[folded[i:min(i+15, len(folded))]] = true
+		}
+	}
+	return set
+}
+
+// Similarity returns the Jaccard index.
+func (s ShingleSet) Similarity(other ShingleSet) float64 {
+	both := 0
+	for shingle := range s {
+		if other[shingle] {
+			both++
+		}
+	}
+	return float64(both) / float64(len(s)+len(other)-both)
 }

@@ -47,6 +47,17 @@ func Texts(t testing.TB, path, field string) []string {
 
 // ReadTexts returns one field of every row of a gzipped JSONL file.
 func ReadTexts(path, field string) (texts []string, err error) {
+	rows, err := ReadRows[map[string]any](path)
+	for _, row := range rows {
+		if text, ok := row[field].(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts, err
+}
+
+// ReadRows returns those of a gzipped JSONL file.
+func ReadRows[T any](path string) (all []T, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -57,15 +68,13 @@ func ReadTexts(path, field string) (texts []string, err error) {
 		return nil, err
 	}
 	for rows := json.NewDecoder(unzipped); rows.More(); {
-		var row map[string]any
+		var row T
 		if err := rows.Decode(&row); err != nil {
 			return nil, err
 		}
-		if text, ok := row[field].(string); ok {
-			texts = append(texts, text)
-		}
+		all = append(all, row)
 	}
-	return texts, nil
+	return all, nil
 }
 
 // Python installs an environment, as the product does.

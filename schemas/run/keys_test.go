@@ -64,7 +64,7 @@ func TestAnEditChangesOnlyTheKeysThatItTouches(t *testing.T) {
 func TestKeysAreStable(t *testing.T) {
 	require.Equal(t, []artifact.Key{
 		"replies/ade6abc8459fa34ca6202adc0dd4252d3cbc6a8c",
-		"corpus/92c309508e6091e7d3055fba4ed370d3f45ee846",
+		"corpus/43436c909c514d50309426f9cb935088eaae0a09",
 		"train/1/fad8dcdb7dc97e9f5c7d423a602890d551273cbb",
 		"eval/1/499454cba273b68bd83a1c2b429506c6426b7e4a",
 	}, keys(spec()))

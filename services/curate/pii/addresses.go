@@ -52,8 +52,11 @@ func ipv4(c candidate) string {
 		return ""
 	}
 	parts := address.As4()
+	c.before = " " + c.before
 	switch {
-	case c.follows(14, "version", "ver.", "ver ", "버전", "build", "빌드", "release", "section", "§", "==", "oid", "ec "):
+	case c.follows(14, "version", " ver.", " ver ", "버전", "build", "빌드", "release", "section", "§", "==", " oid", " ec "):
+		return ""
+	case strings.HasSuffix(c.before, "/") && isLetter(byteAt(c.before, len(c.before)-2)): // a program and its version
 		return ""
 	case c.near("ip ", "ip:", "ip는", "ip가", "ip주소", "아이피", "주소", "address", "host", "server", "서버", "dns", "ping ", "://", "접속"):
 		return IP
