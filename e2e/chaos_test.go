@@ -115,12 +115,17 @@ func (c *chaos) outcome(id string) (outcome *run.Outcome) {
 
 // chaosInput gives the nth run texts of its own, so that it reuses nothing.
 func (p *project) chaosInput(n int, llm string) {
+	const question = "막걸리를 빚을 때 곡물의 녹말을 당으로 바꾸어 주는 발효제는 무엇인가?"
 	for file := range 3 {
-		p.write(fmt.Sprintf("%d/web/%d.jsonl", n, file), jsonl(append(numbered(fmt.Sprint(n, "번째 실행, ", file, "번째 파일의 %d번째 글"), 120), " ")...))
+		texts := numbered(fmt.Sprint(n, "번째 실행, ", file, "번째 파일의 %d번째 글"), 60)
+		copies := numbered(fmt.Sprint(n, "번째실행 0번째파일의 %d번째글"), 10*file)
+		p.write(fmt.Sprintf("%d/web/%d.jsonl", n, file), jsonl(slices.Concat(texts, copies, []string{" ", "짧다", question, fmt.Sprint("문의는 010-2345-678", file, "로 하면 된다.")})...))
 	}
+	p.write("quiz.jsonl", jsonl(question))
 	p.write(fmt.Sprintf("%d/en.jsonl", n), jsonl(numbered(lesson, 100*n+60)[100*n:]...))
 	p.recipe(`shard_size: 300
 recovery: {resends: 10, backoff: 100ms}
+curate: {dedup: near, similarity: 0.95, filters: {min_length: 10}, pii: mask, decontaminate: quiz.jsonl}
 llm: {model: scripted, endpoints: [%s]}
 corpora:
   - {name: 웹, path: %d/web}
@@ -163,7 +168,7 @@ func TestChaosChangesNothing(t *testing.T) {
 	calm := newProject(t)
 	for n, id := range ids {
 		calm.chaosInput(n, llm)
-		calm.run()
+		require.Subset(t, slices.Collect(maps.Keys(calm.run().Corpora["웹"].Dropped)), []string{"duplicate", "near_duplicate", "length", "contaminated"})
 		c.ok("export", id)
 		require.Equal(t, "succeeded", c.summary().State, c.summary().Error)
 		require.Equal(t, calm.digests("out/dataset"), c.digests("out/dataset"), id)

@@ -268,6 +268,10 @@ type summary struct {
 		Dropped            map[string]int
 		Share, Repeats     float64
 	}
+	Benchmarks []struct {
+		Name string
+		Hits int
+	}
 	Train struct {
 		Steps, Attempts, Parameters int
 		FirstLoss                   float64 `json:"first_loss"`

@@ -52,6 +52,12 @@ func TestTraining(t *testing.T) {
 	planned := decode[struct{ Train struct{ Parameters int } }](t, calm.ok("check", "recipe.yaml", "--json"))
 	require.Equal(t, s.Train.Parameters, planned.Train.Parameters)
 
+	t.Run("a step leads to the documents of its batch", func(t *testing.T) {
+		calm.requireStepsTraced("1", "23", "40")
+		require.Contains(t, calm.ok("trace", "--step", "1"), "data/math.jsonl:")
+		require.Contains(t, calm.fails(2, "trace", "--step", "41"), "from 1 to 40")
+	})
+
 	t.Run("a stopped training resumes to the same weights", func(t *testing.T) {
 		p := newTrainingProject(t)
 		running := p.start("run", "recipe.yaml")
@@ -162,13 +168,8 @@ func TestQuickStart(t *testing.T) {
 	require.Contains(t, p.ok("run", "recipe.yaml"), "Try next")
 	require.Empty(t, p.processes())
 	s := p.summary()
-	for name, corpus := range s.Corpora {
-		accounted := corpus.Kept
-		for _, n := range corpus.Dropped {
-			accounted += n
-		}
-		require.Equal(t, corpus.Read, accounted, name)
-	}
+	s.requireBalanced(t)
+	require.Equal(t, "[{sample_ko 0} {sample_en 0}]", fmt.Sprint(s.Benchmarks))
 	require.Less(t, s.Train.LastValidationLoss, s.Train.FirstValidationLoss-2)
 	require.Len(t, s.Eval, 4)
 	require.Equal(t, "score; translate", p.query("SELECT DISTINCT service FROM stage_metrics WHERE llm_completion_tokens > 0 ORDER BY service"))

@@ -39,7 +39,16 @@ func TestTheZstdProgramAndWeReadTheSameDocuments(t *testing.T) {
 		require.Equal(t, docs, decoded)
 
 		var ours, theirs []string
-		require.NoError(t, shard.Texts(data, func(_ int64, text string) { ours = append(ours, text) }))
+		blocks := shard.BlocksOf(data)
+		require.NoError(t, shard.Texts(data, func(at int64, text string) {
+			alone, err := blocks.Document(at, func(n int) ([]byte, error) {
+				from, to, _ := blocks.Range(n)
+				return shard.DecodeBlock(data[from:to])
+			})
+			require.NoError(t, err)
+			require.Equal(t, docs[len(ours)], alone, "a document can be read without the rest")
+			ours = append(ours, text)
+		}))
 		zstd := exec.CommandContext(t.Context(), "zstd", "--decompress")
 		zstd.Stdin = bytes.NewReader(data)
 		lines, err := zstd.Output()

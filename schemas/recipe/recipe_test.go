@@ -41,6 +41,15 @@ func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 		"train: {model: {layers: 2}, steps: 1}":          `r.yaml:5: train.model: name a preset`,
 		"train: {model: qwen3-tiny, steps: 1, seed: .5}": `r.yaml:5: train.seed: must be a whole number`,
 
+		"curate: {similarity: 0.9}": `curate.similarity: needs dedup: near`,
+		"curate: {dedup: near, similarity: 0.3}": `curate.similarity: must be from 0.5 to 1`,
+		"curate: {decontaminate: true}": `curate.decontaminate: has nothing to match`,
+		"curate: {decontaminate: [a/x.jsonl, b/x.csv]}": `"x" already names a task or a benchmark`,
+		"curate: {filters: {symbols: 50}}": `curate.filters.symbols: is a share, and must be at most 1`,
+		"curate: {filters: {max_length: 5}}": `curate.filters.max_length: is below min_length`,
+		"curate: {filters: {repetition: 0}}": `must be above zero; false turns it off`,
+		"curate: {filters: {encoding: some}}": `must be true, false or a number`,
+
 		"train: {model: qwen3-tiny, steps: 1, nodes: 2}":                                `train.nodes: the local executor uses one node; set executor: slurm`,
 		slurm + "nodes: 14, gpus_per_node: 8, micro_batch: 8}":                          `960 is not a multiple of 896 (micro_batch 8 × 14 nodes × 8 on each); use 896 or 1792, or keep it with nodes 5 or 15`,
 		slurm + "nodes: 12, gpus_per_node: 8, micro_batch: 8}":                          `use 768 or 1536, or keep it with micro_batch 5 or 10, or keep it with nodes 5 or 15`,
