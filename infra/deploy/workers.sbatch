@@ -3,7 +3,7 @@
 #
 #   sbatch --nodes=8 --partition=cpu --time=1-0 workers.sbatch [SERVICE or FLAG of nuruk serve...]
 #
-# With no arguments it runs ingest, tokenize and pack. The job inherits the three NURUK_*_URL
+# With no arguments it runs ingest, curate, tokenize and pack. The job inherits the three NURUK_*_URL
 # variables, which it needs. NURUK is the program, if that is not on PATH.
 #
 #SBATCH --job-name=nuruk-workers
@@ -14,7 +14,7 @@
 #SBATCH --signal=TERM@60
 set -euo pipefail
 : "${NURUK_NATS_URL:?}" "${NURUK_S3_URL:?}" "${NURUK_CLICKHOUSE_URL:?}"
-(($#)) || set -- ingest tokenize pack
+(($#)) || set -- ingest curate tokenize pack
 
 # serve starts a worker again if it dies, unless it was told to stop or its arguments are wrong.
 serve() {
