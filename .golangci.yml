@@ -23,22 +23,22 @@ linters:
       rules:
         schemas:
           files: ["**/schemas/**"]
-          deny: [{pkg: nuruk/infra}, {pkg: nuruk/services}, {pkg: nuruk/tools}]
+          deny: [{pkg: nuruk/internal/infra}, {pkg: nuruk/internal/services}, {pkg: nuruk/tools}]
         infra:
           files: ["**/infra/**"]
-          deny: [{pkg: nuruk/services}, {pkg: nuruk/tools}]
+          deny: [{pkg: nuruk/internal/services}, {pkg: nuruk/tools}]
         testbed:
           files: ["!$test", "!**/tools/bench/**"]
-          deny: [{pkg: nuruk/infra/testbed, desc: it is for tests and benchmarks}]
+          deny: [{pkg: nuruk/internal/infra/testbed, desc: it is for tests and benchmarks}]
         services:
           files: ["**/services/**", "!$test", "!**/services/curate/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
-          deny: &apart [{pkg: nuruk/services, desc: services never import each other}, {pkg: nuruk/tools}]
+          deny: &apart [{pkg: nuruk/internal/services, desc: services never import each other}, {pkg: nuruk/tools}]
         curate:
-          {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/services/curate], deny: *apart}
+          {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/internal/services/curate], deny: *apart}
         ingest:
-          {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/services/ingest], deny: *apart}
+          {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/internal/services/ingest], deny: *apart}
         tokenize:
-          {files: ["**/services/tokenize/**"], list-mode: lax, allow: [nuruk/services/tokenize], deny: *apart}
+          {files: ["**/services/tokenize/**"], list-mode: lax, allow: [nuruk/internal/services/tokenize], deny: *apart}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -6,7 +6,7 @@ x-checked: &checked {interval: 10s, timeout: 5s, retries: 6, start_period: 1m}
 
 x-service: &service
   image: nuruk:local
-  build: {context: ., dockerfile: infra/deploy/Dockerfile}
+  build: {context: ., dockerfile: deploy/Dockerfile}
   restart: unless-stopped
   init: true
   stop_grace_period: 2m # a local training saves a checkpoint
@@ -64,17 +64,17 @@ services:
   nats-1:
     <<: *nats
     command: [--config=/etc/nuruk/nats.conf, --name=nats-1, --store_dir=/data]
-    volumes: ["nats-1:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    volumes: ["nats-1:/data", "./deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
     ports: ["${NURUK_BIND:-127.0.0.1}:4222:4222"]
   nats-2:
     <<: *nats
     command: [--config=/etc/nuruk/nats.conf, --name=nats-2, --store_dir=/data]
-    volumes: ["nats-2:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    volumes: ["nats-2:/data", "./deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
     ports: ["${NURUK_BIND:-127.0.0.1}:4223:4222"]
   nats-3:
     <<: *nats
     command: [--config=/etc/nuruk/nats.conf, --name=nats-3, --store_dir=/data]
-    volumes: ["nats-3:/data", "./infra/deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
+    volumes: ["nats-3:/data", "./deploy/nats.conf:/etc/nuruk/nats.conf:ro"]
     ports: ["${NURUK_BIND:-127.0.0.1}:4224:4222"]
 
   seaweedfs:

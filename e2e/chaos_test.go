@@ -16,10 +16,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/ledger"
-	"nuruk/infra/store"
-	"nuruk/infra/testbed"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/schemas/run"
 )
 
 var seed = flag.Uint64("seed", 1, "chooses the faults of the chaos test")

@@ -12,7 +12,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 )
 
 func TestBadInputIsRefusedBeforeWorkStarts(t *testing.T) {

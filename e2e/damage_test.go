@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 
 	"github.com/stretchr/testify/require"
 )

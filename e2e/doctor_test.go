@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 )
 
 func TestDoctorNamesTheNodeThatDiffers(t *testing.T) {

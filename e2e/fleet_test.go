@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 )
 
 // newFleetProject has lessons in several shards, and its servers in a file.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 )
 
 type swept struct {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/loopback"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/loopback"
+	"nuruk/internal/infra/testbed"
 )
 
 // serve starts one of Debian's Prometheus programs on loopback, and returns its address.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
 )
 
 // The rendered script runs on real Slurm. pyxis and Megatron-Bridge, which needs

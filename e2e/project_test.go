@@ -21,9 +21,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/disk"
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
 )
 
 var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start on a real LLM, and a step of qwen3-0.6b")

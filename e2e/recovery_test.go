@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
 )
 
 // newFaultyProject trains through testdata/faults.py, which SIMULATES the faults of a plan.

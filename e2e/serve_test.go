@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/testbed"
 )
 
 // serve starts nuruk serve, and returns its routes' URL. It is killed when the test ends.
@@ -253,7 +253,7 @@ func TestWorkersOnSlurm(t *testing.T) {
 	p.outside()
 	p.serve("plan")
 	urls := slices.DeleteFunc(slices.Clone(p.env), func(variable string) bool { return !strings.HasPrefix(variable, "NURUK_") })
-	job := cluster.Do("env", append(urls, "NURUK="+p.binary, "sbatch", "--parsable", "--nodes=2", "--output="+p.path("job.log"), "../infra/deploy/workers.sbatch")...)
+	job := cluster.Do("env", append(urls, "NURUK="+p.binary, "sbatch", "--parsable", "--nodes=2", "--output="+p.path("job.log"), "../deploy/workers.sbatch")...)
 	logged := func(message string) func() bool {
 		return func() bool {
 			log, _ := os.ReadFile(p.path("job.log"))

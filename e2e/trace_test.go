@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
 )
 
 // traced is a document as nuruk trace prints it.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
 )
 
 func newTrainingProject(t *testing.T) *project {

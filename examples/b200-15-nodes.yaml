@@ -10,7 +10,7 @@ tokenizer: K-intelligence/Midm-2.0-Mini-Instruct
 
 llm:
   model: Qwen/Qwen3-Next-80B-A3B-Instruct
-  endpoints_file: /lustre/nuruk/endpoints.txt  # kept by infra/deploy/sglang.sbatch
+  endpoints_file: /lustre/nuruk/endpoints.txt  # kept by deploy/sglang.sbatch
 
 corpora:
   - {name: fineweb-edu, path: "s3://raw/fineweb-edu/*.parquet", language: en, weight: 50}

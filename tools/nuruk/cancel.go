@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"nuruk/infra/jobs"
-	"nuruk/infra/ledger"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/jobs"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 type cancelCmd struct {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"nuruk/infra/export"
-	"nuruk/infra/store"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
-	"nuruk/services/pack"
-	"nuruk/services/trainlaunch"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
+	"nuruk/internal/services/pack"
+	"nuruk/internal/services/trainlaunch"
 )
 
 type checkCmd struct {

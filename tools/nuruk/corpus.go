@@ -10,10 +10,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/infra/ledger"
-	"nuruk/infra/source"
-	"nuruk/schemas/event"
-	"nuruk/schemas/recipe"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/source"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/recipe"
 )
 
 type corpusCmd struct {

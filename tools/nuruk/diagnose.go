@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"nuruk/infra/diagnose"
-	"nuruk/infra/export"
-	"nuruk/infra/jobs"
+	"nuruk/internal/infra/diagnose"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/jobs"
 )
 
 type diagnoseCmd struct {

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/bus"
-	"nuruk/infra/export"
-	"nuruk/infra/history"
-	"nuruk/infra/llm"
-	"nuruk/infra/python"
-	"nuruk/infra/store"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
-	"nuruk/tools/nuruk/doctor"
+	"nuruk/internal/infra/bus"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/llm"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
+	"nuruk/tools/nuruk/internal/doctor"
 )
 
 type doctorCmd struct {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"nuruk/infra/lineage"
+	"nuruk/internal/infra/lineage"
 )
 
 func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {

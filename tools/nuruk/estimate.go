@@ -8,15 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"nuruk/infra/embedded"
-	"nuruk/infra/history"
-	"nuruk/infra/llm"
-	"nuruk/infra/python"
-	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
-	"nuruk/services/ingest"
-	"nuruk/services/score"
-	"nuruk/services/translate"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/llm"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/schemas/run"
+	"nuruk/internal/schemas/shard"
+	"nuruk/internal/services/ingest"
+	"nuruk/internal/services/score"
+	"nuruk/internal/services/translate"
 )
 
 // assumedSpeed is the output tokens a second of one sglang server with

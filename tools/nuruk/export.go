@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"nuruk/infra/export"
+	"nuruk/internal/infra/export"
 )
 
 type exportCmd struct {

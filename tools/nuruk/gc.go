@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"nuruk/infra/ledger"
-	"nuruk/infra/sweep"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/sweep"
 )
 
 type gcCmd struct {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"nuruk/infra/export"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
-	"nuruk/services/ingest"
-	"nuruk/services/ingest/format"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
+	"nuruk/internal/schemas/shard"
+	"nuruk/internal/services/ingest"
+	"nuruk/internal/services/ingest/format"
 )
 
 type inspectCmd struct {

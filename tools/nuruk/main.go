@@ -15,11 +15,11 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"nuruk/infra/embedded"
-	"nuruk/infra/export"
-	"nuruk/infra/lineage"
-	"nuruk/schemas/recipe"
-	"nuruk/tools/nuruk/progress"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/lineage"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/tools/nuruk/internal/progress"
 )
 
 // Exit statuses.

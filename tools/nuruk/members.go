@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"nuruk/infra/bus"
-	"nuruk/infra/source"
-	"nuruk/infra/worker"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/bus"
+	"nuruk/internal/infra/source"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 const noWorker = "no worker is running; it waits for nuruk up or serve"

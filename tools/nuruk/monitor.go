@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/export"
-	"nuruk/services/monitor"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/services/monitor"
 )
 
 type monitorCmd struct {

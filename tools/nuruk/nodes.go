@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"nuruk/infra/export"
-	"nuruk/infra/ledger"
-	"nuruk/schemas/event"
-	"nuruk/schemas/failure"
-	"nuruk/schemas/hostlist"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/failure"
+	"nuruk/internal/schemas/hostlist"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
 )
 
 // ordersPool has no workers. Its events are for the history.

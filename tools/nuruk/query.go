@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"nuruk/infra/history"
+	"nuruk/internal/infra/history"
 )
 
 type queryCmd struct {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"nuruk/infra/export"
-	"nuruk/infra/report"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/report"
 )
 
 type reportCmd struct {

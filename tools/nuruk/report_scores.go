@@ -7,10 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"nuruk/infra/export"
-	"nuruk/infra/report"
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/report"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
 )
 
 type scoresCmd oneRunReport

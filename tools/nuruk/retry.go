@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"nuruk/infra/export"
-	"nuruk/schemas/event"
-	"nuruk/schemas/failure"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/failure"
+	"nuruk/internal/schemas/run"
 )
 
 type retryCmd struct {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/export"
-	"nuruk/infra/jobs"
-	"nuruk/infra/ledger"
-	"nuruk/infra/store"
-	"nuruk/infra/verify"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/jobs"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/verify"
+	"nuruk/internal/schemas/run"
 )
 
 type runCmd struct {

@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"os"
 
-	"nuruk/infra/embedded"
-	"nuruk/infra/ledger"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 // connectToRuns is connect for a command that acts on earlier runs. It makes no new home.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/infra/lineage"
+	"nuruk/internal/infra/lineage"
 )
 
 type sampleCmd struct {

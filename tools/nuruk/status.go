@@ -7,10 +7,10 @@ import (
 	"io"
 	"time"
 
-	"nuruk/infra/export"
-	"nuruk/infra/history"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 type statusCmd struct {

@@ -7,8 +7,8 @@ import (
 	"io"
 	"time"
 
-	"nuruk/infra/history"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/schemas/run"
 )
 
 // An llmStatus is how far translate or score has come, over all corpora.

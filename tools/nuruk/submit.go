@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"nuruk/infra/embedded"
-	"nuruk/infra/export"
-	"nuruk/infra/source"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/source"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 type submitCmd struct {

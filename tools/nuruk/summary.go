@@ -10,9 +10,9 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"nuruk/infra/export"
-	"nuruk/infra/python"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/schemas/run"
 )
 
 func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {

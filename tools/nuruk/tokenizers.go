@@ -13,10 +13,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"nuruk/infra/export"
-	"nuruk/schemas/recipe"
-	"nuruk/services/ingest"
-	"nuruk/services/tokenize"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/services/ingest"
+	"nuruk/internal/services/tokenize"
 )
 
 type tokenizersCmd struct {

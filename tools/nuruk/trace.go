@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/infra/export"
-	"nuruk/infra/ledger"
-	"nuruk/infra/lineage"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/lineage"
 )
 
 type traceCmd struct {

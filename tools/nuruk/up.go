@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/bus"
-	"nuruk/infra/embedded"
-	"nuruk/infra/export"
-	"nuruk/infra/telemetry"
-	"nuruk/infra/worker"
-	"nuruk/schemas/event"
-	"nuruk/schemas/recipe"
+	"nuruk/internal/infra/bus"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/telemetry"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/recipe"
 )
 
 type upCmd struct {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"nuruk/infra/export"
-	"nuruk/infra/ledger"
-	"nuruk/infra/verify"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/verify"
+	"nuruk/internal/schemas/run"
 )
 
 type verifyCmd struct {

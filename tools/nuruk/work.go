@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"nuruk/infra/bus"
-	"nuruk/infra/ledger"
-	"nuruk/infra/telemetry"
-	"nuruk/infra/worker"
-	"nuruk/schemas/event"
-	"nuruk/schemas/run"
+	"nuruk/internal/infra/bus"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/telemetry"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
 )
 
 // openPool makes this process one of a pool's workers, from now until it exits.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
-	"nuruk/tools/bench/timed"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
+	"nuruk/tools/bench/internal/timed"
 )
 
 //go:embed datatrove.txt

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	m "nuruk/services/monitor"
+	m "nuruk/internal/services/monitor"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"nuruk/services/monitor"
+	"nuruk/internal/services/monitor"
 )
 
 func main() {

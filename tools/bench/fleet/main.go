@@ -17,9 +17,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"nuruk/infra/testbed"
-	"nuruk/services/tokenize/bpe"
-	"nuruk/tools/bench/timed"
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/services/tokenize/bpe"
+	"nuruk/tools/bench/internal/timed"
 )
 
 type options struct {

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/embedded"
-	"nuruk/infra/history"
-	"nuruk/infra/python"
-	"nuruk/infra/report"
+	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/report"
 )
 
 //go:embed fill.sql

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"nuruk/infra/history"
-	"nuruk/services/monitor"
+	"nuruk/internal/infra/history"
+	"nuruk/internal/services/monitor"
 )
 
 const (

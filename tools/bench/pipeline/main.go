@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"nuruk/infra/python"
-	"nuruk/tools/bench/timed"
+	"nuruk/internal/infra/python"
+	"nuruk/tools/bench/internal/timed"
 )
 
 //go:embed datatrove.txt

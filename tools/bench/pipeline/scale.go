@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"nuruk/tools/bench/timed"
+	"nuruk/tools/bench/internal/timed"
 )
 
 // scale runs two numbers of shards, so that a step which is not linear shows in the time per shard.

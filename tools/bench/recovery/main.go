@@ -9,8 +9,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"nuruk/schemas/recipe"
-	"nuruk/schemas/run"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
 )
 
 func main() {

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/infra/python"
-	"nuruk/infra/testbed"
-	"nuruk/services/tokenize/bpe"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/services/tokenize/bpe"
 )
 
 //go:embed peers.txt

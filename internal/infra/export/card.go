@@ -1,0 +1,84 @@
+package export
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/schemas/run"
+)
+
+// CardFile describes the dataset. It names its run, so it stays outside the dataset's folder, whose bytes do not.
+const CardFile = "dataset-card.md"
+
+//go:embed card.md
+var cardTemplate string
+
+type card struct {
+	*run.Spec
+	Summary   run.Summary
+	Blend     []run.Part
+	Languages map[string]int64 // tokens
+	Files     map[string]stamp
+}
+
+// writeCard comes after [Sync], which has the checksums.
+func writeCard(dir string, results *ledger.Results) error {
+	synced, err := load(dir)
+	if err != nil {
+		return err
+	}
+	c := card{Spec: results.Spec, Summary: results.Summary(), Blend: results.Blend, Languages: map[string]int64{}, Files: synced.Files}
+	maps.DeleteFunc(c.Files, func(path string, _ stamp) bool { return !strings.HasPrefix(path, "dataset/") })
+	for _, corpus := range c.Corpora {
+		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
+	}
+	page := template.Must(template.New("").Funcs(template.FuncMap{
+		"text": markdownText, "fenced": markdownBlock, "counts": Counts, "number": humanize.Comma,
+		"bytes":   func(n int64) string { return humanize.Bytes(uint64(n)) },
+		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+	}).Parse(cardTemplate))
+	return disk.Write(filepath.Join(dir, CardFile), func(w io.Writer) error { return page.Execute(w, c) })
+}
+
+// Counts writes "2 empty, 1,068 score".
+func Counts(byName map[string]int64) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		parts = append(parts, humanize.Comma(byName[name])+" "+name)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// markdownText keeps a text from being read as markup, or leaving its cell.
+func markdownText(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) {
+			r = ' '
+		} else if strings.ContainsRune("\\`*[]<>|&~", r) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
+}
+
+func markdownBlock(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}

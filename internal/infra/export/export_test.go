@@ -1,0 +1,77 @@
+package export_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/megatron"
+	"nuruk/internal/schemas/run"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func read(t *testing.T, path ...string) []byte {
+	data, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return data
+}
+
+func TestShardsAreJoinedIntoFilesWithTheirPartOfTheWeight(t *testing.T) {
+	s := testbed.Start(t).Store
+	var listing run.Listing
+	for i, length := range []int{3, 3, 2} {
+		ids := megatron.Dataset{Index: megatron.Index{Type: megatron.Uint16}}
+		ids.AddIDs(slices.Repeat([]uint32{uint32(i)}, length))
+		piece, err := s.PutPiece(t.Context(), &ids)
+		require.NoError(t, err)
+		listing.Shards = append(listing.Shards, run.PackedShard{Split: run.Split{Train: piece}})
+	}
+	blob, err := s.PutListing(t.Context(), listing)
+	require.NoError(t, err)
+	files, _, err := export.Dataset(t.Context(), s, []run.Part{{Corpus: "웹", Share: 0.4, Tokens: 8, Listing: blob}}, 12)
+	require.NoError(t, err)
+	dir := t.TempDir()
+	require.NoError(t, export.Sync(dir, files))
+
+	require.Equal(t, "0.3 웹/00000\n0.1 웹/00001\n", string(read(t, dir, "blend.txt")))
+	require.Equal(t, []byte{0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1, 0}, read(t, dir, "웹/00000.bin"))
+	index, err := megatron.ParseIndex(read(t, dir, "웹/00000.idx"))
+	require.NoError(t, err)
+	require.Equal(t, megatron.Index{Type: megatron.Uint16, Lengths: []int32{3, 3}}, index)
+}
+
+func TestSyncTouchesOnlyItsOwnFiles(t *testing.T) {
+	dir, writes := t.TempDir(), 0
+	file := func(path, content string) export.File {
+		return export.File{Path: path, Key: artifact.Key(content), Write: func(w io.Writer) error {
+			writes++
+			_, err := io.WriteString(w, content)
+			return err
+		}}
+	}
+	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2"), file("b/gone", "3"), file("kept/x", "4")}))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "a/mine"), []byte("mine"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "a/edited"), []byte("by hand"), 0o600))
+
+	writes = 0
+	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2")}, "kept"))
+	require.Equal(t, 1, writes)
+	require.Equal(t, "2", string(read(t, dir, "a/edited")))
+	require.FileExists(t, filepath.Join(dir, "a/mine"))
+	require.FileExists(t, filepath.Join(dir, "kept/x"))
+	require.NoDirExists(t, filepath.Join(dir, "b"))
+}
+
+func TestClaimRefusesSomeoneElsesModel(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "model"), 0o700))
+	require.ErrorContains(t, export.Claim(dir), "nuruk did not write it")
+}

@@ -1,0 +1,100 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"nuruk/internal/infra/clock"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/run"
+)
+
+// readOthersEvery is how stale a worker's view of the others' spending may be.
+const readOthersEvery = 15 * time.Second
+
+var errOverBudget = errors.New("the token budget is spent")
+
+// A purse counts the tokens that a process spends on a model in a run. Each has
+// a record of its own, so that no counter is shared.
+type purse struct {
+	store        *store.Store
+	folder, name string
+
+	own, others, inFlight atomic.Int64
+
+	mu       sync.Mutex // held while sharing
+	written  int64
+	lastRead time.Time
+}
+
+func spendingOf(recipe, model string) string { return string(artifact.KeyOf("spent", recipe, model)) }
+
+// Spent returns the tokens that all runs of a recipe have spent on a model.
+func Spent(ctx context.Context, s *store.Store, recipe, model string) (int64, error) {
+	return (&purse{store: s, folder: spendingOf(recipe, model)}).readOthers(ctx)
+}
+
+func (p *purse) readOthers(ctx context.Context) (sum int64, err error) {
+	names, err := p.store.Records(ctx, p.folder)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var spent *int64
+		if names[i] != p.name {
+			spent, err = store.At[int64](p.store, p.folder+"/"+names[i]).Get(ctx)
+		}
+		if spent != nil {
+			sum += *spent
+		}
+	}
+	return sum, err
+}
+
+// share stores this purse's count, and reads the others if there is a budget.
+func (p *purse) share(ctx context.Context, budget int64) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if own := p.own.Load(); own != p.written {
+		if err := store.At[int64](p.store, p.folder+"/"+p.name).Put(ctx, own); err != nil {
+			return err
+		}
+		p.written = own
+	}
+	if budget == 0 || time.Since(p.lastRead) < readOthersEvery {
+		return nil
+	}
+	others, err := p.readOthers(ctx)
+	if err == nil {
+		p.others.Store(others)
+		p.lastRead = time.Now()
+	}
+	return err
+}
+
+// open allows a request, which must then be settled.
+func (p *purse) open(llm run.LLM) error {
+	if llm.Budget > 0 && p.own.Load()+p.others.Load() >= llm.Budget {
+		return worker.Permanent(fmt.Errorf("%w: %s for %s; raise the llm's budget and run the recipe again, which repeats no call",
+			errOverBudget, humanize.Comma(llm.Budget), llm.Model))
+	}
+	p.inFlight.Add(1)
+	return nil
+}
+
+func (p *purse) settle(tokens Tokens) {
+	p.own.Add(tokens.Total())
+	p.inFlight.Add(-1)
+}
+
+// drain waits until no request is in flight.
+func (p *purse) drain(ctx context.Context) {
+	for p.inFlight.Load() > 0 && ctx.Err() == nil {
+		clock.Sleep(ctx, 50*time.Millisecond)
+	}
+}

@@ -1,0 +1,29 @@
+package llm
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/schemas/event"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func TestAReplyIsRecalledBeforeAndAfterItIsSaved(t *testing.T) {
+	bed, want := testbed.Start(t), Reply{"답", Stop}
+	open := func() *replies { return newReplies(bed.Store, event.Origin{Text: "shard"}, "score") }
+	recall := func(r *replies) {
+		got, err := r.recall(t.Context(), "key", func() (Reply, error) { return Reply{Text: "asked again"}, nil })
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+	first, later := open(), open()
+	first.add("key", want)
+	recall(first)
+	require.NoError(t, first.save(t.Context()))
+	recall(first)
+	require.NoError(t, later.load(t.Context()))
+	recall(later)
+}

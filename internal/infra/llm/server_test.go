@@ -1,0 +1,30 @@
+package llm
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
+)
+
+func TestARealServerOverflowsAndRunsOutOfTokens(t *testing.T) {
+	if testing.Short() {
+		t.Skip("downloads and serves a model")
+	}
+	t.Setenv("OMP_NUM_THREADS", "1") // threads that share their cores spend their time spinning
+	testbed.Python(t, python.Torch())
+	llm := settings()
+	llm.Model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+	m := newModel(llm, slog.New(slog.DiscardHandler), t.TempDir())
+	defer m.close()
+	for text, want := range map[string]Finish{strings.Repeat("누룩 ", 5000): Overflow, "Tell me a long story.": Length} {
+		request := Request{Instructions: "Help.", Text: text, MaxTokens: 3, Check: func(Reply) string { return "" }}
+		reply, err := m.ask(t.Context(), request, free{}, func(note string) { t.Log(note) })
+		require.NoError(t, err)
+		require.Equal(t, want, reply.Finish, reply.Text)
+	}
+}

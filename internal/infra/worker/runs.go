@@ -1,0 +1,56 @@
+package worker
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"nuruk/internal/infra/clock"
+	"nuruk/internal/infra/ledger"
+)
+
+const (
+	// rememberedRuns bounds the specs in memory, each of which lists its files.
+	rememberedRuns = 32
+	// goingFor is how long a run that was seen to go on is taken to, which spares a read for each event of a busy one.
+	goingFor = 100 * time.Millisecond
+)
+
+type knownRun struct {
+	*ledger.Run
+	seenGoing atomic.Pointer[time.Time]
+}
+
+func (p *Pool) run(ctx context.Context, id string) (*knownRun, error) {
+	if r, ok := p.runs.Get(id); ok {
+		return r, nil
+	}
+	opened, err, _ := p.opening.Do(id, func() (any, error) { return ledger.Open(ctx, p.Store, id) })
+	if err != nil {
+		return nil, err
+	}
+	r := &knownRun{Run: opened.(*ledger.Run)}
+	p.runs.Add(id, r)
+	return r, nil
+}
+
+// ended takes a store that does not answer for a run that goes on.
+func (r *knownRun) ended(ctx context.Context) bool {
+	if seen := r.seenGoing.Load(); seen != nil && time.Since(*seen) < goingFor {
+		return false
+	}
+	outcome, _ := r.Outcome().Get(ctx)
+	if outcome == nil {
+		r.seenGoing.Store(new(time.Now()))
+	}
+	return outcome != nil
+}
+
+// watch stops the work if the run ends.
+func (r *knownRun) watch(ctx context.Context, interval time.Duration, stop context.CancelCauseFunc) {
+	for clock.Sleep(ctx, interval) {
+		if r.ended(ctx) {
+			stop(errRunEnded)
+		}
+	}
+}

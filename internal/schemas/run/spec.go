@@ -1,0 +1,170 @@
+// Package run describes a run as services share it: its spec, fixed when the
+// recipe is submitted, and the results that the stages add.
+package run
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/megatron"
+)
+
+// A Spec is a recipe with everything looked up: files listed, the tokenizer
+// stored, prompts and defaults filled in. It never changes, and holds no secret.
+type Spec struct {
+	ID        string    `json:"id"`
+	Recipe    string    `json:"recipe"`
+	Pool      string    `json:"pool"` // the workers that take its events
+	Submitted time.Time `json:"submitted"`
+	// Repairs names the run whose damaged artifacts this one rebuilds. Such a run is never the latest.
+	Repairs string `json:"repairs,omitzero"`
+
+	Tokenizer  Tokenizer `json:"tokenizer"`
+	Corpora    []Corpus  `json:"corpora"`
+	Validation float64   `json:"validation,omitzero"` // the share of documents that is held out
+	Train      *Train    `json:"train,omitzero"`
+	Eval       *Eval     `json:"eval,omitzero"`
+	Recovery   Policy    `json:"recovery"`
+}
+
+// Corpus returns the corpus of that name, or nil.
+func (s *Spec) Corpus(name string) *Corpus {
+	i := slices.IndexFunc(s.Corpora, func(c Corpus) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &s.Corpora[i]
+}
+
+// Uses reports whether any corpus passes through a stage.
+func (s *Spec) Uses(stage Stage) bool {
+	return slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) })
+}
+
+// Services returns those that the run cannot end without, if anything fails.
+func (s *Spec) Services() []string {
+	services := []string{"plan", "recovery", "ingest"}
+	for _, stage := range Stages() {
+		if s.Uses(stage) && !slices.Contains(services, stage.Service()) {
+			services = append(services, stage.Service())
+		}
+	}
+	if s.Train != nil {
+		services = append(services, "train-launch")
+	}
+	if s.Eval != nil {
+		services = append(services, "eval")
+	}
+	return services
+}
+
+// A Tokenizer is a stored tokenizer.json and the token that ends documents.
+type Tokenizer struct {
+	Name  string        `json:"name"`
+	File  artifact.Blob `json:"file"`
+	Size  int           `json:"size"` // one more than the highest id
+	EOD   string        `json:"eod"`
+	EODID uint32        `json:"eod_id"`
+}
+
+// IDType returns the type in which this tokenizer's ids are packed.
+func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) }
+
+// A Corpus is its files, in order, and what is done to them.
+type Corpus struct {
+	Name          string     `json:"name"`
+	Path          string     `json:"path,omitzero"` // as the recipe gives it, less any signature
+	License       string     `json:"license,omitzero"`
+	Language      string     `json:"language,omitzero"`
+	Files         []File     `json:"files"`
+	Skipped       []string   `json:"skipped,omitzero"` // files that are not data
+	Reading       Reading    `json:"reading"`
+	MaxUnreadable float64    `json:"max_unreadable"`
+	Curate        *Curate    `json:"curate,omitzero"`
+	Translate     *Translate `json:"translate,omitzero"`
+	Score         *Score     `json:"score,omitzero"`
+	Weight        float64    `json:"weight,omitzero"` // zero blends by size
+	Optional      bool       `json:"optional,omitzero"`
+	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
+	Lane          Lane       `json:"lane,omitzero"`
+	// Copies holds, by URL, the local files that were uploaded for the workers.
+	Copies map[string]Copy `json:"copies,omitzero"`
+}
+
+// FinalLanguage returns that of the corpus's tokens.
+func (c *Corpus) FinalLanguage() string {
+	if c.Translate != nil {
+		return c.Translate.To
+	}
+	return c.Language
+}
+
+// Bytes returns the size of the corpus's files.
+func (c *Corpus) Bytes() (size int64) {
+	for _, file := range c.Files {
+		size += file.Bytes()
+	}
+	return size
+}
+
+// A Lane is a queue for the shards of corpora of about one size. Workers take from
+// the lanes in turn, so no corpus waits behind one that is over a hundred times its size.
+type Lane string
+
+// Lanes returns them all. The first also takes every event that is not about a shard.
+func Lanes() []Lane { return []Lane{"", "large", "huge"} }
+
+// LaneFor returns the lane of a corpus with about so many shards.
+func LaneFor(shards int64) Lane {
+	switch {
+	case shards <= 100:
+		return Lanes()[0]
+	case shards <= 10_000:
+		return Lanes()[1]
+	}
+	return Lanes()[2]
+}
+
+// Of returns the name of this lane of a pool.
+func (l Lane) Of(pool string) string { return strings.TrimSuffix(pool+"."+string(l), ".") }
+
+// A Stage is a step that shards pass through after ingest.
+type Stage string
+
+// The stages, in order.
+const (
+	StageCurate        Stage = "curate"
+	StageDedup         Stage = "dedup"
+	StageTranslate     Stage = "translate"
+	StageDecontaminate Stage = "decontaminate" // of translations
+	StageScore         Stage = "score"
+	StageTokenize      Stage = "tokenize"
+	StagePack          Stage = "pack"
+)
+
+// Stages returns them all, in order.
+func Stages() []Stage {
+	return []Stage{StageCurate, StageDedup, StageTranslate, StageDecontaminate, StageScore, StageTokenize, StagePack}
+}
+
+// Service returns the name of the service that has the stage.
+func (s Stage) Service() string {
+	if s == StageDedup || s == StageDecontaminate {
+		return string(StageCurate)
+	}
+	return string(s)
+}
+
+// Route returns the stages that the corpus's shards pass through.
+func (c *Corpus) Route() []Stage {
+	skipped := map[Stage]bool{
+		StageCurate:        c.Curate == nil,
+		StageDedup:         c.Dedup() == nil,
+		StageTranslate:     c.Translate == nil,
+		StageDecontaminate: c.Translate == nil || c.Curate == nil || c.Curate.Benchmarks == nil,
+		StageScore:         c.Score == nil,
+	}
+	return slices.DeleteFunc(Stages(), func(stage Stage) bool { return skipped[stage] })
+}

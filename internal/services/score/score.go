@@ -1,0 +1,79 @@
+// Package score has a model judge each document by a rubric. Every score is
+// stored, and the threshold is applied afterwards, so changing it costs no call.
+package score
+
+import (
+	"context"
+	"fmt"
+
+	"nuruk/internal/infra/llm"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/run"
+	"nuruk/internal/schemas/shard"
+)
+
+// Service is the score service.
+type Service struct {
+	Store *store.Store
+	Fleet *llm.Fleet
+}
+
+// Routes takes the shards that are to be scored.
+func (s *Service) Routes() []worker.Route {
+	return []worker.Route{worker.OnShard(run.StageScore, llm.Workers, s.score)}
+}
+
+// scored is a score for each document of a shard, in order.
+type scored struct {
+	Scores artifact.Blob `json:"scores"`
+}
+
+func (s scored) Blobs() []artifact.Blob { return []artifact.Blob{s.Scores} }
+
+func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) error {
+	settings := job.Corpus.Score
+	judged, _, err := llm.Task[shard.Score, scored]{
+		Key:      settings.Key(e.Docs),
+		Document: judge{settings}.document,
+		Store: func(scores []shard.Score) (scored, error) {
+			blob, err := store.PutRows(ctx, s.Store, scores)
+			return scored{blob}, err
+		},
+	}.Once(ctx, s.Fleet, job, e)
+	if err != nil {
+		return llm.PassOnIfStopped(ctx, job, e, err)
+	}
+	e.Trail.Judged, e.Trail.Scores = e.Docs, judged.Scores
+	result, reused, err := store.Once(ctx, s.Store, settings.KeptKey(judged.Scores, e.Docs), func() (run.Sifted, error) {
+		return s.keep(ctx, e.Docs, judged.Scores, settings)
+	})
+	if err != nil {
+		return err
+	}
+	job.Metrics.Sifted(e.Docs, result.Counts, reused)
+	return job.Report(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}, e.With(result).Next())
+}
+
+// keep applies the threshold.
+func (s *Service) keep(ctx context.Context, docsBlob, scoresBlob artifact.Blob, settings *run.Score) (run.Sifted, error) {
+	docs, err := store.GetRows[shard.Document](ctx, s.Store, docsBlob)
+	if err != nil {
+		return run.Sifted{}, err
+	}
+	scores, err := store.GetRows[shard.Score](ctx, s.Store, scoresBlob)
+	if err != nil {
+		return run.Sifted{}, err
+	}
+	var sifted shard.Sifted
+	for i, score := range scores {
+		verdict := shard.Verdict{Keep: docs[i], Drop: score.Failure()}
+		if least := rubricFor(settings, score.Ref).Min; score.Score != nil && *score.Score < least {
+			verdict.Drop = shard.Drop{Ref: score.Ref, Reason: "score", Detail: fmt.Sprintf("scored %d, below %d", *score.Score, least), Reply: score.Reply}
+		}
+		sifted.Add(verdict)
+	}
+	return s.Store.PutSifted(ctx, sifted)
+}

@@ -1,0 +1,170 @@
+package trainlaunch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nuruk/internal/infra/diagnose"
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/jobs"
+	"nuruk/internal/schemas/event"
+	"nuruk/internal/schemas/failure"
+	"nuruk/internal/schemas/hostlist"
+	"nuruk/internal/schemas/run"
+)
+
+// errStopped means that recovery has stopped the run, and said why.
+var errStopped = errors.New("stopped")
+
+// An ending is ended.json, which is written once an attempt's end is in the history.
+type ending struct {
+	run.JobEnd
+	Saved int `json:"saved"`
+	// Failure is nil if the next job, if one is needed, may follow with no decision.
+	Failure *event.TrainFailed `json:"failure,omitzero"`
+}
+
+func (a *jobFile) ending() (*ending, error) {
+	return disk.ReadJSON[ending](filepath.Join(a.dir(), "ended.json"))
+}
+
+// A course is what recovery's decisions have made of a training. Each attempt hands it to the next.
+type course struct {
+	MicroBatch int            `json:"micro_batch,omitzero"` // the most that has not run out of memory
+	Skip       []int          `json:"skip,omitzero"`
+	Skips      int            `json:"skips,omitzero"`
+	BadStep    int            `json:"bad_step,omitzero"`
+	Earlier    []run.Decision `json:"earlier,omitzero"`
+	Chain      int            `json:"chain,omitzero"`
+	Manual     bool           `json:"manual,omitzero"`
+}
+
+func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error {
+	mark, err := t.pass(ctx, a)
+	if err != nil {
+		return err
+	}
+	e := ending{JobEnd: end, Saved: t.savedStep()}
+	if err := t.job.Publish(ctx, event.TrainEnded{Attempt: t.event(a), JobEnd: end, Step: e.Saved}); err != nil {
+		return err
+	}
+	cancelledEarlier := end.State == "CANCELLED" && a.Run != t.job.Run.ID && a.halted() == nil
+	if !t.trained() && (!end.Asked || a.halted() != nil) && !cancelledEarlier && a.suits(t.job.Run.Train) {
+		e.Failure = t.describe(ctx, a, e, mark.Step)
+	}
+	return disk.WriteJSON(filepath.Join(a.dir(), "ended.json"), e)
+}
+
+func (t *training) describe(ctx context.Context, a *jobFile, end ending, lastStep int) *event.TrainFailed {
+	cluster, _ := jobs.Cluster(ctx, t.job.Run, a.Settings.Slurm, nil) // without it, no node is excluded
+	f := &event.TrainFailed{
+		Attempt: t.event(a), Log: filepath.Join(a.dir(), jobs.LogFile), Settings: a.Settings, Hosts: hostlist.Nodes(end.Nodes),
+		Saved: end.Saved, Progressed: end.Saved > a.From, BadStep: a.Course.BadStep, Skips: a.Course.Skips, Usable: cluster.Usable,
+	}
+	if !f.Progressed {
+		f.Earlier = a.Course.Earlier
+	}
+	f.Diagnosis = diagnose.Job(f.Log, end.JobEnd, lastStep > 0)
+	down := slices.IndexFunc(f.Hosts, func(node string) bool { usable, known := cluster.Usable[node]; return known && !usable })
+	switch halted := a.halted(); {
+	case f.Class == failure.NodeFail && f.Node == "" && down >= 0:
+		f.Node = f.Hosts[down]
+	case end.State == "COMPLETED" && f.Progressed && f.Class != failure.NaNLoss && halted == nil:
+		f.Diagnosis = failure.Diagnosis{Class: failure.TimeLimit, Action: failure.Continue, Evidence: fmt.Sprintf("the job saved step %d and stopped", end.Saved)}
+	case f.Action == failure.ExcludeNode:
+	case halted != nil:
+		f.Diagnosis = *halted
+	case end.State == "CANCELLED" && f.Class != failure.Preempted:
+		f.Diagnosis = failure.Diagnosis{
+			Class: failure.UserError, Action: failure.Stop, Evidence: fmt.Sprintf("job %s was cancelled outside nuruk", end.Job),
+			Advice: fmt.Sprint("running the recipe again continues from step ", end.Saved),
+		}
+	case f.Class == failure.NaNLoss && f.Step == 0:
+		f.Step = max(lastStep, a.From) + 1
+	}
+	return f
+}
+
+// nextCourse has recovery decide on the last attempt, if it failed in this run, and carries that out.
+func (t *training) nextCourse(ctx context.Context, last *jobFile) (course, error) {
+	if last == nil {
+		return course{}, nil
+	}
+	end, err := last.ending()
+	if end == nil {
+		return course{}, errors.Join(err, fmt.Errorf("%s has no ended.json", last.dir()))
+	}
+	c, f := last.Course, end.Failure
+	if end.Saved > last.From {
+		c.Earlier, c.Chain, c.Manual = nil, 0, false
+	}
+	if !last.suits(t.job.Run.Train) {
+		c.MicroBatch = 0
+	}
+	if f == nil || f.Run != t.job.Run.ID {
+		if last.Run != t.job.Run.ID {
+			c.Earlier, c.Skips, c.BadStep = nil, 0, 0
+		}
+		if f != nil {
+			c.Chain, c.Manual = last.Attempt, true
+		}
+		return c, nil
+	}
+	d, err := t.ask(ctx, *f)
+	if err != nil {
+		return c, err
+	}
+	if c.Earlier = append(c.Earlier, d); len(c.Earlier) > mostEarlier {
+		c.Earlier = slices.DeleteFunc(c.Earlier, func(d run.Decision) bool { return d.Action == failure.ExcludeNode || d.Class == failure.Preempted })
+	}
+	if c.Chain == 0 && (f.Class != failure.TimeLimit || !f.Progressed) {
+		c.Chain = last.Attempt
+	}
+	if d.MicroBatch > 0 {
+		c.MicroBatch = d.MicroBatch
+	}
+	if c.BadStep = cmp.Or(f.Step, c.BadStep); d.Action == failure.SkipBatches {
+		c.Skip, c.Skips = slices.Compact(slices.Sorted(slices.Values(append(c.Skip, d.Skip...)))), c.Skips+1
+	}
+	return c, t.setAside(d.BadFrom, last.Attempt)
+}
+
+// mostEarlier keeps an event small when a training is preempted over and over.
+const mostEarlier = 100
+
+// ask returns when the decision's time has come.
+func (t *training) ask(ctx context.Context, f event.TrainFailed) (run.Decision, error) {
+	var d *run.Decision
+	err := t.job.Publish(ctx, f)
+	if err == nil {
+		err = jobs.Await(ctx, t.job, func() (bool, string) {
+			d, _ = t.job.Run.Decision(f.Failure()).Get(ctx)
+			return d != nil, ""
+		})
+	}
+	if err != nil {
+		return run.Decision{}, err
+	} else if d.Action == failure.Stop {
+		return *d, errStopped
+	}
+	return *d, t.job.Run.Pause(ctx, *d)
+}
+
+// setAside moves the checkpoints from a step on. Starting afresh is no remedy
+// for a training that is past its first checkpoints, so then the oldest stays.
+func (t *training) setAside(from, attempt int) error {
+	for i, step := range t.saved() {
+		if from > 0 && step >= from && (i > 0 || step <= t.job.Run.Train.CheckpointEvery) {
+			path := t.checkpoint(step)
+			if err := os.Rename(path, filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path)))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

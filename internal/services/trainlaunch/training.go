@@ -1,0 +1,129 @@
+package trainlaunch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/worker"
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/run"
+)
+
+// A training is all the attempts at one identity. Its folder holds:
+//
+//	base/           the model's config, and the tokenizer
+//	attempts/NNNN/  job.json, the trainer's code, progress.jsonl and log.txt
+//	checkpoints/    the last few
+//	snapshots/      step-N/, until it is stored for evaluation
+//	export/         model/, once the last step is done
+type training struct {
+	store *store.Store
+	job   *worker.Job
+	key   artifact.Key
+	framework
+	folder  string
+	offered map[int]bool // by step
+}
+
+// A framework is what differs between the torch trainer and NeMo.
+type framework interface {
+	// saved returns the steps of the checkpoints, in order.
+	saved() []int
+	checkpoint(step int) string
+	// trained reports whether the last step is safely on disk. No exit status says so.
+	trained() bool
+	// export makes model/ in a folder from the checkpoint at a step, if the job has not.
+	export(ctx context.Context, job *worker.Job, step int, folder string) error
+	summary() (run.TrainSummary, error)
+}
+
+func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
+	t := &training{store: s, job: job, key: key, offered: map[int]bool{}}
+	t.folder = filepath.Join(job.Run.Train.Workdir, "trainings", t.id())
+	if t.framework = torch(t.folder); job.Run.Train.Training.NeMo {
+		t.framework = nemo{t.folder, job.Run.Train}
+	}
+	return t
+}
+
+func (t *training) id() string { return path.Base(string(t.key))[:16] }
+
+// savedStep is that of the latest checkpoint, or 0.
+func (t *training) savedStep() int { return slices.Max(append(t.saved(), 0)) }
+
+// finish takes the training from wherever its folder stands to a stored model.
+func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Model, err error) {
+	last, err := t.lastAttempt()
+	if err == nil && last != nil && !disk.Exists(filepath.Join(last.dir(), "ended.json")) {
+		err = t.adopt(ctx, last)
+	}
+	for err == nil && !t.trained() {
+		if last, err = t.nextAttempt(ctx, last, blend); err == nil {
+			err = t.see(ctx, last)
+		}
+	}
+	if err != nil {
+		return model, err
+	}
+	if model, err = t.upload(ctx, t.job.Run.Train.Training.Steps, filepath.Join(t.folder, "export")); err != nil {
+		return model, err
+	}
+	if model.Train, err = t.summary(); last != nil {
+		model.Train.Attempts, model.Train.Skipped = last.Attempt, last.Course.Skip
+	}
+	return model, err
+}
+
+func (t *training) upload(ctx context.Context, step int, folder string) (model run.Model, err error) {
+	if err := t.export(ctx, t.job, step, folder); err != nil {
+		return model, fmt.Errorf("export step %d: %w", step, err)
+	}
+	entries, err := os.ReadDir(filepath.Join(folder, "model"))
+	model.Files = map[string]artifact.Blob{}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name := entries[i].Name()
+		model.Files[name], err = t.store.PutFile(ctx, filepath.Join(folder, "model", name))
+	}
+	return model, err
+}
+
+// stepsIn returns the numbers in a folder's names that have a format such as step-%d.
+func stepsIn(folder, format string) (steps []int) {
+	entries, _ := os.ReadDir(folder) // there may be none yet
+	for _, entry := range entries {
+		var step int
+		if _, err := fmt.Sscanf(entry.Name()+"/", format+"/", &step); err == nil {
+			steps = append(steps, step)
+		}
+	}
+	slices.Sort(steps)
+	return steps
+}
+
+// torch is the folder of a training by nuruk's own trainer, which exports models itself.
+type torch string
+
+func (t torch) saved() []int { return stepsIn(filepath.Join(string(t), "checkpoints"), "step-%d") }
+
+func (t torch) checkpoint(step int) string {
+	return filepath.Join(string(t), "checkpoints", fmt.Sprintf("step-%09d", step))
+}
+
+func (t torch) trained() bool { return disk.Exists(filepath.Join(string(t), "export")) }
+
+func (torch) export(context.Context, *worker.Job, int, string) error { return nil }
+
+func (t torch) summary() (run.TrainSummary, error) {
+	summary, err := disk.ReadJSON[run.TrainSummary](filepath.Join(string(t), "export", "summary.json"))
+	if summary == nil {
+		return run.TrainSummary{}, errors.Join(err, fmt.Errorf("%s/export has no summary; remove it, and run the recipe again", t))
+	}
+	return *summary, nil
+}

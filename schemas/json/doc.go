@@ -1,5 +1,0 @@
-// Package json holds the JSON Schemas of the recipe, summary.json and every
-// event. They are generated from the Go types, and a test keeps them current.
-package json
-
-//go:generate go test . -update
