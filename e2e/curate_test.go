@@ -92,7 +92,7 @@ func copiesOf(random *rand.Rand, originals []row, tag string) (copies []row) {
 func TestCopiesInRealText(t *testing.T) {
 	t.Parallel()
 	p, random := newProject(t), rand.New(rand.NewPCG(*seed, 0))
-	ko, en := realRows(t, "ko-wiki", 6), realRows(t, "en-wiki", 6)
+	ko, en := realRows(t, "ko-wiki", 6), append(realRows(t, "en-wiki", 10), realRows(t, "math-gsm8k-train", 6)...)
 	mirror := append(copiesOf(random, ko, "mirror"), realRows(t, "ko-d2l", 6)...)
 	ko, en = append(ko, copiesOf(random, ko, "copy")...), append(en, copiesOf(random, en, "copy")...)
 	p.writeRows("ko/1.jsonl", ko[:len(ko)/2])
@@ -189,7 +189,10 @@ func TestPlantedQuestionsAreFound(t *testing.T) {
 
 func TestCurationComesBeforeTheLLMAndRepeatsNoCall(t *testing.T) {
 	t.Parallel()
-	server := testbed.NewScriptedLLM(t, script)
+	const translated = "이것은 5번째로 듣는 수업이다."
+	server := testbed.NewScriptedLLM(t, func(chat testbed.Chat) testbed.Answer {
+		return testbed.Answer{Content: strings.Replace(script(chat).Content, "이것은 5번째 수업이다.", translated, 1)}
+	})
 	p := newLLMProject(t, server)
 	p.write("en.jsonl", p.read("en.jsonl")+jsonl(numbered(lesson, 12)...))
 	p.edit("corpora:", "curate: {dedup: exact}\ncorpora:\n  - {name: en, path: en.jsonl, language: en}")
@@ -197,7 +200,7 @@ func TestCurationComesBeforeTheLLMAndRepeatsNoCall(t *testing.T) {
 	require.Equal(t, []int{12, 12, 5}, []int{s.Corpora["en"].Kept, s.Corpora["ko"].Dropped["duplicate"], s.Corpora["ko"].Kept}, "a translation is no copy of its source")
 	require.Len(t, server.Chats(), llmCalls)
 
-	p.write("quiz.jsonl", `{"question": "이것은 5번째 수업이다.", "choices": ["이것은 5번째", "수업이다"]}`)
+	p.write("quiz.jsonl", jsonl(translated))
 	p.edit("dedup: exact", "dedup: near, similarity: 0.95, pii: mask, filters: true, decontaminate: quiz.jsonl")
 	s = p.run()
 	s.requireBalanced(t)
@@ -206,7 +209,7 @@ func TestCurationComesBeforeTheLLMAndRepeatsNoCall(t *testing.T) {
 
 	kept, hit := p.trace("en.jsonl:5", "--corpus", "ko"), p.trace("en.jsonl:6", "--corpus", "ko")
 	require.Equal(t, []any{true, "이것은 4번째 수업이다.", "This is lesson number 4.", 4}, []any{kept.Kept, kept.Text, kept.Original, kept.Score})
-	require.Equal(t, []any{"contaminated", "이것은 5번째 수업이다.", "This is lesson number 5."}, []any{hit.Reason, hit.Text, hit.Original})
+	require.Equal(t, []any{"contaminated", translated, "This is lesson number 5."}, []any{hit.Reason, hit.Text, hit.Original})
 	p.requireCard("model-written, by scripted", "model-labelled, by scripted", "| quiz | 1 | 0 | 1 |")
 }
 
@@ -216,7 +219,7 @@ func TestFiltersAndMaskingAreSetPerCorpus(t *testing.T) {
 	p.write("blocked.txt", "spam.example\n")
 	p.write("a.jsonl", jsonl("누룩에 관한 문의는 010-2345-6789로 하면 된다. 행사는 2026-12-25에 열린다.\n저작권자 ⓒ 누룩일보, 무단 전재 금지", "짧다")+
 		`{"text": "이 글은 막아 둔 곳에서 왔으므로 학습에 쓰이지 않는다.", "url": "https://www.spam.example/1"}`)
-	p.recipe(`curate: {pii: mask, filters: {blocked_urls: blocked.txt}}
+	p.recipe(`curate: {pii: mask, filters: {boilerplate: true, min_length: true, blocked_urls: blocked.txt}}
 corpora:
   - {name: all, path: a.jsonl, language: ko}
   - {name: short, path: a.jsonl, filters: {min_length: false}, exempt: [pii]}

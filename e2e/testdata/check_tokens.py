@@ -14,7 +14,7 @@ ids = array("H", (project / "out/dataset/ko/00000.bin").read_bytes())
 
 @cache
 def records(source):
-    return [json.loads(line) for line in (project / source).read_bytes().splitlines()]
+    return [json.loads(line) for line in (project / "ko" / source).read_bytes().splitlines()]
 
 
 for offset, span in zip(map(int, sys.argv[3:]), json.loads((project / "spans.json").read_text()), strict=True):
