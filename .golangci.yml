@@ -31,10 +31,12 @@ linters:
           files: ["!$test", "!**/tools/bench/**"]
           deny: [{pkg: nuruk/internal/infra/testbed, desc: it is for tests and benchmarks}]
         services:
-          files: ["**/services/**", "!$test", "!**/services/curate/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
+          files: ["**/services/**", "!$test", "!**/services/curate/**", "!**/services/dashboard/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
           deny: &apart [{pkg: nuruk/internal/services, desc: services never import each other}, {pkg: nuruk/tools}]
         curate:
           {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/internal/services/curate], deny: *apart}
+        dashboard:
+          {files: ["**/services/dashboard/**"], list-mode: lax, allow: [nuruk/internal/services/dashboard], deny: *apart}
         ingest:
           {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/internal/services/ingest], deny: *apart}
         tokenize:

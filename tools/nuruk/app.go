@@ -18,6 +18,7 @@ import (
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/services/curate"
+	"nuruk/internal/services/dashboard"
 	"nuruk/internal/services/eval"
 	"nuruk/internal/services/ingest"
 	"nuruk/internal/services/pack"
@@ -38,10 +39,11 @@ type app struct {
 	history *history.History
 	fleet   *llm.Fleet
 
-	plan     *plan.Service
-	recorder *recorder.Service
-	recovery *recovery.Service
-	routes   []worker.Route
+	plan      *plan.Service
+	recorder  *recorder.Service
+	recovery  *recovery.Service
+	dashboard *dashboard.Service
+	routes    []worker.Route
 }
 
 func homeDir() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
@@ -106,6 +108,7 @@ func (a *app) wire(home string, log *slog.Logger) {
 	a.plan = &plan.Service{Store: a.store, Bus: a.bus}
 	a.recorder = &recorder.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log}
 	a.recovery = &recovery.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}
+	a.dashboard = &dashboard.Service{Store: a.store, History: a.history, Results: a.results}
 	var (
 		ingester   = &ingest.Service{Store: a.store}
 		translator = &translate.Service{Store: a.store, Fleet: a.fleet}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
@@ -175,11 +176,11 @@ func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Sp
 
 func (f *forecast) print(w io.Writer) {
 	state := map[bool]string{true: "built", false: "to do"}
-	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, number(f.Tokenizer.Size), f.Tokenizer.EOD)
+	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
 	for _, c := range f.Corpora {
-		t.add(c.Name, number(c.Files), humanize.Bytes(uint64(c.Bytes)), strings.Join(c.Stages, " "), state[c.Built],
-			unlessZero(c.Tokens, number), unlessZero(c.Share, percent), unlessZero(c.Repeats, times))
+		t.add(c.Name, human.Number(c.Files), humanize.Bytes(uint64(c.Bytes)), strings.Join(c.Stages, " "), state[c.Built],
+			unlessZero(c.Tokens, human.Number), unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times))
 	}
 	t.print(w)
 	for _, c := range f.Corpora {
@@ -195,7 +196,7 @@ func (f *forecast) print(w io.Writer) {
 	}
 	if t := f.Train; t != nil {
 		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",
-			state[t.Built], number(t.Parameters), number(t.Steps), t.GlobalBatch, t.SeqLen, number(t.Tokens))
+			state[t.Built], human.Number(t.Parameters), human.Number(t.Steps), t.GlobalBatch, t.SeqLen, human.Number(t.Tokens))
 	}
 	for _, e := range f.Eval {
 		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", state[e.Built], strings.Join(e.Tasks, ", "), e.Shots)

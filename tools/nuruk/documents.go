@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/lineage"
 )
 
@@ -52,7 +53,7 @@ func fate(doc lineage.Document) string {
 	}
 	name += " kept" + unlessNil(", with score %d", doc.Score)
 	if at := doc.At; at != nil {
-		name += fmt.Sprintf(": %s tokens from %d in %s.bin", number(at.Tokens), at.FileOffset, at.File)
+		name += fmt.Sprintf(": %s tokens from %d in %s.bin", human.Number(at.Tokens), at.FileOffset, at.File)
 	}
 	return name
 }

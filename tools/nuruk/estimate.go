@@ -10,6 +10,7 @@ import (
 
 	"nuruk/internal/infra/embedded"
 	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/llm"
 	"nuruk/internal/infra/python"
 	"nuruk/internal/schemas/run"
@@ -44,7 +45,7 @@ type stageForecast struct {
 	llm.Tokens
 }
 
-//go:embed sql/speed.sql
+//go:embed speed.sql
 var speedSQL string
 
 func (a *app) forecastLLM(ctx context.Context, spec *run.Spec) (models []modelForecast, err error) {
@@ -139,18 +140,18 @@ func (m *modelForecast) print(w io.Writer) {
 	fmt.Fprintf(w, "\nEstimated work for %s, before stored replies and retries:\n", m.Model)
 	t := newTable("<corpus", "<stage", "documents", "prompt tokens", "output tokens")
 	for _, stage := range m.Work {
-		t.add(stage.Corpus, string(stage.Stage), number(stage.Documents), rough(stage.Prompt), rough(stage.Completion))
+		t.add(stage.Corpus, string(stage.Stage), human.Number(stage.Documents), human.Rough(stage.Prompt), human.Rough(stage.Completion))
 	}
 	t.print(w)
 	if m.Speed > 0 {
 		basis := map[bool]string{true: "as measured in an earlier run", false: "an assumption until a run has measured it"}[m.Measured]
 		fmt.Fprintf(w, "About %s hours on %s, at %s output tokens/s each (%s).\n",
-			hours(m.Hours), plural(max(m.Endpoints, 1), "endpoint"), number(int64(m.Speed)), basis)
+			hours(m.Hours), plural(max(m.Endpoints, 1), "endpoint"), human.Number(int64(m.Speed)), basis)
 	}
 	if m.Budget > 0 {
-		fmt.Fprintf(w, "The budget is %s tokens, and %s are spent.\n", rough(m.Budget), rough(m.Spent))
+		fmt.Fprintf(w, "The budget is %s tokens, and %s are spent.\n", human.Rough(m.Budget), human.Rough(m.Spent))
 		if m.Spent+m.Total() > m.Budget {
-			fmt.Fprintf(w, "Warning: %s more would pass it, and the run would stop there.\n", rough(m.Total()))
+			fmt.Fprintf(w, "Warning: %s more would pass it, and the run would stop there.\n", human.Rough(m.Total()))
 		}
 	}
 }

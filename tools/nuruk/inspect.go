@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/schemas/shard"
@@ -69,7 +70,7 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (in *inspection) print(w io.Writer) {
-	fmt.Fprintf(w, "Files: %s, %s\n", number(in.Files), humanize.Bytes(uint64(in.Bytes)))
+	fmt.Fprintf(w, "Files: %s, %s\n", human.Number(in.Files), humanize.Bytes(uint64(in.Bytes)))
 	if len(in.Skipped) > 0 {
 		fmt.Fprintf(w, "Skipped: %s\n", printable(some(in.Skipped, 10)))
 	}

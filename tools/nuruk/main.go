@@ -19,6 +19,7 @@ import (
 	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/lineage"
 	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/services/dashboard"
 	"nuruk/tools/nuruk/internal/progress"
 )
 
@@ -49,12 +50,13 @@ type commands struct {
 	GC       gcCmd       `cmd:"" name:"gc" group:"Recover" help:"Remove from the store what no kept run needs."`
 	Monitor  monitorCmd  `cmd:"" group:"Recover" help:"Keep the nodes' metrics, and warn of one that is going bad."`
 
-	Status statusCmd `cmd:"" group:"Look" help:"Show a run, the latest by default."`
-	Sample sampleCmd `cmd:"" group:"Look" help:"Show kept and dropped documents, and translations beside their sources."`
-	Trace  traceCmd  `cmd:"" group:"Look" help:"Go from a token or a training step to its documents, or from a document to its fate."`
-	Report reportCmd `cmd:"" group:"Look" help:"Answer a common question from the history."`
-	Export exportCmd `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
-	Query  queryCmd  `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
+	Dashboard dashboardCmd `cmd:"" group:"Look" help:"Serve the web page of runs, trainings and the cluster."`
+	Status    statusCmd    `cmd:"" group:"Look" help:"Show a run, the latest by default."`
+	Sample    sampleCmd    `cmd:"" group:"Look" help:"Show kept and dropped documents, and translations beside their sources."`
+	Trace     traceCmd     `cmd:"" group:"Look" help:"Go from a token or a training step to its documents, or from a document to its fate."`
+	Report    reportCmd    `cmd:"" group:"Look" help:"Answer a common question from the history, or write a run as one file with --html."`
+	Export    exportCmd    `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
+	Query     queryCmd     `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
 
 	Supervise superviseCmd `cmd:"" hidden:""`
 }
@@ -95,6 +97,7 @@ func main() {
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	parser := kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr),
+		kong.Vars{"usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
 		kong.BindFor(ctx), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	command, err := parser.Parse(args)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/services/monitor"
 )
 
@@ -103,7 +104,7 @@ func (c *backfillCmd) Run(ctx context.Context, con *console, parent *monitorCmd)
 	} else if copied == 0 {
 		return fmt.Errorf("in that time Prometheus has nothing from node_exporter or dcgm-exporter with the label %s", c.NodeLabel)
 	}
-	con.log.Info(fmt.Sprintf("copied %s samples, which give %s", number(copied), plural(len(warnings), "warning")))
+	con.log.Info(fmt.Sprintf("copied %s samples, which give %s", human.Number(copied), plural(len(warnings), "warning")))
 	if c.JSON {
 		return export.JSON(con.out, warnings)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 )
 
 type reportCmd struct {
-	Runs         allRunsReport `cmd:"" default:"withargs" help:"List the runs."`
+	Runs         runsReport    `cmd:"" default:"withargs" help:"List the runs, or with --html write one of them as a web page."`
 	Stages       oneRunReport  `cmd:"" help:"Show each stage's work and throughput."`
 	Funnel       oneRunReport  `cmd:"" help:"Show what became of each corpus's documents."`
 	Scores       scoresCmd     `cmd:"" help:"Show each corpus's scores, and what each threshold would keep."`
@@ -39,6 +40,12 @@ type reportFormat struct {
 type allRunsReport struct {
 	ID string `arg:"" optional:"" name:"run" help:"A run's id. The default is all."`
 	reportFormat
+}
+
+type runsReport struct {
+	allRunsReport
+	HTML bool   `xor:"format" help:"Write one run, the latest by default, as a single file that needs no server."`
+	Out  string `placeholder:"FILE" help:"Where --html writes. The default is standard output, or on a terminal RUN.html."`
 }
 
 type oneRunReport struct {
@@ -66,6 +73,15 @@ func openHistory(ctx context.Context, con *console, id string, needed bool) (*ap
 
 func (c *allRunsReport) Run(ctx context.Context, con *console, parsed *kong.Context) error {
 	return c.query(ctx, con, parsed.Selected().Name, c.ID, false)
+}
+
+func (c *runsReport) Run(ctx context.Context, con *console) error {
+	if c.HTML {
+		return writeHTML(ctx, con, c.ID, c.Out)
+	} else if c.Out != "" {
+		return usageError{errors.New("--out goes with --html")}
+	}
+	return c.query(ctx, con, "runs", c.ID, false)
 }
 
 func (c *oneRunReport) Run(ctx context.Context, con *console, parsed *kong.Context) error {

@@ -15,6 +15,7 @@ type retryCmd struct {
 	ID   string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
 	Out  string `default:"out" placeholder:"DIR" help:"Where to write the results, if the run is done here (default: ${default})."`
 	JSON bool   `help:"Print the run's id, or its summary, as JSON."`
+	watched
 }
 
 // Run ends a live run's back-offs. An ended one is started again with the same
@@ -50,6 +51,6 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 		if err := export.Claim(c.Out); err != nil {
 			return usageError{fmt.Errorf("--out: %w", err)}
 		}
-		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON}).toTheEnd(ctx, a, con, &spec)
+		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON, watched: c.watched}).toTheEnd(ctx, a, con, &spec)
 	}
 }

@@ -19,6 +19,7 @@ type runCmd struct {
 	Recipe string `arg:"" help:"The recipe's YAML file."`
 	Out    string `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
 	JSON   bool   `help:"Print the summary as JSON."`
+	watched
 }
 
 func (c *runCmd) Run(ctx context.Context, con *console) error {
@@ -38,6 +39,14 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.Spec) error {
+	url, stop, err := c.serve(ctx, a)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if url != "" {
+		con.log.Info("the dashboard is at " + url)
+	}
 	summary, damaged, err := c.once(ctx, a, con, spec)
 	if damaged != nil {
 		con.log.Warn("an artifact is damaged; checking them all, and rebuilding")

@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
-	"time"
 
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/human"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/report"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
 )
@@ -21,30 +21,10 @@ type statusCmd struct {
 // A status is a run's summary, from the store, and its progress, from the history.
 type status struct {
 	run.Summary
-	Stages []stageStatus `json:"stages"`
-	LLM    []llmStatus   `json:"llm,omitzero"`
-	Step   *stepStatus   `json:"step,omitzero"` // the latest, while there is no model
+	Progress *report.Progress  `json:"progress,omitzero"`
+	Stages   []report.Stage    `json:"stages"`
+	LLM      []report.LLMStage `json:"llm,omitzero"`
 }
-
-type stageStatus struct {
-	Service  string  `ch:"service" json:"service"`
-	Done     uint64  `ch:"done" json:"done"`
-	Reused   uint64  `ch:"were_reused" json:"reused"`
-	Seconds  float64 `ch:"total_seconds" json:"seconds"`
-	LLMCalls int64   `ch:"calls" json:"llm_calls"`
-}
-
-type stepStatus struct {
-	Step int64   `ch:"step" json:"step"`
-	Loss float64 `ch:"loss" json:"loss"`
-}
-
-var (
-	//go:embed sql/stages.sql
-	stagesSQL string
-	//go:embed sql/last_step.sql
-	lastStepSQL string
-)
 
 func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	a, r, results, err := openRun(ctx, con.log, c.ID)
@@ -56,41 +36,39 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	if s.State == run.Running && r.Pool == event.SharedPool {
 		a.warnOfAbsent(con.log, r.Spec)
 	}
-	if err := s.addProgress(ctx, a.history, r.Spec); err != nil {
+	if err := s.addProgress(ctx, a.history, results); err != nil {
 		con.log.Warn("the stages' progress is left out", "error", err)
 	}
-	if c.JSON {
-		return export.JSON(con.out, s)
-	}
-	s.print(con.out, r.Spec)
-	return nil
+	return show(con, c.JSON, s, nil, func(w io.Writer) { s.print(w, r.Spec) })
 }
 
-func (s *status) addProgress(ctx context.Context, h *history.History, spec *run.Spec) (err error) {
+func (s *status) addProgress(ctx context.Context, h *history.History, results *ledger.Results) (err error) {
 	if err := h.Migrate(ctx); err != nil {
 		return err
-	}
-	if s.LLM, err = llmProgress(ctx, h, spec, s.Summary); err != nil {
+	} else if s.LLM, err = report.LLMStages(ctx, h, results.Spec, s.Summary); err != nil {
+		return err
+	} else if s.Stages, err = report.Rows[report.Stage](ctx, h, "stages", s.Run); err != nil {
 		return err
 	}
-	if s.Stages, err = history.Select[stageStatus](ctx, h, stagesSQL, s.Run); err != nil || s.Train != nil {
-		return err
-	}
-	steps, err := history.Select[stepStatus](ctx, h, lastStepSQL, s.Run)
-	if len(steps) > 0 {
-		s.Step = &steps[0]
-	}
+	s.Progress, err = report.ProgressOf(ctx, h, results)
 	return err
 }
 
 func (s *status) print(w io.Writer, spec *run.Spec) {
 	printSummary(w, spec, s.Summary)
-	if s.Step != nil {
-		fmt.Fprintf(w, "\nTraining is at step %s of %s, with loss %.2f.\n", number(s.Step.Step), number(spec.Train.Training.Steps), s.Step.Loss)
+	if p := s.Progress; p != nil {
+		fmt.Fprintf(w, "\nThe %s phase is %s done", p.Phase, human.Percent(p.Share))
+		if p.Step > 0 {
+			fmt.Fprintf(w, ", at step %s of %s%s", human.Number(p.Step), human.Number(spec.Train.Training.Steps), unlessNil(" with loss %.2f", p.Loss))
+		}
+		if p.SecondsLeft > 0 {
+			fmt.Fprintf(w, ", and has about %s left", human.Seconds(p.SecondsLeft))
+		}
+		fmt.Fprintln(w, ".")
 	}
 	t := newTable("<stage", "done", "reused", "time", "LLM calls")
 	for _, stage := range s.Stages {
-		t.add(stage.Service, number(stage.Done), number(stage.Reused), duration(time.Duration(stage.Seconds*1e9)), unlessZero(stage.LLMCalls, number))
+		t.add(stage.Service, human.Number(stage.Done), human.Number(stage.Reused), human.Seconds(stage.WorkerSeconds), unlessZero(stage.LLMCalls, human.Number))
 	}
 	if len(s.Stages) > 0 {
 		fmt.Fprintln(w)
@@ -102,5 +80,18 @@ func (s *status) print(w io.Writer, spec *run.Spec) {
 		fmt.Fprintf(w, "\nCause: %s\n", s.Error)
 	case s.State == run.Interrupted:
 		fmt.Fprintln(w, "\nRunning the recipe again resumes it.")
+	}
+}
+
+func printLLM(w io.Writer, stages []report.LLMStage) {
+	t := newTable("<stage", "documents", "of about", "output tokens", "tokens/s", "time left")
+	for _, s := range stages {
+		t.add(string(s.Stage), human.Number(s.Done), human.Number(s.Total), human.Number(s.Tokens),
+			unlessZero(s.TokensPerSecond, func(rate float64) string { return human.Number(int64(rate + 0.5)) }),
+			unlessZero(s.SecondsLeft, human.Seconds))
+	}
+	if len(stages) > 0 {
+		fmt.Fprintln(w)
+		t.print(w)
 	}
 }

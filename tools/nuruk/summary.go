@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/python"
 	"nuruk/internal/schemas/run"
 )
@@ -18,23 +19,23 @@ import (
 func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 	switch s.State {
 	case run.Running:
-		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, duration(time.Since(s.Started)))
+		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, human.Seconds(time.Since(s.Started).Seconds()))
 	case run.Interrupted, run.Cancelled:
 		fmt.Fprintf(w, "Run %s was %s.\n", s.Run, s.State)
 	default:
-		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, duration(s.Ended.Sub(s.Started)))
+		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, human.Seconds(s.Ended.Sub(s.Started).Seconds()))
 	}
 	printCorpora(w, spec, s)
 	if len(s.Benchmarks) > 0 && len(s.Corpora) > 0 {
 		t := newTable("<benchmark", "questions", "too short to look for", "documents dropped")
 		for _, b := range s.Benchmarks {
-			t.add(printable(b.Name), number(b.Questions), unlessZero(int64(b.TooShort), number), number(b.Hits))
+			t.add(printable(b.Name), human.Number(b.Questions), unlessZero(int64(b.TooShort), human.Number), human.Number(b.Hits))
 		}
 		fmt.Fprintln(w)
 		t.print(w)
 	}
 	if t := s.Train; t != nil {
-		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", number(t.Parameters), number(t.Steps), t.FirstLoss, t.LastLoss)
+		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", human.Number(t.Parameters), human.Number(t.Steps), t.FirstLoss, t.LastLoss)
 		if t.FirstValidationLoss > 0 {
 			fmt.Fprintf(w, "; on held-out documents %.2f → %.2f", t.FirstValidationLoss, t.LastValidationLoss)
 		}
@@ -46,8 +47,12 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
 	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable("<model", "<prompt", "<continues")
 	for _, e := range evaluations {
-		for _, r := range withoutParts(e.Results) {
-			scores.add(e.Model, r.Task, number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
+		var tasks []string
+		for _, r := range e.Results {
+			tasks = append(tasks, r.Task)
+		}
+		for _, r := range slices.DeleteFunc(slices.Clone(e.Results), func(r run.EvalResult) bool { return run.IsPart(r.Task, tasks) }) {
+			scores.add(e.Model, r.Task, human.Number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
 		}
 		for _, g := range e.Generations {
 			texts.add(e.Model, fmt.Sprintf("%.40q", g.Prompt), fmt.Sprintf("%.80q", g.Text))
@@ -59,13 +64,6 @@ func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
 			t.print(w)
 		}
 	}
-}
-
-// withoutParts leaves out the likes of mmlu_anatomy where there is mmlu. summary.json has them.
-func withoutParts(results run.EvalResults) run.EvalResults {
-	return slices.DeleteFunc(slices.Clone(results), func(part run.EvalResult) bool {
-		return len(results) > 20 && slices.ContainsFunc(results, func(whole run.EvalResult) bool { return strings.HasPrefix(part.Task, whole.Task+"_") })
-	})
 }
 
 func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
@@ -82,11 +80,11 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 		} else if c.Kept == 0 && corpus.Optional {
 			empty = append(empty, corpus.Name)
 		}
-		dropped := export.Counts(c.Dropped)
+		dropped := human.Counts(c.Dropped)
 		if c.Skipped > 0 {
-			dropped = strings.TrimPrefix(fmt.Sprintf("%s, (%s skipped as not data)", dropped, number(c.Skipped)), ", ")
+			dropped = strings.TrimPrefix(fmt.Sprintf("%s, (%s skipped as not data)", dropped, human.Number(c.Skipped)), ", ")
 		}
-		t.add(corpus.Name, number(c.Read), number(c.Kept), number(c.Tokens), unlessZero(c.Share, percent), unlessZero(c.Repeats, times), dropped, export.Counts(c.Removed))
+		t.add(corpus.Name, human.Number(c.Read), human.Number(c.Kept), human.Number(c.Tokens), unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times), dropped, human.Counts(c.Removed))
 	}
 	if len(s.Corpora) > 0 {
 		fmt.Fprintln(w)
@@ -124,6 +122,7 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 		fmt.Fprintf(w, "The model is in %s/.\n", model)
 	}
 	fmt.Fprintf(w, "\nTry next:\n  Add a corpus to %s and run it again. Only what changed is redone.\n", recipe)
+	fmt.Fprintln(w, "  nuruk dashboard")
 	fmt.Fprintln(w, `  nuruk query "SELECT service, sum(seconds) FROM stage_metrics GROUP BY service"`)
 	if py, installed := python.Torch().Find(); s.Train != nil && installed {
 		fmt.Fprintln(w, `  nuruk query "SELECT step, loss FROM validation_losses ORDER BY time"`)

@@ -5,8 +5,9 @@ import (
 	"io"
 	"math"
 	"strings"
-	"time"
 	"unicode"
+
+	"nuruk/internal/infra/human"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -51,16 +52,7 @@ func (t *table) print(w io.Writer) {
 	}
 }
 
-func number[T int | int64 | uint64](n T) string { return humanize.Comma(int64(n)) }
-func percent(share float64) string              { return fmt.Sprintf("%.1f%%", 100*share) }
-func times(n float64) string                    { return fmt.Sprintf("%.2f×", n) }
-
-func duration(d time.Duration) string {
-	if d < time.Minute {
-		return fmt.Sprintf("%.1fs", d.Seconds())
-	}
-	return d.Round(time.Second).String()
-}
+func times(n float64) string { return fmt.Sprintf("%.2f×", n) }
 
 func unlessZero[T int64 | float64](value T, format func(T) string) string {
 	if value == 0 {
@@ -87,17 +79,11 @@ func printable(s string) string {
 	}, s)
 }
 
-// rough writes a count to three digits, as a recipe would: 1.5B.
-func rough(n int64) string {
-	scaled, prefix := humanize.ComputeSI(float64(n))
-	return fmt.Sprintf("%.3g%s", min(scaled, 999), strings.Replace(prefix, "G", "B", 1))
-}
-
 func hours(h float64) string {
 	if h < 10 {
 		return humanize.FtoaWithDigits(max(h, 0.01), 2)
 	}
-	return number(int64(h))
+	return human.Number(int64(h))
 }
 
 func plural(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/services/ingest"
 	"nuruk/internal/services/tokenize"
@@ -96,7 +97,7 @@ func printCompression(w io.Writer, rows []compression) {
 		if filepath.IsAbs(name) || strings.HasPrefix(name, ".") {
 			name = filepath.Base(name)
 		}
-		t.add(row.Language, name, number(row.IDs), number(row.Tokens), perToken, fmt.Sprintf("%.2f", row.BytesPerToken))
+		t.add(row.Language, name, human.Number(row.IDs), human.Number(row.Tokens), perToken, fmt.Sprintf("%.2f", row.BytesPerToken))
 		chart.add(row.Language, name, strings.Repeat("█", int(math.Round(40*row.CharactersPerToken/longest)))+" "+perToken)
 	}
 	t.print(w)

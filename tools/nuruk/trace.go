@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/lineage"
 )
@@ -63,7 +64,7 @@ func (c *traceCmd) Run(ctx context.Context, con *console) error {
 	spans, err := tracer.Tokens(ctx, within, c.Token)
 	return show(con, c.JSON, spans, err, func(w io.Writer) {
 		for i, span := range spans {
-			fmt.Fprintf(w, "Token %s of %s is token %s of this document:\n", number(c.Token[i]), within, number(span.Offset-span.Documents[0].At.Offset))
+			fmt.Fprintf(w, "Token %s of %s is token %s of this document:\n", human.Number(c.Token[i]), within, human.Number(span.Offset-span.Documents[0].At.Offset))
 			printDocuments(w, c.Full, span.Documents...)
 		}
 	})
@@ -75,7 +76,7 @@ func printBatch(w io.Writer, spans []lineage.Span) {
 		for _, doc := range span.Documents {
 			from, to := max(span.Offset, doc.At.Offset), min(span.Offset+span.Tokens, doc.At.Offset+doc.At.Tokens)
 			start := strings.Join(strings.Fields(fmt.Sprintf("%.40s", doc.Text)), " ")
-			t.add(number(*span.Sample), doc.Corpus, fmt.Sprint(from), number(to-from), printable(doc.String()), printable(doc.ID), unlessNil("%d", doc.Score), printable(start))
+			t.add(human.Number(*span.Sample), doc.Corpus, fmt.Sprint(from), human.Number(to-from), printable(doc.String()), printable(doc.ID), unlessNil("%d", doc.Score), printable(start))
 		}
 	}
 	t.print(w)

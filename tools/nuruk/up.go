@@ -20,13 +20,15 @@ type upCmd struct {
 	Recipes []string `arg:"" optional:"" name:"recipe" help:"Recipes that publishers may add to, besides those already run or submitted. They are not started."`
 	Allow   []string `placeholder:"ROOT" sep:"none" help:"A folder or URL prefix that published corpora may come from. Repeat it for more. With none, all are refused."`
 	JSON    bool     `help:"Print how to reach it as JSON."`
+	watched
 }
 
-// An address tells publishers how to reach nuruk.
+// An address tells publishers and watchers how to reach nuruk.
 type address struct {
-	NATS    string   `json:"nats_url,omitzero"` // unless the server is an outside one
-	Subject string   `json:"subject"`
-	Allow   []string `json:"allow"`
+	NATS      string   `json:"nats_url,omitzero"` // unless the server is an outside one
+	Subject   string   `json:"subject"`
+	Allow     []string `json:"allow"`
+	Dashboard string   `json:"dashboard_url,omitzero"`
 }
 
 func (c *upCmd) Run(ctx context.Context, con *console) error {
@@ -61,6 +63,12 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 	if embedded.URLsFromEnv().NATS == "" {
 		at.NATS = a.servers.PublisherURL()
 	}
+	url, stop, err := c.serve(ctx, a)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	at.Dashboard = url
 	everything := serving{services: a.routed(), policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), roots: roots}
 	if err := a.serve(ctx, con, everything, func() error { return c.print(con, at) }); err != nil {
 		return err
@@ -77,7 +85,8 @@ func (c *upCmd) print(con *console, at address) error {
   Publishers connect to  %s
   and send to            %s
   corpora from           %s
+  The dashboard is       %s
 nuruk submit, corpus add, status, cancel and export reach it from this folder, or with the same NURUK_ variables.
-`, cmp.Or(at.NATS, "the server in NURUK_NATS_URL"), at.Subject, cmp.Or(strings.Join(at.Allow, ", "), "nowhere, until --allow names a root"))
+`, cmp.Or(at.NATS, "the server in NURUK_NATS_URL"), at.Subject, cmp.Or(strings.Join(at.Allow, ", "), "nowhere, until --allow names a root"), cmp.Or(at.Dashboard, "off"))
 	return err
 }

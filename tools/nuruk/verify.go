@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/verify"
 	"nuruk/internal/schemas/run"
@@ -96,6 +97,6 @@ func (f *findings) print(con *console, asJSON bool) error {
 	for _, problem := range f.Problems {
 		fmt.Fprintln(&text, "problem:", problem)
 	}
-	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run, plural(int(f.Artifacts), "artifact"), humanize.Bytes(uint64(f.Bytes)), number(f.Documents))
+	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run, plural(int(f.Artifacts), "artifact"), humanize.Bytes(uint64(f.Bytes)), human.Number(f.Documents))
 	return con.result(asJSON, f, text.String())
 }

@@ -3,11 +3,9 @@ package export
 import (
 	"cmp"
 	_ "embed"
-	"fmt"
 	"io"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 	"text/template"
 	"unicode"
@@ -15,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/schemas/run"
 )
@@ -45,20 +44,10 @@ func writeCard(dir string, results *ledger.Results) error {
 		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
 	}
 	page := template.Must(template.New("").Funcs(template.FuncMap{
-		"text": markdownText, "fenced": markdownBlock, "counts": Counts, "number": humanize.Comma,
-		"bytes":   func(n int64) string { return humanize.Bytes(uint64(n)) },
-		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+		"text": markdownText, "fenced": markdownBlock, "counts": human.Counts, "number": human.Number[int64], "percent": human.Percent,
+		"bytes": func(n int64) string { return humanize.Bytes(uint64(n)) },
 	}).Parse(cardTemplate))
 	return disk.Write(filepath.Join(dir, CardFile), func(w io.Writer) error { return page.Execute(w, c) })
-}
-
-// Counts writes "2 empty, 1,068 score".
-func Counts(byName map[string]int64) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		parts = append(parts, humanize.Comma(byName[name])+" "+name)
-	}
-	return strings.Join(parts, ", ")
 }
 
 // markdownText keeps a text from being read as markup, or leaving its cell.

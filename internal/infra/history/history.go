@@ -2,6 +2,7 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,9 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/trust"
-
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"nuruk/internal/infra/trust"
 )
 
 // A History is a database in ClickHouse. It is safe for concurrent use.
@@ -83,8 +86,23 @@ func Select[T any](ctx context.Context, h *History, sql string, args ...any) ([]
 // Print runs a user's query, which may only read, and writes the result in one
 // of ClickHouse's output formats. JSONEachRow comes as one array.
 func (h *History) Print(ctx context.Context, w io.Writer, sql, format string) error {
+	return h.print(ctx, w, sql, format, "simple")
+}
+
+// Rows is like [Select], but goes by json tags, so that a row may leave columns out, and any
+// number fits any field that can hold it. What is null or not a number leaves its field zero.
+func Rows[T any](ctx context.Context, h *History, sql string) (rows []T, err error) {
+	var text bytes.Buffer
+	if err = h.print(ctx, &text, sql, "JSONEachRow", "iso"); err == nil {
+		err = json.Unmarshal(text.Bytes(), &rows, jsontext.AllowInvalidUTF8(true))
+	}
+	return rows, err
+}
+
+func (h *History) print(ctx context.Context, w io.Writer, sql, format, times string) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"readonly":                                1,
+		"date_time_output_format":                 times,
 		"output_format_json_array_of_rows":        1,
 		"output_format_json_quote_64bit_integers": 0,
 	}))

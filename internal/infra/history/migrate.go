@@ -71,13 +71,3 @@ func (h *History) apply(ctx context.Context, name string) error {
 	}
 	return Insert(ctx, h, "migrations", []migration{{name}})
 }
-
-// Literal quotes a text for use in SQL.
-func Literal(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
-}
-
-// Identifier quotes a name for use in SQL.
-func Identifier(name string) string {
-	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
-}

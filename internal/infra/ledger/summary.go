@@ -17,8 +17,8 @@ type Results struct {
 	Blend       []run.Part
 	Model       *run.Model
 	Evaluations []run.Evaluation
-
-	unevaluated int
+	// Unevaluated counts the models that are known to be due, and have no evaluation yet.
+	Unevaluated int
 }
 
 // Results reads them all.
@@ -66,7 +66,7 @@ func (r *Run) readEvaluations(ctx context.Context, results *Results) error {
 		} else if evaluation != nil {
 			results.Evaluations = append(results.Evaluations, *evaluation)
 		} else {
-			results.unevaluated++
+			results.Unevaluated++
 		}
 	}
 	return nil
@@ -74,7 +74,7 @@ func (r *Run) readEvaluations(ctx context.Context, results *Results) error {
 
 // Complete reports whether everything that the spec asks for is there, or was given up.
 func (r *Results) Complete() bool {
-	return r.Blend != nil && (r.Spec.Train == nil || r.Model != nil) && r.unevaluated == 0
+	return r.Blend != nil && (r.Spec.Train == nil || r.Model != nil) && r.Unevaluated == 0
 }
 
 // Summary returns the results as users see them.

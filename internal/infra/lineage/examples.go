@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// kept stands among the reasons for the documents that were not dropped.
-const kept = "kept"
+// Kept stands among the reasons for the documents that were not dropped.
+const Kept = "kept"
 
 // shardsToSearch bounds the search for a rare reason.
 const shardsToSearch = 200
@@ -36,8 +36,8 @@ func (t *Tracer) Examples(ctx context.Context, want Sampling) (all []Document, e
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, found[kept]...)
-		delete(found, kept)
+		all = append(all, found[Kept]...)
+		delete(found, Kept)
 		for _, reason := range slices.Sorted(maps.Keys(found)) {
 			all = append(all, found[reason]...)
 		}
@@ -62,7 +62,7 @@ func (t *Tracer) examplesOf(ctx context.Context, corpus string, want Sampling) (
 		if packed == nil {
 			return nil, err
 		}
-		if (packed.Counts.Kept == 0 || !lacks(kept)) && !slices.ContainsFunc(slices.Collect(maps.Keys(packed.Counts.Dropped)), lacks) {
+		if (packed.Counts.Kept == 0 || !lacks(Kept)) && !slices.ContainsFunc(slices.Collect(maps.Keys(packed.Counts.Dropped)), lacks) {
 			continue
 		}
 		docs, err := t.outcomes(ctx, corpus, *packed)
@@ -73,7 +73,7 @@ func (t *Tracer) examplesOf(ctx context.Context, corpus string, want Sampling) (
 			return nil, err
 		}
 		for _, i := range random.Perm(len(docs)) {
-			if reason := cmp.Or(docs[i].Reason, kept); lacks(reason) {
+			if reason := cmp.Or(docs[i].Reason, Kept); lacks(reason) {
 				found[reason] = append(found[reason], docs[i])
 			}
 		}

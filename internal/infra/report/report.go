@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"io"
-	"strings"
 
 	"nuruk/internal/infra/history"
 )
@@ -14,11 +13,39 @@ import (
 //go:embed sql/*.sql
 var queries embed.FS
 
-// Print writes a report in one of ClickHouse's formats. Those that span runs take "" for all.
-func Print(ctx context.Context, h *history.History, w io.Writer, name, run, format string) error {
+func query(name, run string) (string, error) {
 	sql, err := queries.ReadFile("sql/" + name + ".sql")
 	if err != nil {
-		return fmt.Errorf("there is no report %q", name)
+		return "", fmt.Errorf("there is no report %q", name)
 	}
-	return h.Print(ctx, w, strings.ReplaceAll(string(sql), "{run}", history.Literal(run)), format)
+	return history.Values{"run": run}.Fill(string(sql)), nil
+}
+
+// Print writes a report in one of ClickHouse's formats. Those that span runs take "" for all.
+func Print(ctx context.Context, h *history.History, w io.Writer, name, run, format string) error {
+	sql, err := query(name, run)
+	if err != nil {
+		return err
+	}
+	return h.Print(ctx, w, sql, format)
+}
+
+// Rows returns a report's, as [history.Rows] does.
+func Rows[T any](ctx context.Context, h *history.History, name, run string) ([]T, error) {
+	sql, err := query(name, run)
+	if err != nil {
+		return nil, err
+	}
+	return history.Rows[T](ctx, h, sql)
+}
+
+// TrainingOf returns the identity of a run's training, or "" if the history has none.
+func TrainingOf(ctx context.Context, h *history.History, run string) (string, error) {
+	rows, err := Rows[struct {
+		Training string `json:"training"`
+	}](ctx, h, "training", run)
+	if len(rows) == 0 {
+		return "", err
+	}
+	return rows[0].Training, err
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"nuruk/internal/infra/history"
 )
@@ -47,35 +45,27 @@ type Slowdown struct {
 	Changes []Change `json:"changes"`
 }
 
-// A Change is a setting or variable that differs from the last fast attempt's.
-type Change struct {
-	Name string `json:"name"`
-	Was  string `json:"was"`
-	Is   string `json:"is"`
-}
-
 type attempt struct {
-	Training    string            `ch:"training"`
 	Attempt     int64             `ch:"attempt"`
 	Nodes       string            `ch:"nodes"`
 	Settings    string            `ch:"settings"`
 	Environment map[string]string `ch:"environment"`
 }
 
-//go:embed stretches.sql
+//go:embed sql/stretches.sql
 var stretchesSQL string
 
 // SlowSteps looks at all attempts of a run's training, earlier runs' too. It returns nil if none was slow.
 func SlowSteps(ctx context.Context, h *history.History, run string) (*Slowdown, error) {
-	attempts, err := history.Select[attempt](ctx, h, `SELECT training, attempt, nodes, settings, environment FROM train_attempts
-		WHERE training IN (SELECT JSONExtractString(data, 'training') FROM events WHERE type IN ('train.submitted', 'model.exported') AND run = ?)`, run)
+	training, err := TrainingOf(ctx, h, run)
+	if training == "" {
+		return nil, cmp.Or(err, fmt.Errorf("run %s has no training in the history", run))
+	}
+	attempts, err := history.Select[attempt](ctx, h, "SELECT attempt, nodes, settings, environment FROM train_attempts WHERE training = ?", training)
 	if err != nil {
 		return nil, err
-	} else if len(attempts) == 0 {
-		return nil, fmt.Errorf("run %s has no training in the history", run)
 	}
-	training := attempts[0].Training
-	paces, err := history.Select[Pace](ctx, h, strings.ReplaceAll(stretchesSQL, "{training}", history.Literal(training)))
+	paces, err := history.Select[Pace](ctx, h, history.Values{"training": training}.Fill(stretchesSQL))
 	s := findSlowdown(paces)
 	if s == nil {
 		return nil, err
@@ -143,32 +133,14 @@ func findSlowdown(paces []Pace) *Slowdown {
 // perJob is the variables that differ between any two jobs.
 var perJob = regexp.MustCompile(`^(SLURM_|MASTER_|env\.|exclude$)`)
 
-func changes(was, is attempt) (all []Change) {
-	before, after := was.flat(), is.flat()
-	names := maps.Clone(before)
-	maps.Copy(names, after)
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if before[name] != after[name] && !perJob.MatchString(name) {
-			all = append(all, Change{name, before[name], after[name]})
-		}
-	}
-	return all
+func changes(was, is attempt) []Change {
+	return slices.DeleteFunc(Differences(was.flat(), is.flat()), func(c Change) bool { return perJob.MatchString(c.Name) })
 }
 
 // flat has the recipe's env only as the job saw it.
 func (a attempt) flat() map[string]string {
 	flat := map[string]string{"hosts": a.Nodes}
 	maps.Copy(flat, a.Environment)
-	var walk func(prefix string, text []byte)
-	walk = func(prefix string, text []byte) {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal(text, &fields) != nil {
-			flat[prefix] = strings.Trim(string(text), `"`)
-		}
-		for name, value := range fields {
-			walk(strings.TrimPrefix(prefix+"."+name, "."), value)
-		}
-	}
-	walk("", []byte(a.Settings))
+	maps.Copy(flat, Flatten([]byte(a.Settings)))
 	return flat
 }

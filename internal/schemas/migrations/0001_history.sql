@@ -124,6 +124,8 @@ SELECT
     run, corpus, shard, time, trace_id,
     if(type = 'train.failed', 'train-launch', JSONExtractString(data, 'service')) AS service,
     JSONExtractString(data, 'host') || JSONExtractString(data, 'node') AS host,
+    JSONExtractString(data, 'training') AS training,
+    JSONExtractString(data, 'class') AS class,
     JSONExtractInt(data, 'attempt') AS attempt,
     JSONExtractString(data, 'error') || JSONExtractString(data, 'evidence') AS error,
     type != 'work.retried' AS final

@@ -2,6 +2,8 @@ package run
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"nuruk/internal/schemas/artifact"
 )
@@ -90,6 +92,11 @@ type EvalResult struct {
 	Stderr *float64 `json:"stderr" jsonschema:"nullable"`
 	// What guessing would give, for the accuracy of multiple choice.
 	Chance *float64 `json:"chance" jsonschema:"nullable"`
+}
+
+// IsPart reports whether a task is the likes of mmlu_anatomy beside mmlu, among too many to show.
+func IsPart(task string, all []string) bool {
+	return len(all) > 20 && slices.ContainsFunc(all, func(whole string) bool { return strings.HasPrefix(task, whole+"_") })
 }
 
 // EvalResults are those of one run of the harness, or of several.

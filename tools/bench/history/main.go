@@ -97,7 +97,7 @@ func timeReports(ctx context.Context, h *history.History) error {
 		}
 	}
 	return errors.Join(append(errs,
-		row("scores", func() error { _, err := report.Scores(ctx, h, "big-20", "web"); return err }),
+		row("scores", func() error { return report.Print(ctx, h, io.Discard, "score-counts", "big-20", "CSV") }),
 		row("slow-steps", func() error { _, err := report.SlowSteps(ctx, h, "big-20"); return err }),
 		row("peer: stages from the events' JSON", func() error { return h.Print(ctx, io.Discard, unaided, "CSV") }))...)
 }

@@ -1,7 +1,7 @@
 SELECT
     service, count() AS done, countIf(m.reused) AS reused, round(sum(m.seconds), 1) AS worker_seconds,
     round(dateDiff('millisecond', min(time - toIntervalMillisecond(toInt64(m.seconds * 1000))), max(time)) / 1000, 1) AS wall_seconds,
-    sum(read) AS documents,
+    sum(read) AS documents, sum(m.llm_calls) AS llm_calls,
     round(sumIf(bytes, NOT m.reused) / 1e6 / nullIf(wall_seconds, 0), 2) AS mb_per_second,
     round(sumIf(tokens + llm_completion_tokens, NOT m.reused) / nullIf(wall_seconds, 0)) AS tokens_per_second
 FROM stage_metrics AS m

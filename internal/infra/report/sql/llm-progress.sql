@@ -18,5 +18,5 @@ SELECT
     minIf(parseDateTime64BestEffortOrZero(JSONExtractString(data, 'from'), 3, 'UTC'), recent) AS recent_from,
     maxIf(time, recent) AS recent_to
 FROM events
-WHERE run = ? AND type IN ('work.finished', 'llm.used', 'shard.translate', 'shard.score') AND service IN ('ingest', 'translate', 'score')
+WHERE run = {run} AND type IN ('work.finished', 'llm.used', 'shard.translate', 'shard.score') AND service IN ('ingest', 'translate', 'score')
 GROUP BY corpus, service

@@ -1,18 +1,15 @@
-package main
+package report
 
 import (
 	"context"
-	_ "embed"
-	"fmt"
-	"io"
 	"time"
 
 	"nuruk/internal/infra/history"
 	"nuruk/internal/schemas/run"
 )
 
-// An llmStatus is how far translate or score has come, over all corpora.
-type llmStatus struct {
+// An LLMStage is how far translate or score has come, over all corpora.
+type LLMStage struct {
 	Stage run.Stage `json:"stage"`
 	Done  int64     `json:"documents"`
 	// Projected from the share of the files that has been read.
@@ -22,26 +19,24 @@ type llmStatus struct {
 	SecondsLeft     float64 `json:"seconds_left,omitzero"` // unless nothing was finished lately
 }
 
-// A stageRow is a row of llm_progress.sql.
+// A stageRow is a row of llm-progress.sql.
 type stageRow struct {
-	Corpus          string    `ch:"corpus"`
-	Stage           string    `ch:"stage"`
-	Bytes           int64     `ch:"bytes"`
-	Arrived         int64     `ch:"arrived"`
-	Dropped         int64     `ch:"dropped"`
-	Done            int64     `ch:"done"`
-	Tokens          int64     `ch:"tokens"`
-	RecentDocuments int64     `ch:"recent_documents"`
-	RecentTokens    int64     `ch:"recent_tokens"`
-	RecentFrom      time.Time `ch:"recent_from"`
-	RecentTo        time.Time `ch:"recent_to"`
+	Corpus          string    `json:"corpus"`
+	Stage           string    `json:"stage"`
+	Bytes           int64     `json:"bytes"`
+	Arrived         int64     `json:"arrived"`
+	Dropped         int64     `json:"dropped"`
+	Done            int64     `json:"done"`
+	Tokens          int64     `json:"tokens"`
+	RecentDocuments int64     `json:"recent_documents"`
+	RecentTokens    int64     `json:"recent_tokens"`
+	RecentFrom      time.Time `json:"recent_from"`
+	RecentTo        time.Time `json:"recent_to"`
 }
 
-//go:embed sql/llm_progress.sql
-var llmProgressSQL string
-
-func llmProgress(ctx context.Context, h *history.History, spec *run.Spec, summary run.Summary) (stages []llmStatus, err error) {
-	rows, err := history.Select[stageRow](ctx, h, llmProgressSQL, spec.ID)
+// LLMStages returns those that have had documents.
+func LLMStages(ctx context.Context, h *history.History, spec *run.Spec, summary run.Summary) (stages []LLMStage, err error) {
+	rows, err := Rows[stageRow](ctx, h, "llm-progress", spec.ID)
 	byPlace := map[[2]string]stageRow{}
 	for _, row := range rows {
 		byPlace[[2]string{row.Corpus, row.Stage}] = row
@@ -55,8 +50,8 @@ func llmProgress(ctx context.Context, h *history.History, spec *run.Spec, summar
 }
 
 // project takes the files that are not read yet to be like those that are.
-func project(stage run.Stage, spec *run.Spec, summary run.Summary, rows map[[2]string]stageRow) llmStatus {
-	s := llmStatus{Stage: stage}
+func project(stage run.Stage, spec *run.Spec, summary run.Summary, rows map[[2]string]stageRow) LLMStage {
+	s := LLMStage{Stage: stage}
 	var size, read, ingested, recentDocuments, recentTokens int64
 	var from, to time.Time
 	for _, corpus := range spec.Corpora {
@@ -94,17 +89,4 @@ func project(stage run.Stage, spec *run.Spec, summary run.Summary, rows map[[2]s
 		}
 	}
 	return s
-}
-
-func printLLM(w io.Writer, stages []llmStatus) {
-	t := newTable("<stage", "documents", "of about", "output tokens", "tokens/s", "time left")
-	for _, s := range stages {
-		t.add(string(s.Stage), number(s.Done), number(s.Total), number(s.Tokens),
-			unlessZero(s.TokensPerSecond, func(rate float64) string { return number(int64(rate + 0.5)) }),
-			unlessZero(s.SecondsLeft, func(seconds float64) string { return duration(time.Duration(seconds * 1e9)) }))
-	}
-	if len(stages) > 0 {
-		fmt.Fprintln(w)
-		t.print(w)
-	}
 }

@@ -1,0 +1,4 @@
+SELECT JSONExtractString(data, 'training') AS training
+FROM events
+WHERE type IN ('train.submitted', 'model.exported') AND run = {run}
+LIMIT 1

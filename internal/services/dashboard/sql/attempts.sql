@@ -1,0 +1,4 @@
+SELECT attempt, run, job, state, nodes, submitted, from_step, saved_step
+FROM train_attempts
+WHERE training = {training}
+ORDER BY attempt

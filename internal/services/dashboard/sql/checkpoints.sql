@@ -1,0 +1,4 @@
+SELECT attempt, step, bytes, seconds
+FROM checkpoints
+WHERE training = {training}
+ORDER BY attempt, step

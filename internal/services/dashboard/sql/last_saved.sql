@@ -1,0 +1,4 @@
+SELECT run
+FROM checkpoints
+ORDER BY time DESC
+LIMIT 1

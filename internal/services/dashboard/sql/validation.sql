@@ -1,0 +1,5 @@
+SELECT step, argMax(v.loss, attempt) AS loss
+FROM validation_losses AS v
+WHERE training = {training}
+GROUP BY step
+ORDER BY step

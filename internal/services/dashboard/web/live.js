@@ -1,0 +1,70 @@
+// Keeps a page current: it is fetched again, and the parts that changed are replaced.
+"use strict";
+
+const main = document.querySelector("main");
+const notice = document.getElementById("status");
+const received = new WeakMap([...main.children].map((part) => [part, part.outerHTML]));
+let shownAt = new Date();
+
+function say(text, kind = "") {
+  notice.textContent = text;
+  notice.className = kind;
+}
+
+// The reader keeps what they have opened, and how far they have scrolled.
+function replace(part, fresh) {
+  const kept = (root) => root.querySelectorAll("details, .scroll");
+  const states = [...kept(part)].map(({ open, scrollTop, scrollLeft }) => ({ open, scrollTop, scrollLeft }));
+  part.replaceWith(fresh);
+  kept(fresh).forEach((element, i) => Object.assign(element, states[i]));
+}
+
+function inUse(part) {
+  return part.matches("form:focus-within") || (!getSelection().isCollapsed && getSelection().containsNode(part, true));
+}
+
+function update(page) {
+  const parts = [...page.querySelector("main").children];
+  for (const part of [...main.children]) {
+    if (!parts.some((fresh) => fresh.id === part.id)) part.remove();
+  }
+  parts.forEach((fresh, i) => {
+    const part = main.children[i];
+    received.set(fresh, fresh.outerHTML);
+    if (part?.id !== fresh.id) main.insertBefore(fresh, part ?? null);
+    else if (received.get(part) !== fresh.outerHTML && !inUse(part)) replace(part, fresh);
+  });
+  document.title = page.title;
+}
+
+async function refresh() {
+  const stale = `This is from ${shownAt.toLocaleTimeString()}, and the page keeps trying.`;
+  try {
+    // An address that holds a password cannot be fetched.
+    const response = await fetch(location.origin + location.pathname + location.search, { signal: AbortSignal.timeout(60_000) });
+    if (!response.ok) return say(`The history or the store does not answer (${response.status}). ${stale}`, "bad");
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    main.toggleAttribute("data-live", page.querySelector("main").hasAttribute("data-live"));
+    update(page);
+    shownAt = new Date();
+    say(`Live · ${shownAt.toLocaleTimeString()}`, "live");
+  } catch {
+    say(`nuruk does not answer; after a run has ended, "nuruk dashboard" serves this. ${stale}`, "bad");
+  }
+}
+
+// A page that is slow to read is read less often, so that watching takes little from a run.
+async function keepCurrent() {
+  if (!main.hasAttribute("data-live")) return;
+  say("Live", "live");
+  for (let took = 0; main.hasAttribute("data-live"); ) {
+    await new Promise((wake) => setTimeout(wake, Math.min(Math.max(2000, 8 * took), 30_000)));
+    const start = performance.now();
+    if (!document.hidden) await refresh();
+    took = performance.now() - start;
+  }
+}
+
+addEventListener("beforeunload", () => say("Loading…", "loading"));
+addEventListener("pageshow", (event) => event.persisted && say(""));
+keepCurrent();

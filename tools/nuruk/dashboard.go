@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/services/dashboard"
+)
+
+const tokenVariable = "NURUK_DASHBOARD_TOKEN"
+
+type dashboardCmd struct {
+	Listen string `placeholder:"HOST:PORT" help:"Where to serve it. The default is ${usual_address}, or another port if that is taken. Any address but loopback needs a token in ${token_variable}."`
+	JSON   bool   `help:"Print its address as JSON."`
+}
+
+// watched is for the commands that serve the dashboard beside their work.
+type watched struct {
+	Dashboard string `placeholder:"HOST:PORT" env:"NURUK_DASHBOARD" help:"Where to serve the dashboard, as nuruk dashboard --listen takes it, or off."`
+}
+
+func (c *dashboardCmd) Run(ctx context.Context, con *console) error {
+	a, err := connect(ctx, con.log)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if err := installHistory(ctx, con.log); err != nil {
+		return err
+	}
+	url, stop, err := a.listen(ctx, "--listen", c.Listen)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if err := con.result(c.JSON, map[string]string{"dashboard_url": url}, "The dashboard is at "+url+" until Ctrl-C."); err != nil {
+		return err
+	} else if err := a.servers.Watch(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// serve returns no URL if the dashboard is off.
+func (w watched) serve(ctx context.Context, a *app) (url string, stop func(), err error) {
+	if w.Dashboard == "off" {
+		return "", func() {}, nil
+	}
+	return a.listen(ctx, "--dashboard", w.Dashboard)
+}
+
+func (a *app) listen(ctx context.Context, flag, address string) (url string, stop func(), err error) {
+	if url, stop, err = a.dashboard.Listen(ctx, address, os.Getenv(tokenVariable)); errors.Is(err, dashboard.ErrNeedsToken) {
+		err = fmt.Errorf("%w; set %s, for instance to what openssl rand -hex 16 prints", err, tokenVariable)
+	}
+	if err != nil {
+		return "", nil, usageError{fmt.Errorf("%s: %w", flag, err)}
+	}
+	return url, stop, nil
+}
+
+// writeHTML writes to standard output if no file is named, unless that is a terminal.
+func writeHTML(ctx context.Context, con *console, id, file string) error {
+	a, id, err := openHistory(ctx, con, id, true)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+	if file == "" && !isTerminal(con.out) {
+		return a.dashboard.Report(ctx, con.out, id)
+	} else if file == "" {
+		file = id + ".html"
+	}
+	if err := disk.Write(file, func(w io.Writer) error { return a.dashboard.Report(ctx, w, id) }); err != nil {
+		return err
+	}
+	return con.result(false, nil, "Wrote "+file+".")
+}
