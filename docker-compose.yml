@@ -21,6 +21,7 @@ x-service: &service
     NURUK_HOME: /var/lib/nuruk/home
     NURUK_LLM_API_KEY: ${NURUK_LLM_API_KEY:-}
     NURUK_WEBHOOK_URL: ${NURUK_WEBHOOK_URL:-}
+    NURUK_DASHBOARD_TOKEN: ${NURUK_DASHBOARD_TOKEN:-}
     HF_TOKEN: ${HF_TOKEN:-}
     OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
   volumes:
@@ -60,6 +61,14 @@ services:
   recovery: {<<: *service, command: [serve, recovery]}
   recorder: {<<: *service, command: [serve, recorder]}
   monitor: {<<: *service, command: [serve, monitor, "--exporter=${NURUK_EXPORTERS:-}"], profiles: [monitor]}
+  dashboard:
+    <<: *service
+    command: [dashboard, "--listen=0.0.0.0:7420"]
+    ports: ["${NURUK_BIND:-127.0.0.1}:7420:7420"]
+    healthcheck:
+      <<: *checked
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:7420/healthz"]
+    profiles: [dashboard]
 
   nats-1:
     <<: *nats

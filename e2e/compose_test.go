@@ -51,8 +51,9 @@ func compose(t *testing.T, variables ...string) map[string]composed {
 }
 
 func TestTheComposeFileIsPinnedAndClosed(t *testing.T) {
-	services := compose(t, "COMPOSE_PROFILES=monitor")
+	services := compose(t, "COMPOSE_PROFILES=monitor,dashboard")
 	require.Contains(t, services, "monitor")
+	require.Contains(t, services, "dashboard")
 	for name, service := range services {
 		require.Regexp(t, `^nuruk:local$|:\d+\.\d+`, service.Image, name)
 		require.NotEmpty(t, service.Healthcheck.Test, name)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -58,10 +59,17 @@ type commands struct {
 	Export    exportCmd    `cmd:"" group:"Look" help:"Write a run's dataset, model and summary to a folder."`
 	Query     queryCmd     `cmd:"" group:"Look" help:"Read the history with ClickHouse SQL."`
 
-	Supervise superviseCmd `cmd:"" hidden:""`
+	Version    versionCmd    `cmd:"" group:"Other" help:"Print nuruk's version."`
+	Completion completionCmd `cmd:"" group:"Other" help:"Print the script that completes nuruk's commands in a shell."`
+
+	ShowVersion kong.VersionFlag `name:"version" hidden:""`
+	Complete    completeCmd      `cmd:"" hidden:""`
+	Supervise   superviseCmd     `cmd:"" hidden:""`
 }
 
 const description = `Takes Korean and English corpora to a trained, evaluated language model.
+
+To begin, nuruk init writes a starter recipe, and nuruk run recipe.yaml runs it.
 
 NURUK_HOME (default ./.nuruk) holds the data of the embedded servers. NURUK_NATS_URL, NURUK_S3_URL and NURUK_CLICKHOUSE_URL each replace one of them.`
 
@@ -95,13 +103,24 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
+func newParser(ctx context.Context, stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr), kong.BindFor(ctx),
+		kong.Vars{"version": thisBuild().String(), "usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+}
+
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	parser := kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr),
-		kong.Vars{"usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
-		kong.BindFor(ctx), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	parser := newParser(ctx, stdout, stderr)
 	command, err := parser.Parse(args)
-	if err != nil {
-		fmt.Fprintf(stderr, "nuruk: %v; see nuruk --help\n", err)
+	if wrong, is := errors.AsType[*kong.ParseError](err); is && len(args) == 0 {
+		parser.Stdout = stderr
+		_ = wrong.Context.PrintUsage(false)
+		return exitUsage
+	} else if err != nil {
+		fmt.Fprintf(stderr, "nuruk: %v; see %s --help\n", err, strings.TrimSpace("nuruk "+descend(parser.Model.Node, args[:1]).Path()))
 		return exitUsage
 	}
 	display := progress.NewDisplay(stderr, isTerminal(stderr))
