@@ -210,7 +210,7 @@ func TestJobsThatCannotWorkAreRefusedUpFront(t *testing.T) {
 		"nodes: 3":                       "train.global_batch",
 		"workdir: 100%j":                 "which Slurm misreads",
 		"slurm: {container: image.sqsh}": "cannot be mounted in a container",
-		"env: {WANDB_API_KEY: x}":        "would be stored with the run",
+		"env: {WANDB_KEY: x}":            "would be stored with the run",
 	} {
 		require.Contains(t, newSlurmProject(t, cluster, "steps: 24, executor: slurm, "+keys).fails(2, "run", "recipe.yaml"), want)
 	}

@@ -136,8 +136,10 @@ func (c *corpusRemoveCmd) Run(ctx context.Context, con *console) error {
 	var names []string
 	for _, addition := range additions {
 		if names = append(names, addition.Name); addition.Name == norm.NFC.String(c.Name) {
-			con.log.Info(fmt.Sprintf("later runs of %s leave %s out", name, c.Name))
-			return ledger.AdditionNamed(a.store, name, addition.Name).Delete(ctx)
+			if err = ledger.AdditionNamed(a.store, name, addition.Name).Delete(ctx); err == nil {
+				con.log.Info(fmt.Sprintf("later runs of %s leave %s out", name, c.Name))
+			}
+			return err
 		}
 	}
 	return usageError{fmt.Errorf("%s has no published corpus %s; it has [%s]", name, c.Name, some(names, 20))}

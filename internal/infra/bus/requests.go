@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"nuruk/internal/infra/clock"
 	"nuruk/internal/schemas/event"
 )
 
@@ -84,6 +85,7 @@ func (b *Bus) Add(ctx context.Context, added event.CorpusAdded) (*event.CorpusAn
 	last := before.State.LastSeq
 	err = b.conn.Publish(event.CorpusAddedSubject, body)
 	for now := before; err == nil && now.State.LastSeq == last; {
+		clock.Sleep(ctx, 10*time.Millisecond)
 		now, err = b.requests.Info(ctx)
 	}
 	return nil, err

@@ -72,7 +72,7 @@ func rules() []rule {
 		is(cause, f.NaNLoss, f.RollBack, "lower train.lr, or warm up for longer", "found nan in ", "found inf in ", "unexpected result nan", "unexpected result inf",
 			"loss is nan", "loss is inf", "nan loss detected", "loss scale already at minimum", "minimum loss scale reached", "returned nan values in its", "is non-finite, so it cannot be clipped"),
 
-		is(cause, f.Storage, f.Stop, "free some space, or raise the quota", "no space left on device", "disk quota exceeded", " gb more, and has "),
+		is(cause, f.Storage, f.Stop, "free some space, or raise the quota", "no space left on device", "disk quota exceeded", "b more, and has "),
 		is(cause, f.Storage, f.RollBack, "the checkpoint is damaged", "pytorchstreamreader failed", "unpicklingerror: invalid load key", "pickle data was truncated",
 			"eoferror: ran out of input", "error while deserializing header", "filenotfounderror*.distcp", "filenotfounderror*/.metadata", "is not a distributed checkpoint"),
 		is(cause, f.Storage, f.Retry, "look at the file system", "stale file handle", "input/output error", "cannot send after transport endpoint shutdown",

@@ -102,15 +102,16 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stalled := time.AfterFunc(stallLimit, cancel)
+		defer stalled.Stop()
 		response, err := get(ctx, address, http.Header{}, root)
-		if stalled.Stop(); err != nil {
+		if err != nil {
 			return file, err
 		}
 		defer response.Body.Close()
 		file = run.File{URL: address, Name: path.Base(u.Path), Root: root, Size: sizeOf(response), Version: versionOf(response)}
 		if file.Size < 0 || file.Version == "" { // only the content can tell
 			hash := sha256.New()
-			file.Size, err = io.Copy(hash, response.Body)
+			file.Size, err = io.Copy(io.MultiWriter(hash, watchdog{stalled}), response.Body)
 			file.Version = cmp.Or(file.Version, fmt.Sprintf("sha256:%x", hash.Sum(nil)))
 		}
 		return file, err
@@ -119,6 +120,14 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 		return nil, fmt.Errorf("%s: %w", run.Redact(address), err)
 	}
 	return []run.File{file}, nil
+}
+
+// A watchdog is put off by each write.
+type watchdog struct{ *time.Timer }
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.Reset(stallLimit)
+	return len(p), nil
 }
 
 func openWeb(ctx context.Context, file run.File) Reader {

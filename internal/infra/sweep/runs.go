@@ -57,8 +57,8 @@ func (w *sweeper) keeps(results *ledger.Results, newer map[class]int) bool {
 		newer[c]++
 		return newer[c] <= most
 	}
-	if results.Spec.Repairs != "" {
-		return false
+	if newest := among("numbered", 1); results.Spec.Repairs != "" {
+		return newest // or the next run would get its id, and the history would merge the two
 	}
 	latest := among("any", 1)
 	succeeded := results.Outcome != nil && results.Outcome.State == run.Succeeded && among("succeeded", w.Keep)

@@ -18,7 +18,8 @@ func TestWhichRunsAreKept(t *testing.T) {
 		model *run.Model
 		kept  bool
 	}{
-		{"a repair", run.Spec{Repairs: "a-1"}, run.Succeeded, nil, false},
+		{"a repair with the highest id", run.Spec{Repairs: "a-1"}, run.Succeeded, nil, true},
+		{"an earlier repair", run.Spec{Repairs: "a-1"}, run.Succeeded, nil, false},
 		{"the latest", run.Spec{}, run.Failed, nil, true},
 		{"an earlier failure", run.Spec{}, run.Failed, nil, false},
 		{"the last success", run.Spec{}, run.Succeeded, nil, true},

@@ -53,12 +53,11 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 func (v *validator) published(i int, c *Corpus) {
 	const (
 		noLLM    = "a published corpus uses the recipe's llm, and cannot name its own"
+		curated  = "a published corpus is curated as the recipe says"
 		noPrompt = "a published corpus uses the built-in prompts, and cannot name a file"
 	)
-	v.require(c.Exempt == nil, CorpusPlace(i, "exempt"), "a published corpus is curated as the recipe says")
-	if f := c.Filters; f != nil {
-		v.require(f.BlockedURLs == nil || *f.BlockedURLs == "", CorpusPlace(i, "filters.blocked_urls"), "a published corpus uses the recipe's list, and cannot name a file")
-	}
+	v.require(c.Exempt == nil, CorpusPlace(i, "exempt"), curated)
+	v.require(c.Filters == nil, CorpusPlace(i, "filters"), curated)
 	if t := c.Translate; t != nil {
 		v.require(t.LLM == nil, CorpusPlace(i, "translate.llm"), noLLM)
 		v.require(t.Prompt == "", CorpusPlace(i, "translate.prompt"), noPrompt)

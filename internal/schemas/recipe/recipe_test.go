@@ -76,12 +76,13 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 }
 
 func TestDefaults(t *testing.T) {
-	r, err := recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-0.6b, tokens: 500B, validation: 0}"))
+	r, err := recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-0.6b, tokens: 500B, validation: 0}\nrecovery: {max_excluded: 0}"))
 	require.NoError(t, err)
 	require.Equal(t, 127_157, r.Train.TotalSteps())
 	require.Equal(t, 2000, *r.Train.WarmupSteps)
 	require.InEpsilon(t, 3e-5, *r.Train.MinLR, 1e-9)
 	require.Zero(t, *r.Train.Validation, "an explicit zero stays")
+	require.Zero(t, *r.Recovery.MaxExcluded)
 
 	r, err = recipe.Parse("r.yaml", []byte(minimal+"train: {model: qwen3-tiny, steps: 1.5k, global_batch: '12'}"))
 	require.NoError(t, err)
@@ -121,6 +122,7 @@ func TestPublishedCorpora(t *testing.T) {
 		`{"name": "a", "path": "/data/a", "text": "a[0]"}`:                                     `text: "a[0]" is not a path`,
 		`{"name": "a", "path": "/data/a", "select": {"min": 1}}`:                               "select: field and one of min, max or in go together",
 		`{"name": "a", "path": "/data/a", "score": {"rubric": "edu", "llm": {"model": "m2"}}}`: "score.llm: a published corpus uses the recipe's llm",
+		`{"name": "a", "path": "/data/a", "filters": false}`:                                   "filters: a published corpus is curated as the recipe says",
 		`7`: "must be keys with values",
 	} {
 		_, err := r.With([]byte(corpus), rootOf)

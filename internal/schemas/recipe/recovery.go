@@ -28,7 +28,7 @@ type Recovery struct {
 	// How long after that it is used only if it is needed. Default: 168h.
 	Probation Duration `json:"probation,omitzero"`
 	// The largest share of the partition that recovery may exclude. One node always may be. Default: 0.25.
-	MaxExcluded float64 `json:"max_excluded,omitzero"`
+	MaxExcluded *float64 `json:"max_excluded,omitzero"`
 	// Whether to train on fewer nodes when there is no spare. Default: true.
 	Shrink *bool `json:"shrink,omitzero"`
 	// An action for a class of failure, in place of the diagnosis's own.
@@ -40,7 +40,7 @@ func (r *Recovery) setDefaults() {
 	r.HangAfter, r.StartWithin = cmp.Or(r.HangAfter, Duration(15*time.Minute)), cmp.Or(r.StartWithin, Duration(2*time.Hour))
 	r.Spike, r.SkipSteps = cmp.Or(r.Spike, 1.5), cmp.Or(r.SkipSteps, 10)
 	r.ExcludeFor, r.Probation = cmp.Or(r.ExcludeFor, Duration(4*time.Hour)), cmp.Or(r.Probation, Duration(168*time.Hour))
-	r.MaxExcluded, r.Shrink = cmp.Or(r.MaxExcluded, 0.25), cmp.Or(r.Shrink, new(true))
+	r.MaxExcluded, r.Shrink = cmp.Or(r.MaxExcluded, new(0.25)), cmp.Or(r.Shrink, new(true))
 }
 
 // DefaultRecovery is that of a recipe which says nothing.
@@ -52,7 +52,7 @@ func DefaultRecovery() *Recovery {
 
 func (v *validator) recovery(r *Recovery) {
 	v.require(r.Spike > 1, "recovery.spike", "is a multiple of the usual loss, and must be above 1")
-	v.require(r.MaxExcluded <= 1, "recovery.max_excluded", "is a share, and must be at most 1")
+	v.require(*r.MaxExcluded <= 1, "recovery.max_excluded", "is a share, and must be at most 1")
 	v.require(r.SkipSteps <= 1000, "recovery.skip_steps", "must be at most 1000")
 	var classes []string
 	for _, class := range failure.Classes() {

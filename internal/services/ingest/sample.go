@@ -44,7 +44,7 @@ func ByLanguage(ctx context.Context, r *recipe.Recipe, size int) (map[string][]s
 			left, records := size/spread, 0
 			err = Sample(ctx, files[n*len(files)/spread:][:1], format.Options{Reading: reading}, func(record format.Record) bool {
 				if verdict := Judge(record, reading); verdict.Drop.Reason == "" {
-					text := fmt.Sprintf("%.*s", max(left, 1), verdict.Keep.Text)
+					text := fmt.Sprintf("%.*s", min(max(left, 1), 1e6), verdict.Keep.Text) // fmt takes no greater precision
 					language := cmp.Or(corpus.Language, languageOf(text))
 					samples[language], left = append(samples[language], text), left-len(text)
 				}

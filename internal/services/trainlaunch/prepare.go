@@ -14,7 +14,8 @@ import (
 	"nuruk/internal/schemas/run"
 )
 
-var secretName = regexp.MustCompile(`(?i)(^|_)(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)($|_)`)
+// secretName is SECRET of trainer/job.py.
+var secretName = regexp.MustCompile(`(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASS|KEY|JWT|AUTH|CREDENTIALS?)($|_)`)
 
 // Settings returns a recipe's training as far as the file alone decides it: the
 // vocabulary may be 0, and the GPUs are one a node unless it says otherwise.

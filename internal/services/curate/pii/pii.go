@@ -74,8 +74,12 @@ func Find(text string) (spans []Span) {
 		}
 		if span.Kind == Email { // whose name may be a phone number
 			for len(spans) > 0 && spans[len(spans)-1].From >= span.From {
-				spans, done = spans[:len(spans)-1], span.From
+				spans = spans[:len(spans)-1]
 			}
+			if len(spans) > 0 {
+				span.From = max(span.From, spans[len(spans)-1].To)
+			}
+			done = span.From
 		}
 		if span.Kind != "" && span.From >= done {
 			spans, at, done = append(spans, span), span.To-1, span.To

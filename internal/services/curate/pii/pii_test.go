@@ -63,6 +63,9 @@ func TestTheTokenizersOwnPlaceholdersComeFirst(t *testing.T) {
 	placeholders := pii.Placeholders(func(token string) bool { return token == "#@전화번호@#" })
 	require.Equal(t, "#@전화번호@#, [EMAIL], #@전화번호@#.", pii.Mask("010-1234-5678, a@example.com, 02-123-4567.", placeholders, counts))
 	require.Equal(t, map[string]int64{pii.Phone: 2, pii.Email: 1}, counts)
+	for _, text := range []string{"010 1234 5678.kim@example.com", "010 1234 5678.kim.01012345678@example.com"} {
+		require.Equal(t, "#@전화번호@#[EMAIL]", pii.Mask(text, placeholders, counts), "an address that starts inside a number")
+	}
 }
 
 func FuzzSpansAreInOrderAndWithinTheText(f *testing.F) {
