@@ -6,9 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/recipe"
@@ -76,14 +73,7 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	if err == nil && spec.Train != nil {
 		err = f.addTraining(ctx, a.store, spec, blend)
 	}
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return export.JSON(con.out, f)
-	}
-	f.print(con.out)
-	return nil
+	return show(con, c.JSON, f, err, f.print)
 }
 
 func (c *checkCmd) showJob(w io.Writer) error {
@@ -129,11 +119,7 @@ func (f *forecast) addCorpora(ctx context.Context, s *store.Store, spec *run.Spe
 	for _, corpus := range spec.Corpora {
 		c := corpusForecast{Name: corpus.Name, Published: corpus.Published, Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
 		_, c.Built = built[corpus.Name]
-		for _, file := range corpus.Files {
-			if file.Slice.From == 0 {
-				c.Files, c.Bytes = c.Files+1, c.Bytes+file.Size
-			}
-		}
+		c.Files, c.Bytes = len(corpus.WholeFiles()), corpus.Bytes()
 		if blend == nil && weights > 0 {
 			c.Share = corpus.Weight / weights
 		}
@@ -179,7 +165,7 @@ func (f *forecast) print(w io.Writer) {
 	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
 	for _, c := range f.Corpora {
-		t.add(c.Name, human.Number(c.Files), humanize.Bytes(uint64(c.Bytes)), strings.Join(c.Stages, " "), state[c.Built],
+		t.add(c.Name, human.Number(c.Files), human.Bytes(c.Bytes), strings.Join(c.Stages, " "), state[c.Built],
 			unlessZero(c.Tokens, human.Number), unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times))
 	}
 	t.print(w)

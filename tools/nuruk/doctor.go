@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/history"
 	"nuruk/internal/infra/llm"
 	"nuruk/internal/infra/python"
@@ -44,11 +43,7 @@ func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
 			problems++
 		}
 	}
-	if c.JSON {
-		err = export.JSON(con.out, findings)
-	} else {
-		t.print(con.out)
-	}
+	err = show(con, c.JSON, findings, nil, t.print)
 	if problems > 0 {
 		return fmt.Errorf("found %s", plural(problems, "problem"))
 	}

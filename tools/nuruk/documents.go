@@ -18,8 +18,8 @@ func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {
 		width = 140
 	}
 	shorten := func(text string) string {
-		if start := fmt.Sprintf("%.600s", text); !full && start != text {
-			text = start + "…"
+		if !full {
+			text = human.Start(text, 600)
 		}
 		return printable(text)
 	}

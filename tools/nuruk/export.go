@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"nuruk/internal/infra/export"
 )
@@ -19,8 +20,8 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	if err := export.Claim(c.Out); err != nil {
-		return usageError{fmt.Errorf("--out: %w", err)}
+	if err := claimOut(c.Out); err != nil {
+		return err
 	}
 	summary := results.Summary()
 	if err := export.Run(ctx, a.store, c.Out, results, nil); err != nil {
@@ -29,13 +30,16 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	if err := export.Summary(c.Out, summary); err != nil {
 		return err
 	}
-	if c.JSON {
-		err = export.JSON(con.out, summary)
-	} else {
-		printSummary(con.out, r.Spec, summary)
-	}
+	err = show(con, c.JSON, summary, nil, func(w io.Writer) { printSummary(w, r.Spec, summary) })
 	if results.Blend == nil {
 		return fmt.Errorf("run %s has no dataset (its state is %s), so only its summary and drops are in %s", r.ID, summary.State, c.Out)
 	}
 	return err
+}
+
+func claimOut(dir string) error {
+	if err := export.Claim(dir); err != nil {
+		return usageError{fmt.Errorf("--out: %w", err)}
+	}
+	return nil
 }

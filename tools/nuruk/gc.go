@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/sweep"
 )
@@ -40,7 +39,7 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	verb := map[bool]string{false: "Removed", true: "Would remove"}[c.DryRun]
-	line := fmt.Sprintf("%s %s (%s)", verb, plural(int(report.Objects), "object"), humanize.Bytes(uint64(report.Bytes)))
+	line := fmt.Sprintf("%s %s (%s)", verb, plural(int(report.Objects), "object"), human.Bytes(report.Bytes))
 	if len(report.Removed) > 0 {
 		line += ", with the runs " + some(report.Removed, 20)
 	}

@@ -7,9 +7,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
@@ -61,16 +58,11 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 		}
 		return len(in.Documents)+len(in.Dropped) < c.Count
 	})
-	if c.JSON {
-		err = export.JSON(con.out, in)
-	} else {
-		in.print(con.out)
-	}
-	return cmp.Or(readErr, err)
+	return cmp.Or(readErr, show(con, c.JSON, in, nil, in.print))
 }
 
 func (in *inspection) print(w io.Writer) {
-	fmt.Fprintf(w, "Files: %s, %s\n", human.Number(in.Files), humanize.Bytes(uint64(in.Bytes)))
+	fmt.Fprintf(w, "Files: %s, %s\n", human.Number(in.Files), human.Bytes(in.Bytes))
 	if len(in.Skipped) > 0 {
 		fmt.Fprintf(w, "Skipped: %s\n", printable(some(in.Skipped, 10)))
 	}
@@ -86,15 +78,12 @@ func (in *inspection) print(w io.Writer) {
 		}
 	}
 	for _, doc := range in.Documents {
-		text := fmt.Sprintf("%.300s", doc.Text)
-		if text != doc.Text {
-			text += "…"
-		}
 		about := doc.String()
 		if doc.ID != "" {
 			about += ", id " + doc.ID
 		}
-		fmt.Fprintf(w, "\n%s, %s\n  %s\n", printable(about), humanize.Bytes(uint64(len(doc.Text))), strings.ReplaceAll(printable(text), "\n", "\n  "))
+		fmt.Fprintf(w, "\n%s, %s\n", printable(about), human.Bytes(len(doc.Text)))
+		indented(w, "", printable(human.Start(doc.Text, 300)))
 	}
 	for _, drop := range in.Dropped {
 		fmt.Fprintf(w, "\n%s\n", printable(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", drop.Ref, drop.Reason, drop.Detail), ": ")))

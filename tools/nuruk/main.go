@@ -14,10 +14,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/lineage"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/services/dashboard"
@@ -73,24 +71,6 @@ To begin, nuruk init writes a starter recipe, and nuruk run recipe.yaml runs it.
 
 NURUK_HOME (default ./.nuruk) holds the data of the embedded servers. NURUK_NATS_URL, NURUK_S3_URL and NURUK_CLICKHOUSE_URL each replace one of them.`
 
-// A console is where a command writes: results to out, and all else to the log.
-type console struct {
-	out, stderr io.Writer
-	display     *progress.Display
-	log         *slog.Logger
-}
-
-// show prints a result as JSON or for a person, unless getting it failed.
-func show(con *console, asJSON bool, result any, err error, forPerson func(io.Writer)) error {
-	if err != nil {
-		return err
-	} else if asJSON {
-		return export.JSON(con.out, result)
-	}
-	forPerson(con.out)
-	return nil
-}
-
 // A usageError is a mistake in the arguments.
 type usageError struct{ error }
 
@@ -143,11 +123,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 type superviseCmd struct {

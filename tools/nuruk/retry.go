@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"nuruk/internal/infra/export"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
 	"nuruk/internal/schemas/run"
@@ -48,8 +47,8 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 		}
 		return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
 	default:
-		if err := export.Claim(c.Out); err != nil {
-			return usageError{fmt.Errorf("--out: %w", err)}
+		if err := claimOut(c.Out); err != nil {
+			return err
 		}
 		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON, watched: c.watched}).toTheEnd(ctx, a, con, &spec)
 	}

@@ -28,8 +28,8 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	if err := export.Claim(c.Out); err != nil {
-		return usageError{fmt.Errorf("--out: %w", err)}
+	if err := claimOut(c.Out); err != nil {
+		return err
 	}
 	if err := a.plan.Register(ctx, r); err != nil {
 		return err

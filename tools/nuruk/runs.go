@@ -46,7 +46,7 @@ func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
 	}
 	r, err := ledger.Open(ctx, a.store, id)
 	if errors.Is(err, ledger.ErrNoRun) {
-		err = usageError{fmt.Errorf(`%w; nuruk query "SELECT * FROM runs" lists them`, err)}
+		err = usageError{fmt.Errorf("%w; nuruk report lists them", err)}
 	}
 	return r, err
 }

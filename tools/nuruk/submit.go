@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/source"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
@@ -59,13 +58,4 @@ func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.
 		}
 	}
 	return nil
-}
-
-// result prints a value as JSON, or else a line.
-func (con *console) result(asJSON bool, value any, line string) error {
-	if asJSON {
-		return export.JSON(con.out, value)
-	}
-	_, err := fmt.Fprintln(con.out, line)
-	return err
 }

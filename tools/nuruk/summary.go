@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,11 +46,7 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
 	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable("<model", "<prompt", "<continues")
 	for _, e := range evaluations {
-		var tasks []string
-		for _, r := range e.Results {
-			tasks = append(tasks, r.Task)
-		}
-		for _, r := range slices.DeleteFunc(slices.Clone(e.Results), func(r run.EvalResult) bool { return run.IsPart(r.Task, tasks) }) {
+		for _, r := range run.WithoutParts(e.Results, func(r run.EvalResult) string { return r.Task }) {
 			scores.add(e.Model, r.Task, human.Number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
 		}
 		for _, g := range e.Generations {

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/services/ingest"
@@ -81,11 +80,7 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 	slices.SortStableFunc(rows, func(a, b compression) int {
 		return cmp.Or(cmp.Compare(a.Language, b.Language), cmp.Compare(a.Tokens, b.Tokens))
 	})
-	if c.JSON {
-		return export.JSON(con.out, rows)
-	}
-	printCompression(con.out, rows)
-	return nil
+	return show(con, c.JSON, rows, nil, func(w io.Writer) { printCompression(w, rows) })
 }
 
 func printCompression(w io.Writer, rows []compression) {

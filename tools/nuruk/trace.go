@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/lineage"
@@ -39,7 +38,7 @@ func (c *traceCmd) Validate() error {
 }
 
 func (a *app) tracer(results *ledger.Results) *lineage.Tracer {
-	return &lineage.Tracer{Store: a.store, Results: results, FileSize: export.FileSize}
+	return &lineage.Tracer{Store: a.store, Results: results}
 }
 
 func (c *traceCmd) Run(ctx context.Context, con *console) error {

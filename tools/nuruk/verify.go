@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
@@ -97,6 +95,6 @@ func (f *findings) print(con *console, asJSON bool) error {
 	for _, problem := range f.Problems {
 		fmt.Fprintln(&text, "problem:", problem)
 	}
-	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run, plural(int(f.Artifacts), "artifact"), humanize.Bytes(uint64(f.Bytes)), human.Number(f.Documents))
+	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run, plural(int(f.Artifacts), "artifact"), human.Bytes(f.Bytes), human.Number(f.Documents))
 	return con.result(asJSON, f, text.String())
 }

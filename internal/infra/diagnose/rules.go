@@ -29,7 +29,7 @@ type rule struct {
 	phrases []string
 }
 
-// nowhere lists the classes whose reporter is no more at fault than any other node.
+// nowhere reports whether a rule's reporter is no more at fault than any other node.
 func nowhere(r *rule) bool {
 	return r.class == f.NCCLTimeout || r.weight == echo || r.weight == ending || r.weight == wrapper
 }

@@ -13,7 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"nuruk/internal/infra/human"
+
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 )
@@ -89,7 +90,7 @@ func Fits(dir string, size int64) error {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	if free := system.Bavail * uint64(system.Bsize); free < uint64(size) {
-		return fmt.Errorf("%s needs %s more, and has %s free", dir, humanize.Bytes(uint64(size)), humanize.Bytes(free))
+		return fmt.Errorf("%s needs %s more, and has %s free", dir, human.Bytes(size), human.Bytes(free))
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func Join(ctx context.Context, home string, outside URLs) (*Client, error) {
 		return nil, fmt.Errorf("create NURUK_HOME: %w", err)
 	}
 	// This waits while a supervisor is shutting down.
-	c.present = flock.New(filepath.Join(home, "clients.lock"))
+	c.present = flock.New(filepath.Join(home, clientsLock))
 	if _, err := c.present.TryRLockContext(ctx, poll); err != nil {
 		return nil, fmt.Errorf("join the servers in %s: %w", home, err)
 	}
@@ -109,7 +109,7 @@ func (c *Client) find(ctx context.Context) error {
 			return err
 		}
 	}
-	data, err := os.ReadFile(filepath.Join(c.home, "servers.json"))
+	data, err := os.ReadFile(filepath.Join(c.home, serversFile))
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (c *Client) start() error {
 func (c *Client) logPath() string { return filepath.Join(c.home, "supervisor.log") }
 
 func (c *Client) supervised() bool {
-	return !free(filepath.Join(c.home, "supervisor.lock"), (*flock.Flock).TryRLock)
+	return !free(filepath.Join(c.home, supervisorLock), (*flock.Flock).TryRLock)
 }
 
 // free reports whether a lock could be taken just now.

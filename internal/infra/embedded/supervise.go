@@ -17,6 +17,9 @@ import (
 	"github.com/google/renameio/v2"
 )
 
+// The files in the home by which clients and the supervisor find each other.
+const clientsLock, supervisorLock, serversFile = "clients.lock", "supervisor.lock", "servers.json"
+
 // Supervise is the whole life of a supervisor process: the process must exit
 // when it returns. args are the home, then the servers to run.
 func Supervise(ctx context.Context, args []string) error {
@@ -29,7 +32,7 @@ func Supervise(ctx context.Context, args []string) error {
 
 	// Only the exit releases these locks, so whoever gets one next finds the
 	// ports and folders free.
-	alive, clients := flock.New(filepath.Join(home, "supervisor.lock")), flock.New(filepath.Join(home, "clients.lock"))
+	alive, clients := flock.New(filepath.Join(home, supervisorLock)), flock.New(filepath.Join(home, clientsLock))
 	defer runtime.KeepAlive([]*flock.Flock{alive, clients})
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -45,7 +48,7 @@ func Supervise(ctx context.Context, args []string) error {
 		return err
 	}
 	_ = ready.Close()
-	defer os.Remove(filepath.Join(home, "servers.json"))
+	defer os.Remove(filepath.Join(home, serversFile))
 
 	alone := make(chan error, 1)
 	go func() { alone <- clients.Lock() }()
@@ -87,5 +90,5 @@ func startServers(ctx context.Context, running *sync.WaitGroup, home string, wan
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(home, "servers.json"), data, 0o600)
+	return renameio.WriteFile(filepath.Join(home, serversFile), data, 0o600)
 }

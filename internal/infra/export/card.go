@@ -10,8 +10,6 @@ import (
 	"text/template"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
-
 	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
@@ -27,7 +25,6 @@ var cardTemplate string
 type card struct {
 	*run.Spec
 	Summary   run.Summary
-	Blend     []run.Part
 	Languages map[string]int64 // tokens
 	Files     map[string]stamp
 }
@@ -38,14 +35,14 @@ func writeCard(dir string, results *ledger.Results) error {
 	if err != nil {
 		return err
 	}
-	c := card{Spec: results.Spec, Summary: results.Summary(), Blend: results.Blend, Languages: map[string]int64{}, Files: synced.Files}
+	c := card{Spec: results.Spec, Summary: results.Summary(), Languages: map[string]int64{}, Files: synced.Files}
 	maps.DeleteFunc(c.Files, func(path string, _ stamp) bool { return !strings.HasPrefix(path, "dataset/") })
 	for _, corpus := range c.Corpora {
 		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
 	}
 	page := template.Must(template.New("").Funcs(template.FuncMap{
 		"text": markdownText, "fenced": markdownBlock, "counts": human.Counts, "number": human.Number[int64], "percent": human.Percent,
-		"bytes": func(n int64) string { return humanize.Bytes(uint64(n)) },
+		"bytes": human.Bytes[int64],
 	}).Parse(cardTemplate))
 	return disk.Write(filepath.Join(dir, CardFile), func(w io.Writer) error { return page.Execute(w, c) })
 }

@@ -14,6 +14,17 @@ import (
 // Number writes 1,234,567.
 func Number[T int | int64 | uint64](n T) string { return humanize.Comma(int64(n)) }
 
+// Bytes writes 1.5 GB.
+func Bytes[T int | int64 | uint64](n T) string { return humanize.Bytes(uint64(n)) }
+
+// Start returns so many characters of a text, and an ellipsis if it has more.
+func Start(text string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, text); start != text {
+		return start + "…"
+	}
+	return text
+}
+
 // Percent writes a share as 12.5%.
 func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 

@@ -48,8 +48,6 @@ const (
 	Kill
 )
 
-func (p Program) ranksPerNode() int { return max(p.GPUsPerNode, 1) }
-
 // Interpreter returns the Python that runs the program, which may be yet to be installed.
 func (p Program) Interpreter() python.Interpreter {
 	if p.Slurm != nil && p.Slurm.Python != "" {

@@ -31,14 +31,14 @@ func (p Program) runHere(ctx context.Context) (run.JobEnd, error) {
 		return run.JobEnd{}, err
 	}
 	host, port, _ := net.SplitHostPort(address)
-	env := []string{"MASTER_ADDR=" + host, "MASTER_PORT=" + port, fmt.Sprint("WORLD_SIZE=", p.ranksPerNode())}
+	env := []string{"MASTER_ADDR=" + host, "MASTER_PORT=" + port, fmt.Sprint("WORLD_SIZE=", p.RanksPerNode())}
 	for name, value := range p.Env {
 		env = append(env, name+"="+value)
 	}
 	life, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
 	ranks, running := errgroup.WithContext(life)
-	for rank := range p.ranksPerNode() {
+	for rank := range p.RanksPerNode() {
 		command := python.Command{Module: filepath.Join(p.Dir, p.Args[0]), Args: p.Args[1:], Dir: p.Dir, Output: log, Grace: time.Minute}
 		command.Env = append(slices.Clone(env), fmt.Sprint("RANK=", rank), fmt.Sprint("LOCAL_RANK=", rank))
 		ranks.Go(func() error { return p.Interpreter().Run(running, command) })

@@ -1,11 +1,12 @@
 // Package ledger keeps the state of runs in the store, which makes it outlast
-// the bus and the history. Each record of a run is written once.
+// the bus and the history. Each record of a run is written once, but for [Run.Stream] and [Run.Hurried].
 package ledger
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -158,15 +159,9 @@ func (r *Run) Evaluation(subject run.Subject) store.Record[run.Evaluation] {
 func (r *Run) SlurmJob(name string) store.Record[string] { return record[string](r, "jobs", name) }
 
 // SlurmJobs returns the folders of them all.
-func (r *Run) SlurmJobs(ctx context.Context) (folders []string, err error) {
-	names, err := r.store.Records(ctx, "runs/"+r.ID+"/jobs")
-	for i := 0; i < len(names) && err == nil; i++ {
-		var folder *string
-		if folder, err = r.SlurmJob(names[i]).Get(ctx); folder != nil {
-			folders = append(folders, *folder)
-		}
-	}
-	return folders, err
+func (r *Run) SlurmJobs(ctx context.Context) ([]string, error) {
+	folders, err := store.Values[string](ctx, r.store, "runs/"+r.ID+"/jobs")
+	return slices.Sorted(maps.Values(folders)), err
 }
 
 // Outcome is how the run ended.

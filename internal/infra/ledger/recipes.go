@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,13 +40,8 @@ func AdditionNamed(s *store.Store, recipe, corpus string) store.Record[Addition]
 
 // Additions returns a recipe's published corpora, oldest first.
 func Additions(ctx context.Context, s *store.Store, recipe string) (additions []Addition, err error) {
-	names, err := s.Records(ctx, "recipes/"+recipe+"/additions")
-	for i := 0; i < len(names) && err == nil; i++ {
-		var addition *Addition
-		if addition, err = AdditionNamed(s, recipe, names[i]).Get(ctx); addition != nil {
-			additions = append(additions, *addition)
-		}
-	}
+	byName, err := store.Values[Addition](ctx, s, "recipes/"+recipe+"/additions")
+	additions = slices.Collect(maps.Values(byName))
 	slices.SortFunc(additions, func(a, b Addition) int { return cmp.Or(a.Added.Compare(b.Added), cmp.Compare(a.Name, b.Name)) })
 	return additions, err
 }

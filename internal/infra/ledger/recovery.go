@@ -20,7 +20,7 @@ func (r *Run) Reported(failure string) store.Record[bool] {
 	return record[bool](r, "reported", failure)
 }
 
-// Hurried is when a person last told the run to wait no longer. Unlike the others, it is replaced.
+// Hurried is when a person last told the run to wait no longer. It is replaced each time.
 func (r *Run) Hurried() store.Record[time.Time] { return record[time.Time](r, "hurried") }
 
 // Pause waits until a decision's time has come, or a person has hurried the run since it was made.
@@ -44,13 +44,10 @@ func Standing(s *store.Store, node string) store.Record[run.Standing] {
 // Standings returns those of all nodes that have one.
 func Standings(ctx context.Context, s *store.Store) (map[string]run.Standing, error) {
 	standings := map[string]run.Standing{}
-	names, err := s.Records(ctx, "nodes")
-	for i := 0; i < len(names) && err == nil; i++ {
-		node, _ := url.PathUnescape(names[i])
-		var standing *run.Standing
-		if standing, err = Standing(s, node).Get(ctx); standing != nil {
-			standings[node] = *standing
-		}
+	stored, err := store.Values[run.Standing](ctx, s, "nodes")
+	for name, standing := range stored {
+		node, _ := url.PathUnescape(name)
+		standings[node] = standing
 	}
 	return standings, err
 }

@@ -68,7 +68,7 @@ func (t *Tracer) layout(ctx context.Context, corpus string) (*layout, error) {
 		for _, shard := range l.shards {
 			s.shardStarts = append(s.shardStarts, s.tokens()+half(shard.Split, validation).Tokens)
 		}
-		for i, file := range export.Group(pieces, t.FileSize) {
+		for i, file := range export.Group(pieces, export.FileSize) {
 			s.fileStarts = append(s.fileStarts, s.fileStarts[i]+export.Tokens(file))
 		}
 		l.sides[validation] = s

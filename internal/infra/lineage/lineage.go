@@ -37,8 +37,6 @@ type Document struct {
 type Tracer struct {
 	Store   *store.Store
 	Results *ledger.Results
-	// FileSize is the one with which the dataset is exported.
-	FileSize int64
 
 	layouts map[string]*layout
 }

@@ -68,7 +68,7 @@ func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 // Answered reports whether all the replies that a corpus needs are stored.
 func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, error) {
 	answered, err := store.ManifestAt[bool](s, corpus.RepliesKey()).Get(ctx)
-	return answered != nil, unlessCorrupt(err)
+	return answered != nil, store.UnlessCorrupt(err)
 }
 
 // Settings spells a recipe's llm out.

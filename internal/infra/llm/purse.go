@@ -8,9 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"nuruk/internal/infra/clock"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/artifact"
@@ -43,15 +42,10 @@ func Spent(ctx context.Context, s *store.Store, recipe, model string) (int64, er
 }
 
 func (p *purse) readOthers(ctx context.Context) (sum int64, err error) {
-	names, err := p.store.Records(ctx, p.folder)
-	for i := 0; i < len(names) && err == nil; i++ {
-		var spent *int64
-		if names[i] != p.name {
-			spent, err = store.At[int64](p.store, p.folder+"/"+names[i]).Get(ctx)
-		}
-		if spent != nil {
-			sum += *spent
-		}
+	purses, err := store.Values[int64](ctx, p.store, p.folder)
+	delete(purses, p.name)
+	for _, spent := range purses {
+		sum += spent
 	}
 	return sum, err
 }
@@ -81,7 +75,7 @@ func (p *purse) share(ctx context.Context, budget int64) error {
 func (p *purse) open(llm run.LLM) error {
 	if llm.Budget > 0 && p.own.Load()+p.others.Load() >= llm.Budget {
 		return worker.Permanent(fmt.Errorf("%w: %s for %s; raise the llm's budget and run the recipe again, which repeats no call",
-			errOverBudget, humanize.Comma(llm.Budget), llm.Model))
+			errOverBudget, human.Number(llm.Budget), llm.Model))
 	}
 	p.inFlight.Add(1)
 	return nil

@@ -2,7 +2,6 @@ package llm
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -104,11 +103,11 @@ func (r *replies) loadFolder(ctx context.Context, text string) error {
 	}
 	first, err := r.preference(text).Get(ctx)
 	if first != nil {
-		for i := 0; i < len(*first) && unlessCorrupt(err) == nil; i++ {
+		for i := 0; i < len(*first) && store.UnlessCorrupt(err) == nil; i++ {
 			err = r.loadPack(ctx, (*first)[i])
 		}
 	}
-	for i := 0; i < len(names) && unlessCorrupt(err) == nil; i++ {
+	for i := 0; i < len(names) && store.UnlessCorrupt(err) == nil; i++ {
 		if names[i] == preferred || slices.ContainsFunc(r.packs, func(pack artifact.Blob) bool { return pack.BLAKE3 == names[i] }) {
 			continue
 		}
@@ -117,14 +116,7 @@ func (r *replies) loadFolder(ctx context.Context, text string) error {
 			err = r.loadPack(ctx, *pack)
 		}
 	}
-	return unlessCorrupt(err)
-}
-
-func unlessCorrupt(err error) error {
-	if errors.Is(err, store.ErrCorrupt) {
-		return nil
-	}
-	return err
+	return store.UnlessCorrupt(err)
 }
 
 func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
@@ -208,7 +200,7 @@ func (r *replies) save(ctx context.Context) error {
 func (r *replies) prefer(ctx context.Context) error {
 	record := r.preference(string(r.origin.Text))
 	var packs []artifact.Blob
-	if earlier, err := record.Get(ctx); unlessCorrupt(err) != nil {
+	if earlier, err := record.Get(ctx); store.UnlessCorrupt(err) != nil {
 		return err
 	} else if earlier != nil {
 		packs = *earlier

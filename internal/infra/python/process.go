@@ -21,9 +21,8 @@ type Command struct {
 	Module string // a module's name, or the path of a .py file
 	Args   []string
 	Dir    string
-	Env    []string   // added to this process's environment
-	Output io.Writer  // receives standard output and error; may be nil
-	Files  []*os.File // open as descriptors 3 and up
+	Env    []string  // added to this process's environment
+	Output io.Writer // receives standard output and error; may be nil
 	// Grace is how long the program has between SIGTERM and SIGKILL when the
 	// context ends. Zero means two seconds.
 	Grace time.Duration
@@ -32,25 +31,12 @@ type Command struct {
 // ErrKill, as the cause of the context's end, leaves a program no grace.
 var ErrKill = errors.New("killed")
 
-// An ExitError says how a program ended, and what it printed last.
-type ExitError struct {
-	Err  error
-	Tail string
-}
-
-func (e *ExitError) Error() string {
-	lines := strings.Split(strings.TrimSpace(e.Tail), "\n")
-	return fmt.Sprintf("%v: %s", e.Err, lines[len(lines)-1])
-}
-
-func (e *ExitError) Unwrap() error { return e.Err }
-
-// Run runs a program to its end. Neither it nor its children outlive the call
+// Run runs a program to its end. An error has the last line that it printed. Neither it nor its children outlive the call
 // or this process. Ctrl-C does not reach it: the caller decides how it stops.
 func (py Interpreter) Run(ctx context.Context, c Command) error {
 	// -P keeps the working directory, which may be the user's, off the import path.
 	cmd := exec.CommandContext(ctx, string(py), append([]string{"-P", "-u", "-c", tether, c.Module}, c.Args...)...)
-	cmd.Dir, cmd.ExtraFiles = c.Dir, c.Files
+	cmd.Dir = c.Dir
 	// Packages are installed uncompiled, and PyTorch takes four times as long to import from source.
 	cmd.Env = append(append(os.Environ(), "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE="), c.Env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -80,7 +66,8 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		return &ExitError{Err: err, Tail: strings.ToValidUTF8(string(last), "")}
+		said := strings.TrimSpace(strings.ToValidUTF8(string(last), ""))
+		return fmt.Errorf("%w: %s", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
 	return nil
 }

@@ -60,9 +60,7 @@ func project(stage run.Stage, spec *run.Spec, summary run.Summary, rows map[[2]s
 		}
 		own, first := rows[[2]string{corpus.Name, string(stage)}], rows[[2]string{corpus.Name, string(corpus.LLMStages()[0])}]
 		if _, packed := summary.Corpora[corpus.Name]; !packed {
-			for _, file := range corpus.Files {
-				size += file.Bytes()
-			}
+			size += corpus.Bytes()
 			read, ingested = read+rows[[2]string{corpus.Name, "ingest"}].Bytes, ingested+first.Arrived
 		}
 		expected := first.Arrived

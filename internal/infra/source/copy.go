@@ -27,10 +27,7 @@ func UploadCorpus(ctx context.Context, s *store.Store, corpus *run.Corpus) error
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(store.AtOnce)
 	corpus.Copies = map[string]run.Copy{}
-	for _, file := range corpus.Files {
-		if file.Slice.From > 0 {
-			continue
-		}
+	for _, file := range corpus.WholeFiles() {
 		uploads.Go(func() error {
 			chunks, err := upload(ctx, s, file)
 			mu.Lock()

@@ -21,12 +21,12 @@ import (
 // stage or run that needs it has it built again.
 var ErrCorrupt = errors.New("is missing or corrupt; run the recipe again to rebuild it")
 
-func blobKey(blob artifact.Blob) string { return fmt.Sprintf("blobs/%.2s/%[1]s", blob.BLAKE3) }
+func blobPath(blob artifact.Blob) string { return fmt.Sprintf("blobs/%.2s/%[1]s", blob.BLAKE3) }
 
 // Put stores data as a blob.
 func (s *Store) Put(ctx context.Context, data []byte) (artifact.Blob, error) {
 	blob := artifact.BlobOf(data)
-	return blob, s.put(ctx, blobKey(blob), data, putOptions())
+	return blob, s.put(ctx, blobPath(blob), data, putOptions())
 }
 
 // PutFile stores a local file as a blob, without holding it in memory.
@@ -41,7 +41,7 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 		return artifact.Blob{}, err
 	}
 	blob := namer.Blob()
-	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobKey(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions()); err != nil {
+	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobPath(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions()); err != nil {
 		return blob, fmt.Errorf("store %s: %w", path, err)
 	}
 	return blob, nil
@@ -72,12 +72,12 @@ func (s *Store) GetRange(ctx context.Context, blob artifact.Blob, from, to int64
 		return nil, err
 	}
 	data := bytes.NewBuffer(make([]byte, 0, to-from+bytes.MinRead))
-	_, err := s.readWith(ctx, blobKey(blob), options, func(body io.Reader) error {
+	_, err := s.readWith(ctx, blobPath(blob), options, func(body io.Reader) error {
 		_, err := data.ReadFrom(body)
 		return err
 	})
 	if err == nil && (int64(data.Len()) != to-from || crc32.ChecksumIEEE(data.Bytes()) != crc) {
-		err = cmp.Or(s.Copy(ctx, io.Discard, blob), fmt.Errorf("part of %s was damaged on its way", blobKey(blob)))
+		err = cmp.Or(s.Copy(ctx, io.Discard, blob), fmt.Errorf("part of %s was damaged on its way", blobPath(blob)))
 	}
 	return data.Bytes(), err
 }
@@ -97,7 +97,7 @@ func (s *Store) Stream(ctx context.Context, blobs ...artifact.Blob) io.ReadClose
 
 // check hashes what take reads, which must be all.
 func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Reader) error) error {
-	key, namer := blobKey(blob), artifact.NewNamer()
+	key, namer := blobPath(blob), artifact.NewNamer()
 	found, err := s.read(ctx, key, func(body io.Reader) error { return take(io.TeeReader(body, namer)) })
 	if err != nil || found && namer.Blob() == blob {
 		return err
@@ -118,7 +118,7 @@ func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 		}
 		seen[blob] = true
 		looks.Go(func() error {
-			object, err := s.stat(looking, blobKey(blob))
+			object, err := s.stat(looking, blobPath(blob))
 			if err == nil && (object == nil || object.Size != blob.Size) {
 				return ErrCorrupt
 			}
@@ -130,4 +130,12 @@ func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// UnlessCorrupt is for a reader that can do without what is damaged.
+func UnlessCorrupt(err error) error {
+	if errors.Is(err, ErrCorrupt) {
+		return nil
+	}
+	return err
 }

@@ -101,3 +101,16 @@ func (r Record[T]) put(ctx context.Context, value T, options minio.PutObjectOpti
 	}
 	return r.store.put(ctx, r.key, fmt.Appendf(nil, `{"format":%d,"crc32":%d,"value":%s}`, Format, crc32.ChecksumIEEE(data), data), options)
 }
+
+// Values returns the records in a folder, by name.
+func Values[T any](ctx context.Context, s *Store, folder string) (map[string]T, error) {
+	values := map[string]T{}
+	names, err := s.Records(ctx, folder)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var value *T
+		if value, err = At[T](s, folder+"/"+names[i]).Get(ctx); value != nil {
+			values[names[i]] = *value
+		}
+	}
+	return values, err
+}

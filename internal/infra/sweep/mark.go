@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (w *sweeper) read(ctx context.Context, o store.Object) (refs references, er
 // keep marks all that a record refers to. A damaged one refers to nothing that could be used.
 func (w *sweeper) keep(ctx context.Context, o store.Object) error {
 	refs, err := w.read(ctx, o)
-	if err != nil && !errors.Is(err, store.ErrCorrupt) {
+	if store.UnlessCorrupt(err) != nil {
 		return err
 	}
 	return w.mark(ctx, refs)
@@ -64,7 +63,7 @@ func (w *sweeper) mark(ctx context.Context, refs references) error {
 			continue
 		}
 		listing, err := w.store.GetListing(ctx, blob)
-		if err != nil && !errors.Is(err, store.ErrCorrupt) {
+		if store.UnlessCorrupt(err) != nil {
 			return err
 		}
 		for _, listed := range listing.Blobs() {

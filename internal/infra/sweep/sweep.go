@@ -7,7 +7,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -144,7 +143,7 @@ func (w *sweeper) manifests(ctx context.Context) error {
 		}
 		refs, err := w.read(ctx, o)
 		switch {
-		case err != nil && !errors.Is(err, store.ErrCorrupt):
+		case store.UnlessCorrupt(err) != nil:
 			return err
 		case err == nil && w.needs(refs.blobs...) && !strings.HasPrefix(o.Path, "manifests/replies/"):
 			return w.mark(ctx, refs)

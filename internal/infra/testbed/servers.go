@@ -85,7 +85,7 @@ func (b *Bed) Run(spec run.Spec) (*ledger.Run, Events) {
 	return r, events
 }
 
-// Policy is the default with its times shortened.
+// Policy retries at once, three attempts in all, and has a lease that no test outlasts.
 func Policy() worker.Policy {
 	return worker.Policy{Attempts: 3, Backoff: 5 * time.Millisecond, Lease: time.Minute}
 }

@@ -94,9 +94,20 @@ type EvalResult struct {
 	Chance *float64 `json:"chance" jsonschema:"nullable"`
 }
 
-// IsPart reports whether a task is the likes of mmlu_anatomy beside mmlu, among too many to show.
-func IsPart(task string, all []string) bool {
-	return len(all) > 20 && slices.ContainsFunc(all, func(whole string) bool { return strings.HasPrefix(task, whole+"_") })
+// WithoutParts leaves out the likes of mmlu_anatomy beside mmlu, if there are too many tasks to show.
+func WithoutParts[T any](results []T, task func(T) string) []T {
+	tasks := map[string]bool{}
+	for _, r := range results {
+		tasks[task(r)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(results), func(r T) bool {
+		for whole := range tasks {
+			if len(tasks) > 20 && strings.HasPrefix(task(r), whole+"_") {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // EvalResults are those of one run of the harness, or of several.

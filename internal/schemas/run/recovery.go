@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -134,9 +133,6 @@ func (t Train) Fit(c Cluster, shrink bool, now time.Time) (Train, bool) {
 	}
 	return t, true
 }
-
-// Ranks returns how many processes a job has.
-func (p Placement) Ranks() int { return p.Nodes * cmp.Or(p.GPUsPerNode, 1) }
 
 // A Warning is the monitor's word that a node may be about to fail.
 type Warning struct {

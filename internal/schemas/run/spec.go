@@ -12,7 +12,8 @@ import (
 )
 
 // A Spec is a recipe with everything looked up: files listed, the tokenizer
-// stored, prompts and defaults filled in. It never changes, and holds no secret.
+// stored, prompts and defaults filled in. It never changes, and holds no secret
+// but the query of a signed URL in [File.URL].
 type Spec struct {
 	ID        string    `json:"id"`
 	Recipe    string    `json:"recipe"`
@@ -99,6 +100,11 @@ func (c *Corpus) FinalLanguage() string {
 		return c.Translate.To
 	}
 	return c.Language
+}
+
+// WholeFiles lists each file once, by its first slice.
+func (c *Corpus) WholeFiles() []File {
+	return slices.DeleteFunc(slices.Clone(c.Files), func(f File) bool { return f.Slice.From > 0 })
 }
 
 // Bytes returns the size of the corpus's files.

@@ -29,6 +29,12 @@ type Placement struct {
 	Exclude []string `json:"exclude,omitzero"`
 }
 
+// RanksPerNode is one for each GPU, or one on the CPU.
+func (p Placement) RanksPerNode() int { return max(p.GPUsPerNode, 1) }
+
+// Ranks returns how many processes a job has.
+func (p Placement) Ranks() int { return p.Nodes * p.RanksPerNode() }
+
 // Slurm is the recipe's, with paths absolute.
 type Slurm struct {
 	Partition     string   `json:"partition,omitzero"`

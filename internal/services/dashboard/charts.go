@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"nuruk/internal/schemas/run"
 	"nuruk/internal/services/dashboard/plot"
 )
 
@@ -84,7 +85,7 @@ func classes() []string { return []string{"first", "second"} }
 
 func evalCharts(pages ...*trainingPage) (charts []plot.Chart) {
 	for n, page := range pages {
-		for _, s := range page.WholeTasks() {
+		for _, s := range run.WithoutParts(page.Eval, func(s score) string { return s.Task }) {
 			title := fmt.Sprintf("%s, %d-shot %s", s.Task, s.Shots, s.Metric)
 			i := slices.IndexFunc(charts, func(c plot.Chart) bool { return c.Title == title })
 			if i < 0 {

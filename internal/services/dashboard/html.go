@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/lineage"
 )
@@ -35,7 +33,7 @@ func templates(served bool) *template.Template {
 		"counts":  human.Counts,
 		"join":    strings.Join,
 		"figure":  figure,
-		"excerpt": excerpt,
+		"excerpt": func(text string) string { return human.Start(text, 4000) },
 		"when":    func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 		"hours":   func(hours float64) string { return human.Seconds(3600 * hours) },
 		"share":   func(part, rest int64) float64 { return float64(part) / float64(max(part+rest, 1)) },
@@ -48,16 +46,9 @@ var servedTemplates = sync.OnceValue(func() *template.Template { return template
 // figure writes a measurement to four digits, or whole if it has more.
 func figure(value float64) string {
 	if math.Abs(value) >= 1000 && math.Abs(value) < 1e15 {
-		return humanize.Comma(int64(math.Round(value)))
+		return human.Number(int64(math.Round(value)))
 	}
 	return fmt.Sprintf("%.4g", value)
-}
-
-func excerpt(text string) string {
-	if start := fmt.Sprintf("%.4000s", text); start != text {
-		return start + " …"
-	}
-	return text
 }
 
 func writePage(w http.ResponseWriter, name string, page any, err error) {

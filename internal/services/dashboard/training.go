@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"nuruk/internal/infra/history"
@@ -128,14 +127,4 @@ func (p *trainingPage) HeldOut() *loss {
 		return nil
 	}
 	return &p.Validation[len(p.Validation)-1]
-}
-
-// WholeTasks returns the scores that get a chart.
-func (p *trainingPage) WholeTasks() []score {
-	var tasks []string
-	for _, s := range p.Eval {
-		tasks = append(tasks, s.Task)
-	}
-	tasks = slices.Compact(tasks)
-	return slices.DeleteFunc(slices.Clone(p.Eval), func(s score) bool { return run.IsPart(s.Task, tasks) })
 }

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"nuruk/internal/infra/source"
 	"nuruk/internal/schemas/run"
@@ -20,11 +19,8 @@ const (
 // of its files. It returns how many times as large the whole corpus is, judged
 // by the bytes of the files that those took. That is 1 for a small corpus.
 func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) (scale float64, err error) {
-	files := slices.DeleteFunc(slices.Clone(corpus.Files), func(file run.File) bool { return file.Slice.From > 0 })
-	var total, covered int64
-	for _, file := range files {
-		total += file.Size
-	}
+	files := corpus.WholeFiles()
+	var covered int64
 	for n, spread := 0, min(len(files), surveyFiles); n < spread; n++ {
 		size, err := survey(ctx, files[n*len(files)/spread], corpus.Reading, take)
 		if err != nil {
@@ -32,7 +28,7 @@ func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) 
 		}
 		covered += size
 	}
-	return float64(total) / float64(max(covered, 1)), nil
+	return float64(corpus.Bytes()) / float64(max(covered, 1)), nil
 }
 
 func survey(ctx context.Context, file run.File, reading run.Reading, take func(shard.Document)) (covered int64, err error) {

@@ -127,7 +127,7 @@ const (
 	rise         // of a count that should stand still
 )
 
-// Signals returns them in the order of [Deviations].
+// Signals returns them in the order of [Detector.Deviations].
 func Signals() []Signal {
 	return []Signal{
 		{"runnable processes low", "processes", Runnable, gauge, 1, -1, 0.1},

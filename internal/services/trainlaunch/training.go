@@ -19,10 +19,12 @@ import (
 // A training is all the attempts at one identity. Its folder holds:
 //
 //	base/           the model's config, and the tokenizer
-//	attempts/NNNN/  job.json, the trainer's code, progress.jsonl and log.txt
+//	attempts/NNNN/  job.json, the trainer's code, progress.jsonl and log.txt; at its end ended.json, and any halted.json
 //	checkpoints/    the last few
 //	snapshots/      step-N/, until it is stored for evaluation
 //	export/         model/, once the last step is done
+//	exports/        NeMo's export jobs
+//	indices/        NeMo's index of samples
 type training struct {
 	store *store.Store
 	job   *worker.Job

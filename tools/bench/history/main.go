@@ -24,9 +24,8 @@ import (
 //go:embed fill.sql
 var fill string
 
-// unaided is the heart of the stages report, asked of the events' JSON.
-const unaided = `SELECT JSONExtractString(data, 'service') AS service, sum(JSONExtractFloat(data, 'seconds')), sum(JSONExtractInt(data, 'read')),
-	sum(JSONExtractInt(data, 'bytes')), sum(JSONExtractInt(data, 'tokens')) FROM events WHERE type = 'work.finished' AND run = 'big-20' GROUP BY service`
+//go:embed unaided.sql
+var unaided string
 
 func main() {
 	ctx := context.Background()

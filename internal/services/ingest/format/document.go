@@ -172,3 +172,13 @@ func (n *node) named(is func(string) bool) (values []gjson.Result) {
 	}
 	return values
 }
+
+// addStrings is addFields for a format whose fields are strings, with "" for one that is absent.
+func (r *reader) addStrings(record *Record, get func(name string) string) {
+	r.addFields(record, func(path fieldpath.Path) jsontext.Value {
+		if value := get(path.String()); value != "" {
+			return toJSON(value)
+		}
+		return nil
+	})
+}

@@ -17,9 +17,9 @@ import (
 const (
 	MaxRecord = 64 << 20 // bytes in a document or record
 	MaxLayers = 8        // compressions and archives inside each other
-	// MaxExpansion is the most bytes that one byte of a file may decompress to,
+	// maxExpansion is the most bytes that one byte of a file may decompress to,
 	// over all its layers, once it has given MaxRecord.
-	MaxExpansion = 500
+	maxExpansion = 500
 
 	headSize = 1 << 20 // what detection sees of a stream
 )

@@ -207,7 +207,7 @@ func (r *reader) readMembers(s stream, layer string, members []member) error {
 		if group.NotData != "" {
 			err = r.skip(s.source+"/"+group.Name, group.NotData)
 		} else {
-			err = r.readMember(s.memberOf(layer, group.Name, nil), group.Parts)
+			err = r.readMember(s.memberOf(layer, group.Name), group.Parts)
 		}
 		if err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"codeberg.org/readeck/go-readability/v2/render"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/html"
 
 	"nuruk/internal/schemas/fieldpath"
@@ -117,11 +116,6 @@ func (r *reader) parsePost(element xml.StartElement, row int64) (*post, error) {
 		return nil, err
 	}
 	p.Text = strings.TrimSpace(get("Title") + "\n\n" + strings.TrimSpace(render.InnerText(body)))
-	r.addFields(&p.Record, func(path fieldpath.Path) jsontext.Value {
-		if value := get(path.String()); value != "" {
-			return toJSON(value)
-		}
-		return nil
-	})
+	r.addStrings(&p.Record, get)
 	return p, nil
 }

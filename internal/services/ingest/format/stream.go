@@ -41,8 +41,8 @@ func (s stream) inside(layer string, content io.Reader) stream {
 	return s
 }
 
-func (s stream) memberOf(layer, name string, content io.Reader) stream {
-	s = s.inside(layer, content)
+func (s stream) memberOf(layer, name string) stream {
+	s = s.inside(layer, nil)
 	s.source, s.name, s.member = s.source+"/"+name, name, true
 	return s
 }
@@ -132,13 +132,13 @@ type readFunc func([]byte) (int, error)
 
 func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
-// expanding holds a decompressor to MaxExpansion.
+// expanding holds a decompressor to maxExpansion.
 func (r *reader) expanding(decompressed io.Reader) io.Reader {
 	return readFunc(func(p []byte) (int, error) {
 		n, err := decompressed.Read(p)
 		r.expanded += int64(n)
-		if r.expanded > MaxRecord && r.expanded/MaxExpansion > min(r.file.read.Load(), r.size) {
-			return 0, limitError{fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", MaxExpansion)}
+		if r.expanded > MaxRecord && r.expanded/maxExpansion > min(r.file.read.Load(), r.size) {
+			return 0, limitError{fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", maxExpansion)}
 		}
 		return n, err
 	})

@@ -14,12 +14,9 @@ import (
 	"unicode/utf8"
 
 	"codeberg.org/readeck/go-readability/v2"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
-
-	"nuruk/internal/schemas/fieldpath"
 )
 
 // readWARC takes the text of a WET file's conversion records, and the main
@@ -50,12 +47,7 @@ func (r *reader) readWARC(s stream) error {
 			"id": header.Get("WARC-Record-ID"), "url": address, "date": header.Get("WARC-Date"),
 			"language": header.Get("WARC-Identified-Content-Language"),
 		}
-		r.addFields(&record, func(path fieldpath.Path) jsontext.Value {
-			if value := fields[path.String()]; value != "" {
-				return toJSON(value)
-			}
-			return nil
-		})
+		r.addStrings(&record, func(name string) string { return fields[name] })
 		if err := r.record(s, number, record); err != nil {
 			return err
 		}

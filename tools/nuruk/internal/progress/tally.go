@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
+	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
 	"nuruk/internal/schemas/run"
@@ -26,7 +25,7 @@ func (r *row) String() string {
 	if r.needless {
 		return "already built"
 	}
-	return fmt.Sprintf("%s/%s %s%s", humanize.Comma(r.done), humanize.Comma(r.total), r.unit, r.detail)
+	return fmt.Sprintf("%s/%s %s%s", human.Number(r.done), human.Number(r.total), r.unit, r.detail)
 }
 
 // asked shows an LLM stage's latest report, since one shard can take it minutes.
@@ -36,9 +35,9 @@ func (r *row) asked(e *event.LLMUsed) {
 		tokens += use.CompletionTokens
 	}
 	r.documents += e.Documents
-	r.detail = fmt.Sprintf(", %s documents", humanize.Comma(r.documents))
+	r.detail = fmt.Sprintf(", %s documents", human.Number(r.documents))
 	if seconds := e.To.Sub(e.From).Seconds(); seconds >= 1 {
-		r.detail += fmt.Sprintf(", %s tokens/s", humanize.Comma(int64(float64(tokens)/seconds)))
+		r.detail += fmt.Sprintf(", %s tokens/s", human.Number(int64(float64(tokens)/seconds)))
 	}
 }
 
@@ -88,7 +87,7 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.LLMUsed:
 		t.row(e.Service).asked(e)
 	case *event.CorpusPacked:
-		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, humanize.Comma(e.Kept), humanize.Comma(e.Read), humanize.Comma(e.Tokens), reused(e.Reused))
+		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, human.Number(e.Kept), human.Number(e.Read), human.Number(e.Tokens), reused(e.Reused))
 	case *event.DatasetPacked:
 		if t.blended { // train-launch sends it round again while it watches a job
 			return ""
@@ -141,7 +140,7 @@ func (t *tally) see(e event.Event) (news string) {
 func describeBlend(blend []run.Part) string {
 	parts := make([]string, len(blend))
 	for i, part := range blend {
-		parts[i] = fmt.Sprintf("%s %.1f%%", part.Corpus, 100*part.Share)
+		parts[i] = part.Corpus + " " + human.Percent(part.Share)
 		if part.Repeats > 0 {
 			parts[i] += fmt.Sprintf(" (read %.2f times)", part.Repeats)
 		}
