@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
-	"nuruk/internal/infra/disk"
 	"nuruk/internal/services/dashboard"
 )
 
@@ -61,22 +59,4 @@ func (a *app) listen(ctx context.Context, flag, address string) (url string, sto
 		return "", nil, usageError{fmt.Errorf("%s: %w", flag, err)}
 	}
 	return url, stop, nil
-}
-
-// writeHTML writes to standard output if no file is named, unless that is a terminal.
-func writeHTML(ctx context.Context, con *console, id, file string) error {
-	a, id, err := openHistory(ctx, con, id, true)
-	if err != nil {
-		return err
-	}
-	defer a.close()
-	if file == "" && !isTerminal(con.out) {
-		return a.dashboard.Report(ctx, con.out, id)
-	} else if file == "" {
-		file = id + ".html"
-	}
-	if err := disk.Write(file, func(w io.Writer) error { return a.dashboard.Report(ctx, w, id) }); err != nil {
-		return err
-	}
-	return con.result(false, nil, "Wrote "+file+".")
 }

@@ -1,14 +1,10 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"nuruk/internal/infra/clock"
-	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/slurm"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/run"
@@ -25,31 +21,6 @@ const (
 )
 
 func (p Program) submitted() bool { return p.Slurm != nil && slurm.Job(p.Dir).Name() != "" }
-
-// poll calls try until it is done, and tells of each new thing that it waits for.
-func poll(ctx context.Context, job *worker.Job, limit time.Duration, try func() (done bool, waitingFor string)) (timely bool) {
-	var told string
-	for start, lastNote := time.Now(), time.Now(); time.Since(start) < limit && ctx.Err() == nil; {
-		done, waitingFor := try()
-		if done {
-			return true
-		}
-		if waitingFor != "" && ctx.Err() == nil && (waitingFor != told || time.Since(lastNote) > noteEvery) {
-			job.Notes(ctx)(waitingFor)
-			told, lastNote = waitingFor, time.Now()
-		}
-		clock.Sleep(ctx, min(fastestPoll+time.Since(start)/30, slowestPoll))
-	}
-	return false
-}
-
-// Await calls try until it is done. After an hour it returns [worker.ErrContinue].
-func Await(ctx context.Context, job *worker.Job, try func() (done bool, waitingFor string)) error {
-	if poll(ctx, job, shift, try) {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), worker.ErrContinue)
-}
 
 // submit tells the run of the job first, so that cancelling the run finds it.
 func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
@@ -118,30 +89,4 @@ func (p Program) leave(ctx context.Context, job *worker.Job) error {
 		_, _ = slurm.Job(p.Dir).Stop(last, false)
 	}
 	return ctx.Err()
-}
-
-// Live returns the ids of a run's Slurm jobs that have not ended.
-func Live(ctx context.Context, r *ledger.Run) ([]string, error) {
-	return each(ctx, r, func(j slurm.Job) (bool, error) {
-		status, err := j.Status(ctx)
-		return err == nil && !status.Ended(), err
-	})
-}
-
-// Cancel ends a run's Slurm jobs, and returns the ids of those that were live.
-func Cancel(ctx context.Context, r *ledger.Run) ([]string, error) {
-	return each(ctx, r, func(j slurm.Job) (bool, error) { return j.Stop(ctx, false) })
-}
-
-func each(ctx context.Context, r *ledger.Run, live func(slurm.Job) (bool, error)) (ids []string, err error) {
-	folders, err := r.SlurmJobs(ctx)
-	for _, folder := range folders {
-		if j := slurm.Job(folder); j.Name() != "" {
-			is, jobErr := live(j)
-			if err = errors.Join(err, jobErr); is {
-				ids = append(ids, j.ID())
-			}
-		}
-	}
-	return ids, err
 }

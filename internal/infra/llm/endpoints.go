@@ -50,3 +50,12 @@ func followEndpoints(ctx context.Context, llm run.LLM, log *slog.Logger, set fun
 		clock.Sleep(ctx, time.Second)
 	}
 }
+
+// Endpoints returns those that a model has now.
+func Endpoints(llm run.LLM) ([]string, error) {
+	if llm.EndpointsFile == "" {
+		return llm.Endpoints, nil
+	}
+	listed, err := readEndpoints(llm.EndpointsFile)
+	return slices.Concat(llm.Endpoints, listed), err
+}

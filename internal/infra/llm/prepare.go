@@ -4,16 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
-	"time"
-	"unicode/utf8"
 
 	"nuruk/internal/infra/hub"
 	"nuruk/internal/infra/python"
@@ -132,66 +126,4 @@ func (f *Fleet) probe(ctx context.Context, r *recipe.Recipe, place string, llm r
 	}
 	f.Log.Warn(r.Problemf(place, "%w", first).Error())
 	return nil
-}
-
-// Endpoints returns those that a model has now.
-func Endpoints(llm run.LLM) ([]string, error) {
-	if llm.EndpointsFile == "" {
-		return llm.Endpoints, nil
-	}
-	listed, err := readEndpoints(llm.EndpointsFile)
-	return slices.Concat(llm.Endpoints, listed), err
-}
-
-// Reach returns, for each endpoint, why it cannot be used, or nil.
-func Reach(ctx context.Context, llm run.LLM, endpoints []string) []error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	c := newCaller(llm)
-	defer c.http.CloseIdleConnections()
-	problems := make([]error, len(endpoints))
-	var probes sync.WaitGroup
-	for i, endpoint := range endpoints {
-		probes.Go(func() {
-			if err := reach(ctx, c, endpoint, llm.APIKeyEnv); err != nil {
-				problems[i] = fmt.Errorf("%s is unreachable: %w", endpoint, err)
-			}
-		})
-	}
-	probes.Wait()
-	return problems
-}
-
-func reach(ctx context.Context, c caller, endpoint, keyVariable string) error {
-	_, err := c.call(ctx, http.MethodGet, endpoint+"/models", nil)
-	status, answered := errors.AsType[*statusError](err)
-	switch {
-	case !answered:
-		return err
-	case status.code == http.StatusUnauthorized || status.code == http.StatusForbidden:
-		return fmt.Errorf("%w; put the API key in %s", err, keyVariable)
-	case status.code == http.StatusNotFound && !strings.HasSuffix(endpoint, "/v1"):
-		return fmt.Errorf("%w; the URL usually ends in /v1", err)
-	}
-	return nil // it is up, though it may be full, or have no list of models
-}
-
-// Prompt returns the instructions in the user's file at a place in the recipe,
-// which must ask for a form of reply, or else the built-in ones.
-func Prompt(r *recipe.Recipe, place, file, form string, builtIn fs.FS, name string) (string, error) {
-	if file == "" {
-		text, err := fs.ReadFile(builtIn, name)
-		return string(text), err
-	}
-	data, err := os.ReadFile(r.Path(file))
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-	switch {
-	case err != nil:
-		return "", r.Problemf(place, "%w", err)
-	case !utf8.ValidString(text):
-		return "", r.Problemf(place, "%s is not UTF-8", file)
-	case !strings.Contains(strings.ToLower(text), strings.ToLower(form)):
-		return "", r.Problemf(place, "%s never mentions %q, so nuruk could read none of the replies", file, form)
-	}
-	return text, nil
 }

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/cenkalti/backoff/v5"
 )
 
@@ -109,28 +107,4 @@ func (r *remote) Close() error {
 	}
 	r.downloads = nil
 	return nil
-}
-
-// A keyPattern is a file, folder or glob among keys that a server lists flat.
-type keyPattern string
-
-// prefix returns what every match starts with.
-func (p keyPattern) prefix() string {
-	if glob := strings.IndexAny(string(p), "*?[{"); glob >= 0 {
-		return string(p[:glob])
-	}
-	return string(p)
-}
-
-// folder returns the deepest folder that surely holds every match, with its slash.
-func (p keyPattern) folder() string { return p.prefix()[:strings.LastIndexByte(p.prefix(), '/')+1] }
-
-// name returns a matching key's name within the corpus.
-func (p keyPattern) name(key string) (name string, matches bool) {
-	if inFolder, ok := strings.CutPrefix(key, strings.TrimPrefix(strings.TrimSuffix(string(p), "/")+"/", "/")); ok {
-		return inFolder, true
-	} else if key == string(p) || doublestar.MatchUnvalidated(andBeneath(string(p)), key) {
-		return strings.TrimPrefix(key, p.folder()), true
-	}
-	return "", false
 }

@@ -60,28 +60,6 @@ func List(ctx context.Context, path, root string) (files []run.File, err error) 
 	return slices.CompactFunc(files, func(a, b run.File) bool { return a.URL == b.URL }), nil
 }
 
-// andBeneath widens a glob to all that is in the folders which it matches.
-func andBeneath(pattern string) string {
-	if strings.HasSuffix(pattern, "**") {
-		return pattern
-	}
-	// A comma that is part of a name must not become a separator.
-	var escaped strings.Builder
-	depth := 0
-	for _, r := range pattern {
-		switch {
-		case r == '{':
-			depth++
-		case r == '}':
-			depth--
-		case r == ',' && depth == 0:
-			escaped.WriteByte('\\')
-		}
-		escaped.WriteRune(r)
-	}
-	return fmt.Sprintf("{%s,%[1]s/**}", escaped.String())
-}
-
 // Open opens the listed version of a file. A remote read that breaks is taken
 // up again where it stopped.
 func Open(ctx context.Context, file run.File) (Reader, error) {

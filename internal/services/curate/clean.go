@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/schemas/shard"
@@ -118,26 +114,4 @@ func (c *cleaner) clean(doc shard.Document) shard.Verdict {
 		verdict.Keep.Text = pii.Mask(verdict.Keep.Text, c.Placeholders, c.counts.Removed)
 	}
 	return verdict
-}
-
-// recent keeps the last few of something that takes a while to load. Its zero value is ready.
-type recent[V any] struct {
-	mu     sync.Mutex
-	values *lru.Cache[artifact.Key, V]
-}
-
-func (r *recent[V]) get(from any, load func() (V, error)) (value V, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.values == nil {
-		r.values, _ = lru.New[artifact.Key, V](4)
-	}
-	key := artifact.KeyOf("loaded", from)
-	value, have := r.values.Get(key)
-	if !have {
-		if value, err = load(); err == nil {
-			r.values.Add(key, value)
-		}
-	}
-	return value, err
 }

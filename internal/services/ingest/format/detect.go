@@ -1,0 +1,102 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const unknownBinary = "binary"
+
+// notText says what a stream is, if it is not text.
+func notText(raw []byte, decoded stream) string {
+	start := decoded.head[:min(len(decoded.head), 4096)]
+	controls := 0
+	for _, b := range start {
+		if b < '\t' || '\r' < b && b < 0x1a {
+			controls++
+		}
+	}
+	switch kind := http.DetectContentType(raw); {
+	case decoded.whole && len(bytes.TrimSpace(decoded.head)) == 0:
+		return "an empty file"
+	case kind == "application/pdf":
+		return "a PDF"
+	case bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")):
+		return "an office document"
+	case controls <= 1+len(start)/50:
+		return ""
+	case strings.HasPrefix(kind, "image/") || strings.HasPrefix(kind, "audio/") || strings.HasPrefix(kind, "video/"):
+		return "a file of type " + kind
+	}
+	return unknownBinary
+}
+
+var xmlStart = regexp.MustCompile(`(?i)^(<\?xml|<posts|<!doctype html|<html)`)
+
+func (r *reader) detect(s stream) string {
+	head := bytes.TrimSpace(s.head)
+	extension := strings.ToLower(path.Ext(s.name))
+	namedLines, namedJSON := extension == ".jsonl" || extension == ".ndjson", extension == ".json"
+	objects, lines := countObjectLines(head)
+	switch {
+	case len(head) == 0:
+		return "text"
+	case head[0] == '[' && startsAsJSON(head, s.whole) && (bytes.ContainsAny(head, `{"`) || namedJSON || namedLines):
+		return "json"
+	case objects > 0 && lines > 1 && (isObjectLine(firstLine(head)) || 2*objects >= lines && !startsAsJSON(head, s.whole)):
+		return "jsonl"
+	case namedLines && (lines == 1 || !startsAsJSON(head, s.whole)):
+		return "jsonl"
+	case head[0] == '{' && startsAsJSON(head, s.whole), jsonStart.Match(head[:min(len(head), 256)]) && extension != ".md":
+		return "json"
+	case xmlStart.Match(head[:min(len(head), 16)]):
+		return "xml"
+	case extension == ".csv" || extension == ".tsv" || extension != ".md" && r.looksLikeTable(s):
+		return "csv"
+	case namedJSON:
+		return "json"
+	}
+	return "text"
+}
+
+// jsonStart matches JSON that is damaged further on, which must not pass for text.
+var jsonStart = regexp.MustCompile(`^(\[\s*)?\{\s*"[^"\n]*"\s*:`)
+
+func firstLine(head []byte) []byte {
+	_, line, _ := splitLines(head, true)
+	return line
+}
+
+func isObjectLine(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) > 0 && line[0] == '{' && jsontext.Value(withoutNaN(line)).IsValid(lenient)
+}
+
+// countObjectLines looks at the first twenty lines that are not blank.
+func countObjectLines(head []byte) (objects, lines int) {
+	for len(head) > 0 && lines < 20 {
+		line := firstLine(head)
+		head = bytes.TrimSpace(head[len(line):])
+		if lines++; isObjectLine(line) {
+			objects++
+		}
+	}
+	return objects, lines
+}
+
+// startsAsJSON reports whether head is JSON, or the start of some.
+func startsAsJSON(head []byte, whole bool) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(withoutNaN(head)), lenient)
+	for {
+		if err := decoder.SkipValue(); err != nil {
+			return errors.Is(err, io.EOF) || !whole && errors.Is(err, io.ErrUnexpectedEOF)
+		}
+	}
+}
