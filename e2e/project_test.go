@@ -26,7 +26,7 @@ import (
 	"nuruk/internal/infra/testbed"
 )
 
-var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start on a real LLM, and a step of qwen3-0.6b")
+var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start as a new user, and a step of qwen3-0.6b")
 
 // binaryVariable passes the built binary's path from TestMain to the tests.
 const binaryVariable = "NURUK_E2E_BINARY"
@@ -59,6 +59,7 @@ type project struct {
 	binary   string
 	standIns string
 	env      []string
+	user     *syscall.Credential     // nil for the tests' own
 	going    atomic.Pointer[command] // a nuruk run that is yet to be waited for
 }
 
@@ -211,7 +212,7 @@ func (p *project) command(args ...string) *command {
 
 func (p *project) start(args ...string) *command {
 	c := p.command(args...)
-	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, Credential: p.user}
 	require.NoError(p.t, c.Start())
 	if args[0] == "run" {
 		p.going.Store(c)

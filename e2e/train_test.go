@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -136,41 +134,4 @@ func TestTheFullSizePresetTakesAStep(t *testing.T) {
 	require.Equal(t, 596_049_920, s.Train.Parameters)
 	require.InDelta(t, math.Log(151_936), s.Train.FirstLoss, 0.5)
 	require.Equal(t, "2 1", p.query("SELECT count(), min(grad_norm > 0 AND lr > 0) FROM train_steps"))
-}
-
-// TestQuickStart installs nuruk from a clone of the last commit, and runs the
-// starter recipe. With -long it has the real LLM that the hub gives, which takes minutes.
-func TestQuickStart(t *testing.T) {
-	if !*long {
-		t.Parallel()
-	}
-	testbed.Python(t, python.Torch())
-	root, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--show-toplevel").Output()
-	if err != nil {
-		testbed.Missing(t, "needs git and a checkout: %v", err)
-	}
-	clone := t.TempDir()
-	for _, args := range [][]string{{"git", "clone", "file://" + strings.TrimSpace(string(root)), "."}, {"go", "install", "./tools/nuruk"}} {
-		cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-		cmd.Dir, cmd.Env = clone, append(os.Environ(), "GOBIN="+filepath.Join(clone, "bin"))
-		out, err := cmd.CombinedOutput()
-		require.NoError(t, err, string(out))
-	}
-
-	p := newProject(t)
-	p.binary = filepath.Join(clone, "bin", "nuruk")
-	p.ok("init")
-	if !*long {
-		server := testbed.NewScriptedLLM(t, script)
-		p.edit("  fallbacks: [HuggingFaceTB/SmolLM2-135M-Instruct]", fmt.Sprintf("  endpoints: %s", server.Endpoint))
-		p.env = append(p.env, "OMP_NUM_THREADS=1")
-	}
-	require.Contains(t, p.ok("run", "recipe.yaml"), "Try next")
-	require.Empty(t, p.processes())
-	s := p.summary()
-	s.requireBalanced(t)
-	require.Equal(t, "[{sample_ko 0} {sample_en 0}]", fmt.Sprint(s.Benchmarks))
-	require.Less(t, s.Train.LastValidationLoss, s.Train.FirstValidationLoss-2)
-	require.Len(t, s.Eval, 4)
-	require.Equal(t, "score; translate", p.query("SELECT DISTINCT service FROM stage_metrics WHERE llm_completion_tokens > 0 ORDER BY service"))
 }

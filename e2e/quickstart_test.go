@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
+)
+
+// install clones the last commit by its URL, installs nuruk from it, and removes the clone.
+func install(t *testing.T) (binary string) {
+	root, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--show-toplevel").Output()
+	if err != nil {
+		testbed.Missing(t, "needs git and a checkout: %v", err)
+	}
+	clone, bin := t.TempDir(), t.TempDir()
+	for _, args := range [][]string{{"git", "clone", "file://" + strings.TrimSpace(string(root)), "."}, {"go", "install", "./tools/nuruk"}} {
+		cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+		cmd.Dir, cmd.Env = clone, append(os.Environ(), "GOBIN="+bin)
+		out, err := cmd.CombinedOutput()
+		require.NoError(t, err, string(out))
+	}
+	require.NoError(t, os.RemoveAll(clone))
+	return filepath.Join(bin, "nuruk")
+}
+
+func (p *project) requireTheQuickStartRuns() {
+	p.env = append(p.env, "OMP_NUM_THREADS=1")
+	finished := p.wait(p.start("run", "recipe.yaml"), 0)
+	require.Contains(p.t, finished.stdout.String(), "Try next")
+	require.Empty(p.t, p.processes())
+	s := p.summary()
+	s.requireBalanced(p.t)
+	require.Equal(p.t, "[{sample_ko 0} {sample_en 0}]", fmt.Sprint(s.Benchmarks))
+	require.Less(p.t, s.Train.LastValidationLoss, s.Train.FirstValidationLoss-2)
+	require.Len(p.t, s.Eval, 4)
+	require.Equal(p.t, "score; translate", p.query("SELECT DISTINCT service FROM stage_metrics WHERE llm_completion_tokens > 0 ORDER BY service"))
+	p.t.Log(&finished.stderr, &finished.stdout)
+}
+
+func TestQuickStart(t *testing.T) {
+	t.Parallel()
+	testbed.Python(t, python.Torch())
+	p := newProject(t)
+	p.binary = install(t)
+	p.ok("init")
+	p.edit("  fallbacks: [HuggingFaceTB/SmolLM2-135M-Instruct]", "  endpoints: "+testbed.NewScriptedLLM(t, script).Endpoint)
+	p.requireTheQuickStartRuns()
+}
+
+// The user has an empty home, and the real LLM that the hub gives. If the tests run as root, the user is nobody.
+func TestANewUserRunsTheQuickStart(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long: it installs PyTorch afresh, and takes some twenty minutes")
+	}
+	const nobody = 65534
+	home := t.TempDir()
+	for name, binary := range map[string]string{"built": os.Getenv(binaryVariable), "installed": install(t)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			data, err := os.ReadFile(binary)
+			require.NoError(t, err)
+			p.standIn("nuruk", string(data))
+			p.binary = filepath.Join(p.standIns, "nuruk")
+			p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "NURUK_") || strings.HasPrefix(v, "XDG_") }), "HOME="+home)
+			if os.Geteuid() == 0 {
+				p.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+				for _, path := range []string{home, filepath.Dir(home), p.dir, filepath.Dir(p.dir), p.binary, p.standIns, filepath.Dir(p.standIns)} {
+					require.NoError(t, os.Chown(path, nobody, nobody))
+				}
+			}
+			p.ok("init")
+			p.requireTheQuickStartRuns()
+			model, err := os.Stat(p.path("out/model/config.json"))
+			require.NoError(t, err)
+			require.NotZero(t, model.Sys().(*syscall.Stat_t).Uid)
+		})
+	}
+}
