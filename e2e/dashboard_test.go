@@ -210,8 +210,8 @@ func TestTheDashboardOfARunThatIsGoingOn(t *testing.T) {
 	p.waitFor("a backlog, and the server's load", func() bool {
 		return b.text("#stage-translate dd:nth-of-type(-n+2)") == "0; 1" && b.text("#servers td:nth-child(3)") == "5"
 	})
+	p.waitFor("5 of 12 translations and 12 scores", func() bool { return strings.Contains(b.text("#heading"), "data, 20.8% · about") })
 	b.look("live")
-	require.Contains(t, b.text("#heading"), "data, 20.8% · about", "5 of 12 translations and 12 scores")
 	require.Contains(t, b.text("#funnel"), "on their way 12")
 
 	close(release)

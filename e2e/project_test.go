@@ -214,7 +214,7 @@ func (p *project) start(args ...string) *command {
 	c := p.command(args...)
 	c.Stdout, c.Stderr, c.SysProcAttr = &c.stdout, &c.stderr, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL, Credential: p.user}
 	require.NoError(p.t, c.Start())
-	if args[0] == "run" {
+	if len(args) > 0 && args[0] == "run" {
 		p.going.Store(c)
 	}
 	p.t.Cleanup(func() {

@@ -13,13 +13,13 @@ ids = array("H", (project / "out/dataset/ko/00000.bin").read_bytes())
 
 
 @cache
-def records(source):
-    return [json.loads(line) for line in (project / "ko" / source).read_bytes().splitlines()]
+def records(source, offset):
+    return [json.loads(line) for line in (project / "ko" / source).read_bytes()[offset:].splitlines()]
 
 
 for offset, span in zip(map(int, sys.argv[3:]), json.loads((project / "spans.json").read_text()), strict=True):
     (doc,) = span["documents"]
-    record, start = records(doc["source"])[doc["record"] - 1], doc["at"]["offset"]
+    record, start = records(doc["source"], doc.get("offset", 0))[doc["record"] - 1], doc["at"]["offset"]
     want = tokenizer.encode(record["text"], add_special_tokens=False).ids + [ids[-1]]
     assert record["id"] == doc["id"] and start <= offset < start + len(want), (offset, doc["id"])
     assert list(ids[start : start + len(want)]) == want, (offset, doc["id"])
