@@ -50,9 +50,9 @@ func ask(t *testing.T, method, address string, headers ...string) (status int, b
 // The run is real, on Slurm. Its LLM and GPU exporter are scripted, and its GPU's fault is SIMULATED.
 func TestTheDashboardShowsARunThatHadFailures(t *testing.T) {
 	t.Parallel()
-	steps, faults := 12, map[int]string{7: "xid"}
+	steps, faults := 12, map[int]string{7: "xid in the log"}
 	if *long {
-		steps, faults = 300, map[int]string{70: "xid", 165: "gpu memory", 240: "nan"}
+		steps, faults = 300, map[int]string{70: "xid in the log", 165: "gpu memory", 240: "nan"}
 	}
 	p, b := newFaultyProject(t, testbed.StartSlurm(t), fmt.Sprint("steps: ", steps), "", faults), newBrowser(t)
 	address, stop := p.dashboard()

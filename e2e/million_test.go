@@ -45,6 +45,7 @@ func BenchmarkAMillionSteps(b *testing.B) {
 	tab.look("big-cluster")
 	var painted, slowest, fetched time.Duration
 	for b.Loop() {
+		tab.openAndPaint("about:blank") // or the last page's refresh would run beside it
 		start := time.Now()
 		tab.openAndPaint(address + "/runs/big-1/training")
 		painted, slowest, start = painted+time.Since(start), max(slowest, time.Since(start)), time.Now()

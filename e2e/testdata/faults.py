@@ -41,6 +41,8 @@ def strike(trainer, fault):
             with open(folder / f"dmesg-{node}", "a") as kernel:
                 kernel.write("[812.5] NVRM: Xid (PCI:0000:05:00): 79, pid=1, GPU has fallen off the bus.\n")
             time.sleep(3600)
+        case "xid in the log":
+            die("NVRM: Xid (PCI:0000:05:00): 79, pid=1, GPU has fallen off the bus.")
         case "bad node":
             broken.write_text(node)
             die()

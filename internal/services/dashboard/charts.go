@@ -61,6 +61,32 @@ func (p *trainingPage) LossChart() plot.Chart {
 	if held != nil {
 		c.Series = append(c.Series, plot.Series{Name: "held out", Class: "second", Strokes: [][]plot.Point{held}, Dots: len(held) <= 100})
 	}
+	return withoutFirstFall(c)
+}
+
+// withoutFirstFall leaves out the points in a long training's first hundredth that are above all the rest, which they would flatten.
+func withoutFirstFall(c plot.Chart) plot.Chart {
+	var points []plot.Point
+	for _, series := range c.Series {
+		points = append(points, slices.Concat(series.Strokes...)...)
+	}
+	var last, top float64
+	for _, p := range points {
+		last = max(last, p.X)
+	}
+	if last < 10_000 {
+		return c
+	}
+	for _, p := range points {
+		if p.X >= last/100 {
+			top = max(top, p.Y)
+		}
+	}
+	for _, series := range c.Series {
+		for i, stroke := range series.Strokes {
+			series.Strokes[i] = slices.DeleteFunc(stroke, func(p plot.Point) bool { return p.Y > top })
+		}
+	}
 	return c
 }
 

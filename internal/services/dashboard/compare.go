@@ -94,7 +94,9 @@ func (p *comparePage) Trained() bool {
 }
 
 // LossChart and the two below have the names of a training's, and both runs' curves.
-func (p *comparePage) LossChart() plot.Chart { return p.overlay("Loss", wide, 280, meanLoss) }
+func (p *comparePage) LossChart() plot.Chart {
+	return withoutFirstFall(p.overlay("Loss", wide, 280, meanLoss))
+}
 
 func (p *comparePage) SpeedCharts() []plot.Chart {
 	return []plot.Chart{p.overlay("Seconds a step", half, 200, stepSeconds), p.overlay("Tokens a second", half, 200, tokensPerSecond)}

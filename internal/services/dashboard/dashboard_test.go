@@ -57,3 +57,10 @@ func TestPagesOfAKnownHistory(t *testing.T) {
 	require.Equal(t, "[{n2 [{0 [] 0 0 false} {1 [network] 0 2 true} {0 [] 0 24 true} {0 [] 0 2 true} {0 [] 0 0 false} {0 [] 0 0 false}]}]", fmt.Sprint(cluster.Nodes[:1]))
 	require.Equal(t, node{"n10", make([]nodeDay, 6)}, cluster.Nodes[1])
 }
+
+func TestALongTrainingsFirstFallIsCutOffButNotItsSpikes(t *testing.T) {
+	for last, want := range map[int64]int{9000: 4, 90_000: 3} {
+		page := trainingPage{Curve: []stretch{{Attempt: 1, Step: 1, Loss: new(11.0)}, {Attempt: 1, Step: 50, Loss: new(4.0)}, {Attempt: 1, Step: 5000, Loss: new(8.0)}, {Attempt: 1, Step: last, Loss: new(2.0)}}}
+		require.Len(t, page.LossChart().Series[0].Strokes[0], want)
+	}
+}

@@ -112,11 +112,22 @@ func (f frame) ErrorBar(p Point) string {
 func (f frame) Spaced() (marks []Mark) {
 	last := map[string]float64{}
 	for _, mark := range slices.SortedStableFunc(slices.Values(f.Marks), func(a, b Mark) int { return cmp.Compare(a.X, b.X) }) {
-		if at := f.X.At(mark.X); at >= last[mark.Kind]+3 {
+		if at := f.X.At(mark.X); at >= last[mark.Kind]+6 {
 			marks, last[mark.Kind] = append(marks, mark), at
 		}
 	}
 	return marks
+}
+
+// HasStems reports whether there is room for a line down from each mark that is not a checkpoint.
+func (f frame) HasStems() bool {
+	stems := 0.0
+	for _, mark := range f.Marks {
+		if mark.Kind != "checkpoint" {
+			stems++
+		}
+	}
+	return stems < f.Width/30
 }
 
 // Kinds returns those of the marks.

@@ -32,5 +32,5 @@ func TestAChartStaysSmallAndItsNamesStayText(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, html, `d="M52 16L52 16L202 116M352 216L352 216"`)
 	require.Contains(t, html, "&lt;i&gt; at step 50000: 2")
-	require.InDelta(t, 100, strings.Count(string(html), `class="mark `), 5)
+	require.InDelta(t, 50, strings.Count(string(html), `class="mark `), 5)
 }
