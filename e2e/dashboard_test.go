@@ -156,7 +156,7 @@ func plain(text string) string { return strings.ReplaceAll(text, ",", "") }
 func (p *project) requireDataPages(b *browser, address string) {
 	b.open(address + "/runs/test-1")
 	b.look("failed")
-	require.Regexp(p.t, "pack 웹.*none of its 2 documents was kept.* stop ", b.text("#work-failures tbody tr"))
+	require.Regexp(p.t, "pack 웹.*none of its 2 documents was kept.* stop", b.text("#work-failures tbody tr"))
 
 	b.open(address + "/runs/test-2")
 	b.look("data")
@@ -187,7 +187,8 @@ func (p *project) requireTrainingPages(b *browser, address string) {
 	for kind, rows := range map[string]string{"checkpoint": "checkpoints", "failure": "failures WHERE training != ''", "restart": "train_attempts WHERE attempt > 1"} {
 		require.Equal(p.t, p.query("SELECT count() FROM %s", rows), b.count("#curves > figure .mark."+kind), kind)
 	}
-	require.Equal(p.t, p.query("SELECT action, replaceAll(reason, '\\'', '') FROM decisions WHERE training != '' ORDER BY time DESC"), strings.ReplaceAll(b.text("#failures td:last-child"), "'", ""))
+	require.Equal(p.t, p.query("SELECT action FROM decisions WHERE training != '' ORDER BY time DESC"), b.text("#failures td:last-child b"))
+	require.Equal(p.t, p.query("SELECT extract(reason, '; (excluding.*)') FROM decisions WHERE training != '' AND attempt = 1"), b.text("#attempt-1 td:last-child small"))
 	require.Contains(p.t, b.text("#attempt-1 pre"), "79, pid=1, GPU has fallen off the bus")
 	require.Equal(p.t, p.query("SELECT count() FROM eval_results"), b.count("#eval circle"))
 	require.Equal(p.t, p.query("SELECT countIf(stderr > 0), 1 FROM eval_results"), b.count("#eval .error")+" "+b.count("#eval .level.chance"))
@@ -212,7 +213,7 @@ func TestTheDashboardOfARunThatIsGoingOn(t *testing.T) {
 	})
 	p.waitFor("5 of 12 translations and 12 scores", func() bool { return strings.Contains(b.text("#heading"), "data, 20.8% · about") })
 	b.look("live")
-	require.Contains(t, b.text("#funnel"), "on their way 12")
+	require.Contains(t, b.text("#funnel"), "unfinished 12")
 
 	close(release)
 	p.wait(running, 0)

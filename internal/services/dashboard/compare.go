@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -61,7 +62,7 @@ func (s *Service) compare(ctx context.Context, a, b string) (*comparePage, error
 func settingsOf(spec run.Spec) (map[string]string, error) {
 	corpora, files := map[string]run.Corpus{}, map[string]string{}
 	for _, c := range spec.Corpora {
-		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), artifact.KeyOf("files", c.Files))
+		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", c.Files))))
 		c.Files, c.Skipped, c.Copies, c.Lane = nil, nil, nil, ""
 		corpora[c.Name] = c
 	}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nuruk/internal/infra/report"
 	"nuruk/internal/infra/testbed"
+	"nuruk/internal/schemas/run"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -63,4 +65,13 @@ func TestALongTrainingsFirstFallIsCutOffButNotItsSpikes(t *testing.T) {
 		page := trainingPage{Curve: []stretch{{Attempt: 1, Step: 1, Loss: new(11.0)}, {Attempt: 1, Step: 50, Loss: new(4.0)}, {Attempt: 1, Step: 5000, Loss: new(8.0)}, {Attempt: 1, Step: last, Loss: new(2.0)}}}
 		require.Len(t, page.LossChart().Series[0].Strokes[0], want)
 	}
+}
+
+func TestShardsThatWaitForTheirCorpusAreDedupsBacklog(t *testing.T) {
+	spec := &run.Spec{Corpora: []run.Corpus{{Name: "a", Curate: &run.Curate{Dedup: &run.Dedup{}}}, {Name: "exempt", Curate: &run.Curate{}}}}
+	backlogs := map[string]int64{}
+	for _, s := range pipeline(spec, nil, []report.Flow{{Corpus: "a", Stage: run.StageCurate, Arrived: 9, Done: 7}, {Corpus: "exempt", Stage: run.StageCurate, Arrived: 2, Done: 1}}) {
+		backlogs[s.Service] = s.Backlog
+	}
+	require.Equal(t, map[string]int64{"ingest": 0, "curate": 3, "dedup": 7, "tokenize": 0, "pack": 0}, backlogs)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"nuruk/internal/infra/history"
 	"nuruk/internal/infra/report"
@@ -48,7 +47,7 @@ type fate struct {
 	Share       float64
 }
 
-// Fates returns the kept documents, those on their way, and then the drops from the most to the fewest.
+// Fates returns the kept documents, the unfinished, and then the drops from the most to the fewest.
 func (c corpus) Fates() []fate {
 	fates, pending := []fate{{Name: "kept", Class: "kept", Documents: c.Kept}}, c.Read-c.Kept
 	for _, reason := range slices.Sorted(maps.Keys(c.Dropped)) {
@@ -56,7 +55,7 @@ func (c corpus) Fates() []fate {
 	}
 	slices.SortStableFunc(fates[1:], func(a, b fate) int { return cmp.Compare(b.Documents, a.Documents) })
 	if pending > 0 {
-		fates = slices.Insert(fates, 1, fate{Name: "on their way", Class: "pending", Documents: pending})
+		fates = slices.Insert(fates, 1, fate{Name: "unfinished", Class: "pending", Documents: pending})
 	}
 	for i := range fates {
 		fates[i].Share = float64(fates[i].Documents) / float64(max(c.Read-min(pending, 0), 1))
@@ -83,21 +82,6 @@ type server struct {
 
 // Load returns the share of the allowed requests that were in flight.
 func (s server) Load() float64 { return min(s.InFlight/float64(max(s.Allowed, 1)), 1) }
-
-// A failure is a failed try, and what followed. Action is empty while nothing has been decided.
-type failure struct {
-	Time     time.Time `json:"time"`
-	Service  string    `json:"service"`
-	Corpus   string    `json:"corpus,omitzero"`
-	Shard    string    `json:"shard,omitzero"`
-	Attempt  int64     `json:"attempt"`
-	Step     int64     `json:"step,omitzero"` // the last that a training job took
-	Class    string    `json:"class,omitzero"`
-	Host     string    `json:"host,omitzero"`
-	Evidence string    `json:"evidence"`
-	Action   string    `json:"action,omitzero"`
-	Reason   string    `json:"reason,omitzero"`
-}
 
 func (s *Service) data(ctx context.Context, o *opened) (*dataPage, error) {
 	var (
@@ -142,15 +126,28 @@ func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stage
 			s.Stage = worked[i]
 		}
 		for _, flow := range flows {
-			if flow.Stage == name {
+			if flow.Stage == name && name != run.StageDedup {
 				s.Backlog += max(flow.Arrived-flow.Done, 0)
 			}
+		}
+		if name == run.StageDedup {
+			s.Backlog = max(signed(spec, flows)-s.Done, 0)
 		}
 		if name == "ingest" || spec.Uses(name) || s.Done > 0 {
 			stages = append(stages, s)
 		}
 	}
 	return stages
+}
+
+// signed counts the shards that have reached dedup. They get no event until their corpus is grouped.
+func signed(spec *run.Spec, flows []report.Flow) (shards int64) {
+	for _, flow := range flows {
+		if c := spec.Corpus(flow.Corpus); flow.Stage == run.StageCurate && c != nil && c.Dedup() != nil {
+			shards += flow.Done
+		}
+	}
+	return shards
 }
 
 func soFar(name string, flows []report.Flow) corpus {

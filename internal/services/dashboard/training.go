@@ -93,26 +93,6 @@ func (s *Service) training(ctx context.Context, o *opened) (*trainingPage, error
 	return page, nil
 }
 
-// placeFailures puts a job that took no step where it would have begun.
-func (p *trainingPage) placeFailures() {
-	reached := map[int64]int64{}
-	var saved int64
-	for _, a := range p.Attempts {
-		if reached[a.Attempt] = saved; a.FromStep != nil {
-			reached[a.Attempt] = *a.FromStep
-		}
-		if a.SavedStep != nil {
-			saved = *a.SavedStep
-		}
-	}
-	for _, point := range p.Curve {
-		reached[point.Attempt] = point.Step
-	}
-	for i := range p.Failures {
-		p.Failures[i].Step = reached[p.Failures[i].Attempt]
-	}
-}
-
 // Latest returns nil before the first step.
 func (p *trainingPage) Latest() *stretch {
 	if len(p.Curve) == 0 {
