@@ -184,5 +184,5 @@ func TestAScoreReportAndSamples(t *testing.T) {
 	require.Contains(t, samples, "dropped as score: scored 2, below 3")
 	require.Contains(t, samples, "dropped as translate_echo")
 	require.Contains(t, p.ok("sample", "--reason", "unscored"), "깨진 글\n  Judge: 글쎄요")
-	require.Contains(t, p.fails(2, "sample", "--corpus", "nothing"), `has no corpus "nothing"`)
+	require.Contains(t, p.fails(2, "sample", "--corpus", "nothing"), `no such corpus in run test-2: "nothing"`)
 }

@@ -32,8 +32,8 @@ type breaking struct {
 }
 
 func (b *breaking) Write(p []byte) (int, error) {
+	b.sent.Add(int64(min(len(p), b.limit))) // first, or the reader could finish before it is counted
 	n, err := b.ResponseWriter.Write(p[:min(len(p), b.limit)])
-	b.sent.Add(int64(n))
 	if b.limit -= n; n < len(p) {
 		_ = http.NewResponseController(b.ResponseWriter).Flush()
 		panic(http.ErrAbortHandler)
