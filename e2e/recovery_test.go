@@ -36,7 +36,7 @@ func TestFailuresRecoverByThemselves(t *testing.T) {
 		"kill": "unknown", "node down": "node_fail (exclude_node|retry .*max_excluded)", "xid": "gpu_hardware (exclude_node|retry .*max_excluded)", "bad node": "unknown", "hang": "nccl_timeout retry",
 		"nan": "nan_loss roll_back", "gpu memory": "oom_gpu reduce_batch", "host memory": "oom_host retry", "torn checkpoint": "unknown",
 	}
-	faults, nodes := []string{"bad node", "xid", "gpu memory", "hang"}, 3
+	faults, nodes := []string{"bad node", "hang"}, 3
 	if *long {
 		faults, nodes = slices.Repeat(slices.Sorted(maps.Keys(decided)), 3), 8
 	}

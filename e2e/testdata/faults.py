@@ -4,6 +4,7 @@ FAULTS names a folder whose plan.json maps a step to a fault. Each strikes once,
 The Xids and CUDA errors are lines of text: no GPU is involved.
 """
 
+import gc
 import json
 import os
 import signal
@@ -12,9 +13,10 @@ import sys
 import time
 from pathlib import Path
 
+gc.set_threshold(50_000)  # PyTorch loads faster
 sys.path.insert(0, "trainer")
-import torch
-import train
+import torch  # noqa: E402
+import train  # noqa: E402
 
 folder = Path(os.environ["FAULTS"])
 plan = json.loads((folder / "plan.json").read_text())

@@ -148,7 +148,7 @@ func (p proofreader) command(words []string) {
 	}
 	for _, word := range words {
 		if regexp.MustCompile(`^(\./|deploy/|examples/|tools/)`).MatchString(word) {
-			assert.NotEmpty(p, glob(word), line)
+			assert.NotEmpty(p, glob(strings.TrimSuffix(word, "/...")), line)
 		}
 	}
 	switch words[0] {

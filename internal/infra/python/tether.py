@@ -3,6 +3,7 @@
 Standard input is a pipe from that process. It closes however the process ends, kill -9 included.
 """
 
+import gc
 import os
 import runpy
 import signal
@@ -17,6 +18,7 @@ def die_with_parent(pipe: int) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, a fifth of the time to import PyTorch goes into collecting nothing
     threading.Thread(target=die_with_parent, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sys.argv = sys.argv[1:]

@@ -41,9 +41,10 @@ func TestPlantedQuestionsAreFoundAndRealTextIsLeft(t *testing.T) {
 		for kind, least := range map[string]float64{"respaced": 0.99, "edited": 0.7} {
 			found := 0
 			for _, q := range questions {
-				host := []rune(clean[random.IntN(len(clean))])
+				host := clean[random.IntN(len(clean))]
+				head, tail := []rune(host[:min(len(host), 400)]), []rune(host[max(len(host)-400, 0):])
 				planted := testbed.Copy(random, q.Text+"\n- "+strings.Join(q.Choices, "\n- "), kind)
-				if finder.Find(string(host[:min(len(host), 100)])+"\nQ. "+planted+"\n"+string(host[max(len(host)-100, 0):])) != nil {
+				if finder.Find(string(head[:min(len(head), 100)])+"\nQ. "+planted+"\n"+string(tail[max(len(tail)-100, 0):])) != nil {
 					found++
 				}
 			}

@@ -3,6 +3,7 @@ package bpe_test
 import (
 	"encoding/binary"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -19,6 +20,8 @@ import (
 	"nuruk/internal/infra/testbed"
 	"nuruk/internal/services/tokenize/bpe"
 )
+
+var long = flag.Bool("long", false, "give every text to every tokenizer, not each to one")
 
 func readTokenizer(t testing.TB, name string) []byte {
 	data, err := os.ReadFile(testbed.Shared(t, "tokenizers", name, "tokenizer.json"))
@@ -106,15 +109,22 @@ func TestIDsEqualHuggingFace(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(testbed.Shared(t, "corpus"), "*.jsonl.gz"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	texts := append(randomTexts(1, 20_000), everyCharacter()...)
+	texts := randomTexts(1, 20_000)
 	for _, file := range files {
 		texts = append(texts, testbed.Texts(t, file, "text")...)
 		if strings.Contains(file, "parallel") {
 			texts = append(texts, testbed.Texts(t, file, "text_ko")...)
 		}
 	}
-	for _, name := range []string{"qwen3", "gpt2", "smollm2", "polyglot-ko", "midm-shaped-standin"} {
-		t.Run(name, func(t *testing.T) { requireSameIDs(t, readTokenizer(t, name), texts) })
+	names := []string{"qwen3", "gpt2", "smollm2", "polyglot-ko", "midm-shaped-standin"}
+	for n, name := range names {
+		own := everyCharacter()
+		for i, text := range texts {
+			if *long || i%len(names) == n {
+				own = append(own, text)
+			}
+		}
+		t.Run(name, func(t *testing.T) { requireSameIDs(t, readTokenizer(t, name), own) })
 	}
 }
 
