@@ -54,6 +54,7 @@ func TestQuickStart(t *testing.T) {
 	p.binary = install(t)
 	p.ok("init")
 	p.edit("  fallbacks: [HuggingFaceTB/SmolLM2-135M-Instruct]", "  endpoints: "+testbed.NewScriptedLLM(t, script).Endpoint)
+	p.edit("seq_len: 128", "seq_len: 32") // for speed
 	p.requireTheQuickStartRuns()
 }
 

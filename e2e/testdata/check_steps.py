@@ -11,11 +11,12 @@ data = runpy.run_path("../internal/services/trainlaunch/trainer/data.py")
 project, tokenizer = Path(sys.argv[1]), Tokenizer.from_file(sys.argv[2])
 corpora = [data["Tokens"]([project / "out/dataset" / name / "00000"]) for name in ("ko", "math")]
 job = json.loads(next(project.glob(".nuruk/work/trainings/*/attempts/*/job.json")).read_text())
-blend = data["Blend"](corpora, [corpus["share"] for corpus in job["corpora"]], job["seq_len"], job["seed"])
+training = job["settings"]["training"]
+blend = data["Blend"](corpora, [corpus["share"] for corpus in job["corpora"]], training["seq_len"], training["seed"])
 end = int(corpora[0].read(len(corpora[0]) - 1, 1)[0])
 
 for step in map(int, sys.argv[3:]):
-    rows = [[] for _ in range(job["global_batch"])]
+    rows = [[] for _ in range(training["global_batch"])]
     for span in json.loads((project / f"step-{step}.json").read_text()):
         texts = [doc["text"] for doc in span["documents"]]
         ids = [i for text in texts for i in tokenizer.encode(text, add_special_tokens=False).ids + [end]]

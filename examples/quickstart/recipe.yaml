@@ -16,10 +16,10 @@ llm:
   fallbacks: [HuggingFaceTB/SmolLM2-135M-Instruct]
 
 corpora:
-  - {name: korean, path: data/korean.jsonl, language: ko, weight: 35}
-  - {name: english, path: data/english.jsonl, language: en, weight: 25}
-  - {name: math, path: data/math.jsonl, weight: 10}
-  - {name: code, path: data/code.jsonl, weight: 10}
+  - {name: korean, path: data/korean.jsonl, language: ko, weight: 35, license: Apache-2.0}
+  - {name: english, path: data/english.jsonl, language: en, weight: 25, license: Apache-2.0}
+  - {name: math, path: data/math.jsonl, weight: 10, license: Apache-2.0}
+  - {name: code, path: data/code.jsonl, weight: 10, license: Apache-2.0}
 
   # A model this small may fail every check, so what depends on it is optional.
   - name: english-ko
@@ -28,12 +28,14 @@ corpora:
     translate: {to: ko}
     score: {rubric: edu, min: 2}
     weight: 10
+    license: Apache-2.0
     optional: true
   - name: news
     path: data/news.jsonl
     language: ko
     score: {rubric: news}
     weight: 10
+    license: Apache-2.0
     optional: true
 
 # Curation comes before any LLM stage. decontaminate: true takes the questions

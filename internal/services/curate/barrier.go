@@ -84,7 +84,9 @@ func (s *Service) release(ctx context.Context, job *worker.Job, e event.CorpusSi
 	}
 	settings, sources := job.Corpus.Dedup(), slices.Concat(earlier, sourcesOf("", shards))
 	suspects, reused, err := store.Once(ctx, s.Store, settings.GroupKey(sources), func() (grouped, error) {
-		job.Notes(ctx)(fmt.Sprintf("looking for copies among %d shards", len(sources)))
+		if len(sources) >= 100 { // fewer take seconds
+			job.Notes(ctx)(fmt.Sprintf("looking for copies among %d shards", len(sources)))
+		}
 		return s.group(ctx, settings, sources, len(earlier))
 	})
 	if err != nil {

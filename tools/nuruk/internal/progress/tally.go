@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
@@ -35,7 +37,7 @@ func (r *row) asked(e *event.LLMUsed) {
 		tokens += use.CompletionTokens
 	}
 	r.documents += e.Documents
-	r.detail = fmt.Sprintf(", %s documents", human.Number(r.documents))
+	r.detail = ", " + english.Plural(int(r.documents), "document", "")
 	if seconds := e.To.Sub(e.From).Seconds(); seconds >= 1 {
 		r.detail += fmt.Sprintf(", %s tokens/s", human.Number(int64(float64(tokens)/seconds)))
 	}
