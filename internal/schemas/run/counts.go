@@ -9,7 +9,7 @@ type Counts struct {
 	Dropped map[string]int64 `json:"dropped"` // by reason
 	// Files, members and responses that are not data, and so are no part of read.
 	Skipped int64 `json:"skipped,omitzero"`
-	// What curate took out of the documents that it kept: boilerplate lines, and personal data by kind.
+	// What curate took out of texts, before dedup: boilerplate lines, and personal data by kind.
 	Removed map[string]int64 `json:"removed,omitzero"`
 	// The documents that were dropped for holding a question, by benchmark. One may count for several.
 	Contaminated map[string]int64 `json:"contaminated,omitzero"`

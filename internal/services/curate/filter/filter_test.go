@@ -122,3 +122,11 @@ func TestBlockList(t *testing.T) {
 	_, err = ParseBlockList("# nothing")
 	require.ErrorContains(t, err, "lists nothing")
 }
+
+func TestABlockListMayHaveAnyLineEnds(t *testing.T) {
+	list, err := filter.ParseBlockList("\ufeffa.example\rb.example\r\nc.example\n")
+	require.NoError(t, err)
+	for _, host := range []string{"a.example", "b.example", "c.example"} {
+		require.Equal(t, host, list.Find("https://"+host+"/page"))
+	}
+}

@@ -16,7 +16,7 @@ type BlockList []uint64
 // ParseBlockList reads an entry from each line. A # starts a comment.
 func ParseBlockList(text string) (list BlockList, err error) {
 	number := 0
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		if line = strings.TrimSpace(line); line == "" {
