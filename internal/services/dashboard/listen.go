@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,7 +40,15 @@ func (s *Service) Listen(ctx context.Context, address, token string) (location s
 	}
 	server := &http.Server{Handler: guarded(s.routes(), token), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
-	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
+	return urlOf(listener.Addr().(*net.TCPAddr)), func() { _ = server.Close() }, nil
+}
+
+// urlOf names the machine where it listens on all its addresses.
+func urlOf(address *net.TCPAddr) string {
+	if host, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+	}
+	return "http://" + address.String()
 }
 
 func guarded(next http.Handler, token string) http.Handler {

@@ -108,7 +108,7 @@ func TestBoilerplateGoesAndTheStoryStays(t *testing.T) {
 }
 
 func TestBlockList(t *testing.T) {
-	list, err := ParseBlockList("\ufeff# spam\r\nspam.example\r\n*.ads.example # all of it\nhttps://blog.example/casino/\n도박.example\n")
+	list, err := ParseBlockList("\ufeff# spam\r\nspam.example\r*.ads.example # all of it\nhttps://blog.example/casino/\n도박.example\n")
 	require.NoError(t, err)
 	for address, want := range map[string]string{
 		"http://WWW.Spam.example:8080/a?b": "spam.example", "x.ads.example": "ads.example", "https://blog.example/casino/1": "blog.example/casino",
@@ -121,12 +121,4 @@ func TestBlockList(t *testing.T) {
 	require.ErrorContains(t, err, `line 2: "0.0.0.0 b.example" is not a host`)
 	_, err = ParseBlockList("# nothing")
 	require.ErrorContains(t, err, "lists nothing")
-}
-
-func TestABlockListMayHaveAnyLineEnds(t *testing.T) {
-	list, err := filter.ParseBlockList("\ufeffa.example\rb.example\r\nc.example\n")
-	require.NoError(t, err)
-	for _, host := range []string{"a.example", "b.example", "c.example"} {
-		require.Equal(t, host, list.Find("https://"+host+"/page"))
-	}
 }
