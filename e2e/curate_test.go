@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -110,11 +111,8 @@ func TestCopiesInRealText(t *testing.T) {
 
 	t.Run("those above the threshold go and no others", func(t *testing.T) {
 		gone := p.dropped("ko")
-		for _, corpus := range []string{"en", "mirror"} {
-			for id, reason := range p.dropped(corpus) {
-				gone[id] = reason
-			}
-		}
+		maps.Copy(gone, p.dropped("en"))
+		maps.Copy(gone, p.dropped("mirror"))
 		for language, rows := range map[string][]row{"ko": slices.Concat(ko, mirror), "en": en} {
 			all, went := map[bool]float64{}, map[bool]float64{}
 			for i, similarity := range nearest(rows) {

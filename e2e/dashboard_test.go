@@ -122,7 +122,7 @@ corpora:
 			require.Equal(t, http.StatusOK, status, body)
 			given := decode[map[string]any](t, body)
 			maps.DeleteFunc(given, func(field string, _ any) bool {
-				return strings.Contains(" run recipe state started ended ", " "+field+" ")
+				return slices.Contains([]string{"run", "recipe", "state", "started", "ended"}, field)
 			})
 			var listed []string
 			for _, field := range regexp.MustCompile("`(\\w+)`").FindAllStringSubmatch(route[2], -1) {
@@ -163,7 +163,7 @@ func (p *project) requireDataPages(b *browser, address string) {
 	for _, stage := range []string{"ingest", "dedup", "score", "pack"} {
 		require.Equal(p.t, p.query("SELECT concat(count(), '; 0; ', countIf(reused)) FROM stage_metrics WHERE run = 'test-2' AND service = '%s'", stage), b.text("#stage-"+stage+" dd:nth-of-type(-n+3)"))
 	}
-	for _, corpus := range strings.Split(p.query("SELECT corpus FROM corpora WHERE run = 'test-2'"), "; ") {
+	for corpus := range strings.SplitSeq(p.query("SELECT corpus FROM corpora WHERE run = 'test-2'"), "; ") {
 		require.Contains(p.t, plain(b.text("#funnel tr")), p.query("SELECT corpus, read, kept, 'kept', kept FROM corpora WHERE run = 'test-2' AND corpus = '%s'", corpus))
 		require.Contains(p.t, plain(b.text("#blend tr")), p.query("SELECT corpus, tokens FROM corpora WHERE run = 'test-2' AND corpus = '%s'", corpus))
 	}

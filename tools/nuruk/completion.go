@@ -2,7 +2,6 @@ package main
 
 import (
 	"embed"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -34,12 +33,11 @@ func (c *completeCmd) Run(con *console, parsed *kong.Context) error {
 		c.Words = []string{""}
 	}
 	before, word := c.Words[:len(c.Words)-1], c.Words[len(c.Words)-1]
-	for _, choice := range choices(parsed.Model.Node, before, word) {
-		if strings.HasPrefix(choice, word) && choice != "" {
-			fmt.Fprintln(con.out, choice)
-		}
+	found := slices.DeleteFunc(choices(parsed.Model.Node, before, word), func(choice string) bool { return choice == "" || !strings.HasPrefix(choice, word) })
+	if len(found) == 0 {
+		return nil
 	}
-	return nil
+	return con.result(false, nil, strings.Join(found, "\n"))
 }
 
 // descend returns the command that some words lead to.

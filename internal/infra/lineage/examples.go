@@ -25,7 +25,7 @@ type Sampling struct {
 // Examples draws from the shards that have been through every stage.
 // Each reason's come from the first shards, in a random order, that have it.
 func (t *Tracer) Examples(ctx context.Context, want Sampling) (all []Document, err error) {
-	if _, err := t.corpus(want.Corpus); want.Corpus != "" && err != nil {
+	if err := t.checkCorpus(want.Corpus); want.Corpus != "" && err != nil {
 		return nil, err
 	}
 	for _, corpus := range t.Results.Spec.Corpora {

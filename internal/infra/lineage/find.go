@@ -15,7 +15,7 @@ import (
 // Find returns the documents that have a name as their id, or as their FILE:RECORD. An empty
 // corpus stands for all that are packed. A search by id reads every shard.
 func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Document, err error) {
-	if _, err := t.corpus(corpus); corpus != "" && err != nil {
+	if err := t.checkCorpus(corpus); corpus != "" && err != nil {
 		return nil, err
 	}
 	named := func(doc Document) bool { return doc.ID == name || doc.String() == name }

@@ -50,7 +50,7 @@ func (t *Tracer) layout(ctx context.Context, corpus string) (*layout, error) {
 	if l := t.layouts[corpus]; l != nil {
 		return l, nil
 	}
-	if _, err := t.corpus(corpus); err != nil {
+	if err := t.checkCorpus(corpus); err != nil {
 		return nil, err
 	}
 	packed, is := t.Results.Corpora[corpus]

@@ -44,11 +44,11 @@ type Tracer struct {
 // ErrNoSuch means that a question names something that the run does not have.
 var ErrNoSuch = errors.New("no such")
 
-func (t *Tracer) corpus(name string) (*run.Corpus, error) {
-	if corpus := t.Results.Spec.Corpus(name); corpus != nil {
-		return corpus, nil
+func (t *Tracer) checkCorpus(name string) error {
+	if t.Results.Spec.Corpus(name) == nil {
+		return fmt.Errorf("%w corpus in run %s: %q", ErrNoSuch, t.Results.Spec.ID, name)
 	}
-	return nil, fmt.Errorf("%w corpus in run %s: %q", ErrNoSuch, t.Results.Spec.ID, name)
+	return nil
 }
 
 // outcomes returns a shard's kept documents in order, and then those that were dropped.

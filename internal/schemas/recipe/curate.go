@@ -37,6 +37,9 @@ const (
 type Benchmarks []Benchmark
 
 func (b *Benchmarks) setScalar(text string) error {
+	if text == "" {
+		return errors.New("is empty")
+	}
 	if on, is := parseSwitch(text); !is {
 		*b = Benchmarks{{Path: text}}
 	} else if on {

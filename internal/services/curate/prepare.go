@@ -122,9 +122,10 @@ func (s *Service) read(ctx context.Context, name string, source run.QuestionSour
 		return b, err
 	}
 	b = run.Benchmark{Count: len(questions), TooShort: new(overlap.Index).Add(0, questions)}
-	if b.Count == 0 {
+	switch b.Count {
+	case 0:
 		return b, errors.New("it has no question, so nothing could match it")
-	} else if b.Count == b.TooShort {
+	case b.TooShort:
 		return b, fmt.Errorf("all its %d questions, such as %.40q, are too short to be told from ordinary text; text and choices can name their fields", b.Count, questions[0].Text)
 	}
 	b.Questions, err = store.PutRows(ctx, s.Store, questions)

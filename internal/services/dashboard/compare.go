@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -75,9 +76,7 @@ func settingsOf(spec run.Spec) (map[string]string, error) {
 			settings[strings.Replace(name, "train.training.", "train.", 1)] = value
 		}
 	}
-	for name, value := range files {
-		settings[name] = value
-	}
+	maps.Copy(settings, files)
 	return settings, err
 }
 

@@ -120,11 +120,11 @@ func (f *Finder) Find(text string) (hits []Hit) {
 			}
 			if f.matches(a.question, at-a.at) {
 				hits = append(hits, Hit{a.benchmark, a.id})
+				continue
 			} else if examined == nil {
-				examined = map[*question]int{a.question: at - a.at + len(a.part)}
-			} else {
-				examined[a.question] = at - a.at + len(a.part)
+				examined = map[*question]int{}
 			}
+			examined[a.question] = at - a.at + len(a.part)
 		}
 	}
 	return hits

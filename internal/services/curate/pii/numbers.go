@@ -103,12 +103,13 @@ func continues(next, beyond byte) bool {
 func isLong(start string) bool {
 	digits, dots := 0, 0
 	for _, r := range start {
-		if r >= '0' && r <= '9' {
+		switch {
+		case r >= '0' && r <= '9':
 			digits++
-		} else if r == '.' {
+		case r == '.':
 			dots++
-		} else if !strings.ContainsRune(" -+()‐‑–−", r) {
-			break
+		case !strings.ContainsRune(" -+()‐‑–−", r):
+			return digits >= 7 || dots >= 3
 		}
 	}
 	return digits >= 7 || dots >= 3
@@ -144,7 +145,7 @@ func card(c candidate) string {
 		sum += n/10 + n%10
 	}
 	inTable := strings.Contains(c.written, " ") && (isDigit(byteAt(c.after, 1)) || isDigit(byteAt(c.before, len(c.before)-2)))
-	if issued := strings.Contains("34569", digits[:1]); issued && sum%10 == 0 && !inTable || c.near("카드", "card", "visa") {
+	if issued := strings.ContainsAny(digits[:1], "34569"); issued && sum%10 == 0 && !inTable || c.near("카드", "card", "visa") {
 		return Card
 	}
 	return ""

@@ -170,7 +170,7 @@ type reader struct {
 
 func (r *reader) advance() (more bool, err error) {
 	data, err := r.from.Peek(recordSize)
-	if err == io.EOF && len(data) == 0 { //nolint:errorlint // a connection that was cut gives an error that wraps it
+	if err == io.EOF && len(data) == 0 { // not errors.Is: a connection that was cut gives an error that wraps it
 		return false, nil
 	} else if err != nil {
 		return false, err
