@@ -52,8 +52,14 @@ type attempt struct {
 	Environment map[string]string `ch:"environment"`
 }
 
-//go:embed sql/stretches.sql
-var stretchesSQL string
+var (
+	//go:embed sql/attempts.sql
+	attemptsSQL string
+	//go:embed sql/stretches.sql
+	stretchesSQL string
+	//go:embed sql/onset.sql
+	onsetSQL string
+)
 
 // SlowSteps looks at all attempts of a run's training, earlier runs' too. It returns nil if none was slow.
 func SlowSteps(ctx context.Context, h *history.History, run string) (*Slowdown, error) {
@@ -61,7 +67,7 @@ func SlowSteps(ctx context.Context, h *history.History, run string) (*Slowdown, 
 	if training == "" {
 		return nil, cmp.Or(err, fmt.Errorf("run %s has no training in the history", run))
 	}
-	attempts, err := history.Select[attempt](ctx, h, "SELECT attempt, nodes, settings, environment FROM train_attempts WHERE training = ?", training)
+	attempts, err := history.Select[attempt](ctx, h, attemptsSQL, training)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +84,10 @@ func SlowSteps(ctx context.Context, h *history.History, run string) (*Slowdown, 
 	}
 	s.Training, s.Changes = training, changes(find(s.Fast.Attempt), find(s.Attempt))
 
-	// It began after the last step, around the first slow stretch's start, that was still fast.
+	// It began somewhere around the first slow stretch's start.
 	began, err := history.Select[struct {
 		Step int64 `ch:"began"`
-	}](ctx, h, "SELECT toInt64(max(step) + 1) AS began FROM step_log WHERE training = ? AND attempt = ? AND step BETWEEN ? AND ? AND seconds < ?",
-		training, s.Attempt, s.Fast.First, s.Step+s.Fast.Steps/2, (s.Fast.Seconds+s.Slow.Seconds)/2)
+	}](ctx, h, onsetSQL, training, s.Attempt, s.Fast.First, s.Step+s.Fast.Steps/2, (s.Fast.Seconds+s.Slow.Seconds)/2)
 	if err == nil && s.Fast.Attempt == s.Attempt && began[0].Step > 1 {
 		s.Step = began[0].Step
 	}

@@ -1,0 +1,3 @@
+SELECT attempt, nodes, settings, environment
+FROM train_attempts
+WHERE training = ?
