@@ -52,7 +52,7 @@ func TestTraining(t *testing.T) {
 
 	t.Run("a step leads to the documents of its batch", func(t *testing.T) {
 		calm.requireStepsTraced("1", "23", "40")
-		require.Contains(t, calm.ok("trace", "--step", "1"), "data/math.jsonl:")
+		require.Contains(t, calm.ok("trace", "--step", "1"), "math.jsonl:8 ")
 		require.Contains(t, calm.fails(2, "trace", "--step", "41"), "from 1 to 40")
 	})
 
