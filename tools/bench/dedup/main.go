@@ -93,7 +93,7 @@ func (b bench) compare(ctx context.Context, language string, megabytes int) erro
 	if b.peer == "" || err != nil {
 		return err
 	}
-	script, _ := filepath.Abs("tools/bench/dedup/with_datatrove.py")
+	script, _ := filepath.Abs("tools/bench/dedup/datatrove_minhash.py")
 	theirs, err := row("datatrove", "datatrove/removed/*.jsonl", string(b.peer), script, "input", "datatrove", language)
 	log.Printf("on %s, nuruk has %.1f times datatrove's speed", language, theirs.Wall.Seconds()/ours.Wall.Seconds())
 	return err

@@ -2,6 +2,6 @@ include: _common.yml
 task: local_kobest_copa
 dataset_kwargs:
   data_files: {test: ../../../../../shared/data/corpus/bench-kobest.jsonl.gz}
-process_docs: !function questions.copa
+process_docs: !function subsets.copa
 doc_to_text: text
 doc_to_choice: choices
