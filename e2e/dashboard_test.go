@@ -98,7 +98,7 @@ corpora:
 		require.Equal(t, p.query("SELECT DISTINCT node FROM node_exclusions ORDER BY node"), b.text(".map tr:has(.excluded) th"))
 		require.Equal(t, p.query("SELECT toDateTime(time), node, signals[1] FROM warnings"), b.text("#warnings tbody tr"))
 		require.Equal(t, p.query("SELECT class FROM retry_chains ORDER BY failed DESC"), b.text("#chains td:nth-child(3)"))
-		require.Equal(t, p.query("SELECT toDecimalString(100 * round(effective, 3), 1) || '%%' FROM training_time"), b.text("#effective td:nth-child(4)"))
+		require.Equal(t, p.query("SELECT toDecimalString(100 * effective, 1) || '%%' FROM training_time"), b.text("#effective td:nth-child(4)"))
 		require.Equal(t, p.query("SELECT step FROM checkpoints ORDER BY attempt, step"), b.text("#io td:first-child"))
 	})
 

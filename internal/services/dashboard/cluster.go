@@ -65,7 +65,15 @@ type chain struct {
 	LostGPUHours float64   `json:"lost_gpu_hours"`
 }
 
-// retries and the two below are rows of the reports.
+type trainingTime struct {
+	Training  string  `json:"training"`
+	Run       string  `json:"run"`
+	Wall      float64 `json:"wall_seconds"`
+	Useful    float64 `json:"useful_seconds"`
+	Effective float64 `json:"effective"`
+}
+
+// retries and checkpointIO are rows of the reports.
 type retries struct {
 	Kind         string   `json:"kind"`
 	Chains       int64    `json:"chains"`
@@ -73,14 +81,6 @@ type retries struct {
 	Attempts     int64    `json:"attempts"`
 	Seconds      *float64 `json:"median_seconds_to_recover"`
 	LostGPUHours float64  `json:"lost_gpu_hours"`
-}
-
-type trainingTime struct {
-	Training    string  `json:"training"`
-	Run         string  `json:"run"`
-	WallHours   float64 `json:"wall_hours"`
-	UsefulHours float64 `json:"useful_hours"`
-	Effective   float64 `json:"effective"`
 }
 
 type checkpointIO struct {
@@ -106,9 +106,9 @@ func (s *Service) cluster(ctx context.Context, days int) (*clusterPage, error) {
 	query(ctx, reading, "node_days", &rows)
 	query(ctx, reading, "warnings", &page.Warnings)
 	query(ctx, reading, "chains", &page.Chains)
+	query(ctx, reading, "training_time", &page.TrainingTime)
 	query(ctx, reading, "last_saved", &saved)
 	reported(ctx, reading, "retries", "", &page.Retries)
-	reported(ctx, reading, "training-time", "", &page.TrainingTime)
 	if err := reading.Wait(); err != nil {
 		return nil, err
 	}

@@ -58,6 +58,8 @@ func TestPagesOfAKnownHistory(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "[{n2 [{0 [] 0 0 false} {1 [network] 0 2 true} {0 [] 0 24 true} {0 [] 0 2 true} {0 [] 0 0 false} {0 [] 0 0 false}]}]", fmt.Sprint(cluster.Nodes[:1]))
 	require.Equal(t, node{"n10", make([]nodeDay, 6)}, cluster.Nodes[1])
+	require.Len(t, cluster.TrainingTime, 1)
+	require.InDelta(t, 5, cluster.TrainingTime[0].Useful, 1e-9, "both steps count until a job resumes from before them")
 }
 
 func TestALongTrainingsFirstFallIsCutOffButNotItsSpikes(t *testing.T) {

@@ -6,6 +6,8 @@ const notice = document.getElementById("status");
 const received = new WeakMap([...main.children].map((part) => [part, part.outerHTML]));
 let shownAt = new Date();
 
+const clock = (time) => `${time.toISOString().slice(11, 19)} UTC`;
+
 function say(text, kind = "") {
   notice.textContent = text;
   notice.className = kind;
@@ -38,7 +40,7 @@ function update(page) {
 }
 
 async function refresh() {
-  const stale = `This is from ${shownAt.toLocaleTimeString()}, and the page keeps trying.`;
+  const stale = `This is from ${clock(shownAt)}, and the page keeps trying.`;
   try {
     // An address that holds a password cannot be fetched.
     const response = await fetch(location.origin + location.pathname + location.search, { signal: AbortSignal.timeout(60_000) });
@@ -47,7 +49,7 @@ async function refresh() {
     main.toggleAttribute("data-live", page.querySelector("main").hasAttribute("data-live"));
     update(page);
     shownAt = new Date();
-    say(`Live · ${shownAt.toLocaleTimeString()}`, "live");
+    say(`Live · ${clock(shownAt)}`, "live");
   } catch {
     say(`nuruk does not answer; after a run has ended, "nuruk dashboard" serves this. ${stale}`, "bad");
   }
