@@ -80,7 +80,7 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 127_157, r.Train.TotalSteps())
 	require.Equal(t, 2000, *r.Train.WarmupSteps)
-	require.InEpsilon(t, 3e-5, *r.Train.MinLR, 1e-9)
+	require.Zero(t, *r.Train.MinLR-3e-5, "to the last bit, since it is part of a training's identity")
 	require.Zero(t, *r.Train.Validation, "an explicit zero stays")
 	require.Zero(t, *r.Recovery.MaxExcluded)
 

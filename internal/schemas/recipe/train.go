@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -132,10 +133,16 @@ func (t *Train) setDefaults() {
 	}
 	t.CheckpointEvery = cmp.Or(t.CheckpointEvery, base.CheckpointEvery)
 	t.LR = cmp.Or(t.LR, base.LR)
-	t.MinLR = cmp.Or(t.MinLR, new(t.LR/10))
+	t.MinLR = cmp.Or(t.MinLR, new(tenth(t.LR)))
 	t.WarmupSteps = cmp.Or(t.WarmupSteps, new(min(t.TotalSteps()/10, 2000)))
 	t.Seed = cmp.Or(t.Seed, new(1))
 	t.Validation = cmp.Or(t.Validation, new(0.001))
+}
+
+// tenth gives the number that a person would write, so that spelling the default out starts no new training.
+func tenth(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.12g", x/10), 64)
+	return rounded
 }
 
 // TotalSteps returns steps, or the fewest steps that cover tokens.

@@ -49,7 +49,7 @@ func (n nemo) arguments(from int, skip []int) []string {
 		"tokenizer.tokenizer_model":          filepath.Join(n.folder, "base"),
 		"tokenizer.use_tokenizer_vocab_size": false,
 		"optimizer.lr":                       t.LR,
-		"optimizer.min_lr":                   fmt.Sprintf("%.12g", t.MinLR),
+		"optimizer.min_lr":                   t.MinLR,
 		"scheduler.lr_warmup_iters":          t.WarmupSteps,
 		"scheduler.start_weight_decay":       0.1,
 		"scheduler.end_weight_decay":         0.1,
