@@ -6,12 +6,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,7 +30,7 @@ import (
 
 var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start as a new user, and a step of qwen3-0.6b")
 
-// binaryVariable passes the built binary's path from TestMain to the tests.
+// binaryVariable passes the built binary's path from TestMain to the tests. Set it to test another build.
 const binaryVariable = "NURUK_E2E_BINARY"
 
 func TestMain(m *testing.M) {
@@ -37,19 +39,29 @@ func TestMain(m *testing.M) {
 	} else if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		testbed.Main(m) // as the supervisor of a test's outside servers
 	}
+	if os.Getenv(binaryVariable) != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "nuruk-e2e-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "nuruk")
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-w", "-o", binary, "nuruk/tools/nuruk").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("build nuruk: %v\n%s", err, out))
-	}
-	if err := os.Setenv(binaryVariable, binary); err != nil {
+	if err := errors.Join(build("..", binary), os.Setenv(binaryVariable, binary)); err != nil {
 		panic(err)
 	}
 	m.Run()
+}
+
+// build compiles the nuruk command of a source tree.
+func build(tree, binary string, flags ...string) error {
+	args := slices.Concat([]string{"build", "-C", tree, "-ldflags=-w", "-o", binary}, flags, []string{"./tools/nuruk"})
+	if out, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("build nuruk: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // A project is a user's folder, with a name that needs quoting.

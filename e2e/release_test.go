@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/testbed"
+)
+
+// release is the commit whose stored formats are version 1.
+const release = "b67a1c2"
+
+// releasedBinary builds the release from the repository's history, once for each cache folder.
+func releasedBinary(t *testing.T) string {
+	binary := disk.Cache("releases", release, "nuruk")
+	unlock, err := disk.Lock(t.Context(), binary+".lock", func() {})
+	require.NoError(t, err)
+	defer unlock()
+	if disk.Exists(binary) {
+		return binary
+	}
+	tree := t.TempDir()
+	archive := filepath.Join(tree, "release.tar")
+	if out, err := exec.CommandContext(t.Context(), "git", "-C", "..", "archive", "-o", archive, release).CombinedOutput(); err != nil {
+		testbed.Missing(t, "needs git, and the commit %s in the clone: %s", release, out)
+	}
+	require.NoError(t, exec.CommandContext(t.Context(), "tar", "-xf", archive, "-C", tree).Run())
+	require.NoError(t, build(tree, binary+".partial"))
+	require.NoError(t, os.Rename(binary+".partial", binary))
+	return binary
+}
+
+// manualQueries returns the examples in the page on the history, and a query of each view that it lists.
+func manualQueries(t *testing.T) (queries []string) {
+	page, err := os.ReadFile("../docs/history.md")
+	require.NoError(t, err)
+	for _, example := range regexp.MustCompile(`(?m)^SELECT .*;$`).FindAllString(string(page), -1) {
+		queries = append(queries, strings.ReplaceAll(example, "quickstart-1", "test-2"))
+	}
+	views, _, _ := strings.Cut(string(page), "## Reports")
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(views, -1) {
+		queries = append(queries, "SELECT * FROM "+row[1])
+	}
+	require.Greater(t, len(queries), 20)
+	return queries
+}
+
+// answers returns what the commands that only read say about a run.
+func (p *project) answers(run, out string) map[string]any {
+	// A command that stays up spares each of the others the start of the servers.
+	dashboard := p.start("dashboard", "--listen=127.0.0.1:0")
+	p.waitFor("the servers", func() bool { return dashboard.stdout.String() != "" })
+	defer p.wait(dashboard, 0)
+	defer p.signal(dashboard, syscall.SIGINT)
+
+	answers := map[string]any{"export": p.ok("export", run, "--out", out, "--json"), "files": p.digests(out + "/dataset")}
+	answers["model"], answers["dropped"] = p.digests(out+"/model"), p.digests(out+"/dropped")
+	for _, args := range [][]string{
+		{"trace", run, "--corpus", "ko", "--token", "0,20"},
+		{"trace", run, "--doc", "en.jsonl:10"},
+		{"trace", run, "--doc", "web.jsonl:41"},
+		{"trace", run, "--step", "2"},
+		{"verify", run, "--no-repair", "--out", "out"},
+		{"report", "scores", run},
+		{"report", "funnel", run},
+	} {
+		answers[strings.Join(args, " ")] = p.ok(append(args, "--json")...)
+	}
+	for _, query := range manualQueries(p.t) {
+		answers[query] = slices.Sorted(strings.Lines(p.ok("query", query)))
+	}
+	return answers
+}
+
+func TestAHomeOfTheReleaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	testbed.Python(t, python.Torch())
+	server := testbed.NewScriptedLLM(t, script)
+	p := newLLMProject(t, server)
+	p.env = append(p.env, "OMP_NUM_THREADS=1")
+	today := p.binary
+	p.binary = releasedBinary(t)
+
+	web := numbered("누룩은 곡식을 술로 바꾼다. 이것은 누룩을 다룬 %d번째 글이다.", 40)
+	p.write("web.jsonl", jsonl(append(web, web[0], "짧다", "누룩을 사려는 사람은 010-1234-5678로 전화하면 된다.")...))
+	p.write("open/news.jsonl", jsonl(numbered("발행자가 나중에 올린 %d번째 기사는 이렇게 시작한다.", 5)...))
+	p.write("recipe.yaml", p.read("recipe.yaml")+`
+  - {name: web, path: web.jsonl, language: ko}
+shard_size: 2k
+curate: {dedup: exact, filters: true, pii: mask}
+train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0.1}`)
+	p.write("half.yaml", strings.NewReplacer("name: test", "name: half", "steps: 3", "steps: 60").Replace(p.read("recipe.yaml")))
+
+	_, stop := p.up("recipe.yaml")
+	require.Equal(t, "succeeded", p.waitForEnd(strings.TrimSpace(p.ok("corpus", "add", "test", "news", "open/news.jsonl"))).State)
+	stop()
+	finished := p.run()
+	running := p.start("run", "half.yaml", "--out", "half")
+	p.waitFor("some steps", func() bool { return p.trainedSteps() >= 3+2 })
+	p.stop(running)
+	calls, saved := len(server.Chats()), p.trainedSteps()-3
+	require.Less(t, saved, 60)
+	dataset, model := p.digests("out/dataset"), p.digests("out/model")
+	want := p.answers(finished.Run, "released")
+
+	p.binary = today
+	require.Equal(t, want, p.answers(finished.Run, "today"))
+
+	require.NotContains(t, p.wait(p.start("run", "recipe.yaml"), 0).stderr.String(), "warning")
+	require.Contains(t, p.summary().Corpora, "news")
+	require.Equal(t, finished.Corpora, p.summary().Corpora)
+	require.Equal(t, dataset, p.digests("out/dataset"))
+	require.Equal(t, model, p.digests("out/model"))
+	require.Equal(t, 3+saved, p.trainedSteps(), "it does not train again")
+
+	p.ok("run", "half.yaml", "--out", "half")
+	require.Equal(t, fmt.Sprint("0; ", saved), p.query("SELECT from_step FROM train_attempts WHERE run LIKE 'half-%%' ORDER BY attempt"))
+	require.Equal(t, 3+60, p.trainedSteps())
+	require.Len(t, server.Chats(), calls)
+}
