@@ -20,6 +20,7 @@ x-service: &service
     NURUK_CACHE: /var/lib/nuruk/cache
     NURUK_HOME: /var/lib/nuruk/home
     NURUK_LLM_API_KEY: ${NURUK_LLM_API_KEY:-}
+    NURUK_SECRET_KEY: ${NURUK_SECRET_KEY:-}
     NURUK_WEBHOOK_URL: ${NURUK_WEBHOOK_URL:-}
     NURUK_DASHBOARD_TOKEN: ${NURUK_DASHBOARD_TOKEN:-}
     HF_TOKEN: ${HF_TOKEN:-}

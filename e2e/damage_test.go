@@ -153,3 +153,36 @@ func TestAFullDiskFailsTheRunAndLosesNothing(t *testing.T) {
 	require.Regexp(t, "(?i)nuruk: run test-1 failed: .*(disk is full|no space)", p.read("full.log"))
 	require.Equal(t, []any{3000, "1\n"}, []any{p.summary().Corpora["a"].Kept, p.read("reused")})
 }
+
+func TestARunWithEmptyRecordsIsReportedAndRepairedAlone(t *testing.T) {
+	t.Parallel()
+	p := newSmallProject(t)
+	p.holdServers()
+	p.run()
+	want := p.ok("export", "--json")
+	p.write("a.jsonl", jsonl("다른 글"))
+	p.run()
+	p.run()
+	started := p.glob(bucket + "started/*")
+	require.NoError(t, os.Truncate(started[2], 0))
+	for _, record := range []string{"test-1/outcome", "test-1/blend", "test-1/packed/a", "test-2/spec"} {
+		require.NoError(t, os.Truncate(p.path(bucket+"runs/"+record+".json"), 0))
+	}
+
+	_, stop := p.up()
+	stop()
+	require.Contains(t, p.fails(1, "cancel"), "no run is active")
+	require.Contains(t, p.ok("verify"), "Run test-3")
+	p.age()
+	require.Regexp(t, "(?s)test-2 is damaged.*test-1 is damaged", p.says("gc"))
+	damaged := decode[summary](t, p.ok("status", "test-1", "--json"))
+	require.Equal(t, "damaged", damaged.State)
+	require.Contains(t, damaged.Error, "nuruk verify test-1 repairs it")
+	require.Contains(t, p.fails(1, "export", "test-1"), "is damaged")
+	require.Contains(t, p.fails(1, "status", "test-2"), "is damaged")
+
+	p.fails(1, "verify", "test-1", "--no-repair")
+	require.Contains(t, p.ok("verify", "test-1"), "repaired: the record runs/test-1/outcome.json")
+	require.Equal(t, want, p.ok("export", "test-1", "--json"))
+	require.Equal(t, "test-4", p.run().Run)
+}

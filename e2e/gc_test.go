@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,7 +54,7 @@ func TestGCKeepsWhatIsNeededOrPaidFor(t *testing.T) {
 	before := p.age()
 	would := p.gc("--dry-run")
 	require.Equal(t, before, p.age())
-	require.Equal(t, swept{[]string{"test-3"}, []string{"test-1"}, would.Objects, would.Bytes}, p.gc(), "test-2 built what test-3 has")
+	require.Equal(t, swept{[]string{"test-3"}, []string{"test-2", "test-1"}, would.Objects, would.Bytes}, p.gc())
 	require.Equal(t, before-would.Objects, p.age())
 	require.Zero(t, p.gc().Objects)
 	require.Contains(t, p.fails(2, "status", "test-1"), "no such run")
@@ -95,4 +97,40 @@ func TestGCSparesWhatARunHasTakenUp(t *testing.T) {
 	require.Equal(t, []string{"test-1"}, p.gc().Removed)
 	p.serve("pack")
 	require.Equal(t, want, p.exported(id))
+}
+
+func TestGCLeavesEachRunWholeOrGone(t *testing.T) {
+	t.Parallel()
+	p := newLLMProject(t, testbed.NewScriptedLLM(t, script))
+	dashboard := p.holdServers()
+	p.run()
+	reused := p.run()
+	answers := func() []string {
+		_, page := ask(t, "GET", dashboard+"/api/runs/test-2")
+		return []string{page, p.ok("status", "--json"), p.ok("report", "funnel"), p.ok("report", "scores"), p.ok("sample"), p.ok("trace", "--doc", "en.jsonl:10")}
+	}
+	before := answers()
+	p.age()
+	p.gc()
+	require.Equal(t, before, answers())
+	require.Contains(t, p.fails(2, "status", "test-1"), "no such run", "the run that built the corpus is not left without its funnel")
+	_, page := ask(t, "GET", dashboard+"/api/runs/test-1")
+	require.Equal(t, reused.Corpora["ko"].Read, decode[struct{ Corpora []struct{ Read int } }](t, page).Corpora[0].Read)
+}
+
+func TestGCSparesARunThatIsStillWritingItsResults(t *testing.T) {
+	t.Parallel()
+	p := newShardedProject(t)
+	running := p.start("run", "recipe.yaml")
+	p.waitFor("the export", func() bool { return strings.Contains(running.stderr.String(), "writing the results") })
+	p.signal(running, syscall.SIGSTOP)
+	p.write("a.jsonl", jsonl("나중에 돌린 글"))
+	p.ok("run", "recipe.yaml", "--out", "later")
+	p.age()
+	removed := p.gc("--grace", "0s").Removed
+	p.signal(running, syscall.SIGCONT)
+	require.Empty(t, removed)
+	p.wait(running, 0)
+	require.Equal(t, 400, p.summary().Corpora["a"].Kept)
+	p.ok("verify", "test-1", "--no-repair", "--out", "out")
 }

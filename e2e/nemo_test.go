@@ -51,6 +51,13 @@ PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=%q PATH=%q:$PATH exec %q "${kept[@]}"
 	log, err := os.ReadFile(attempt[0] + "/log.txt")
 	require.NoError(t, err)
 	require.Contains(t, string(log), "clip_grad 0.5, timeout 30 minutes, shares 1.000")
+
+	p.edit("clip_grad: 0.5", "clip_grad: 0.5, model.recompute_granularity: selective")
+	require.Contains(t, p.ok("check", "recipe.yaml"), "Train (built)", "an override that is known to be harmless")
+	p.edit("clip_grad: 0.5", "clip_grad: 2")
+	require.Regexp(t, `Train \(to do\).*\n.*train.overrides.optimizer.clip_grad was 0.5 and is now 2`, p.ok("check", "recipe.yaml"))
+	p.edit("optimizer.clip_grad: 2, ", "")
+	require.Contains(t, p.ok("check", "recipe.yaml"), "Train (to do)")
 }
 
 func TestTheReferenceRecipeShowsItsJobWithNothingAtHand(t *testing.T) {

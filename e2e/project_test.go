@@ -262,6 +262,21 @@ func (p *project) fails(status int, args ...string) string {
 	return p.wait(p.start(args...), status).stderr.String()
 }
 
+// says runs a command that must succeed, and returns all that it prints.
+func (p *project) says(args ...string) string {
+	p.t.Helper()
+	c := p.wait(p.start(args...), 0)
+	return c.stderr.String() + c.stdout.String()
+}
+
+// holdServers keeps the embedded servers up until the test ends, which spares each command their start.
+func (p *project) holdServers() (dashboard string) {
+	running := p.start("dashboard", "--listen", "127.0.0.1:0", "--json")
+	p.t.Cleanup(func() { _ = running.Wait() })
+	p.waitFor("nuruk dashboard", func() bool { return strings.HasSuffix(running.stdout.String(), "}\n") })
+	return decode[map[string]string](p.t, running.stdout.String())["dashboard_url"]
+}
+
 // query returns rows as "a b; c d".
 func (p *project) query(format string, args ...any) string {
 	p.t.Helper()
@@ -276,6 +291,7 @@ func (p *project) computed(s summary) string {
 // summary is summary.json as the manual describes it.
 type summary struct {
 	Run, State, Error string
+	LeftBy            map[string]string `json:"left_by"`
 	Corpora           map[string]struct {
 		Read, Kept, Tokens int
 		Dropped            map[string]int

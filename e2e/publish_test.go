@@ -195,3 +195,22 @@ func TestWorkWaitsForUpAndOutlastsIt(t *testing.T) {
 	require.Contains(t, p.fails(1, "cancel"), "no run is active")
 	require.Contains(t, p.fails(1, "export", "test-2"), "has no dataset")
 }
+
+func TestPublishersCannotTakeOverTheBlend(t *testing.T) {
+	t.Parallel()
+	p := newSmallProject(t)
+	p.write("open/big.jsonl", jsonl(numbered("발행자가 올린 %d번째 글", 100)...))
+	p.write("weighted.yaml", strings.NewReplacer("name: test", "name: weighted\nmax_published_share: 0.2", "a.jsonl", "a.jsonl, weight: 80").Replace(p.read("recipe.yaml")))
+	_, stop := p.up("recipe.yaml")
+	defer stop()
+	add := func(recipe, name string, args ...string) []string {
+		return append([]string{"corpus", "add", recipe, name, "open/big.jsonl"}, args...)
+	}
+	bySize := p.waitForEnd(strings.TrimSpace(p.ok(add("test", "big")...)))
+	require.InDelta(t, 0.5, bySize.Corpora["big"].Share, 1e-9)
+
+	p.ok("submit", "weighted.yaml")
+	require.Contains(t, p.fails(2, add("weighted", "big", "--weight", "100000")...), "max_published_share allows 20%")
+	p.ok(add("weighted", "big", "--weight", "20")...)
+	require.Contains(t, p.fails(2, add("weighted", "more", "--weight", "1")...), "would give published corpora 20.79% of the blend")
+}

@@ -80,6 +80,31 @@ func TestALossThatGoesWrong(t *testing.T) {
 	require.NotEmpty(t, p.glob(".nuruk/work/trainings/*/checkpoints/aside-3-step-*50"))
 }
 
+func TestASpikeAcrossARestartIsRolledBackWithItsEvaluation(t *testing.T) {
+	t.Parallel()
+	p := newFaultyProject(t, testbed.StartSlurm(t), "steps: 62", "", map[int]string{36: "divergence", 42: "kill"})
+	p.edit("seq_len: 64, global_batch: 4, micro_batch: 1, validation: 0.001", "seq_len: 64, global_batch: 1, micro_batch: 1, validation: 0")
+	p.edit("checkpoint_every: 1000", "checkpoint_every: 10, keep_checkpoints: 20")
+	p.write("recipe.yaml", p.read("recipe.yaml")+"\neval: {tasks: [sample_ko], include: tasks, limit: 1, every: 4, prompts: [누룩은], executor: local}")
+	p.run()
+	require.Equal(t, "retry; roll_back", p.query("SELECT action FROM decisions ORDER BY time"))
+	require.Equal(t, "0; 40; 30", p.query("SELECT from_step FROM train_attempts ORDER BY attempt"))
+
+	const ofStep40 = "FROM events WHERE type = '%s' AND shard LIKE 'step-40%%'"
+	require.Equal(t, "2", p.query("SELECT uniqExact(JSONExtractRaw(data, 'files')) "+ofStep40, "eval.requested"))
+	latest := decode[[]struct{ Text string }](t, p.ok("query", "--json",
+		fmt.Sprintf("SELECT JSONExtractString(data, 'generations', 1, 'text') AS text "+ofStep40+" ORDER BY shard DESC LIMIT 1", "eval.finished")))
+	require.Equal(t, latest, decode[[]struct{ Text string }](t, p.ok("query", "--json", "SELECT text FROM generations WHERE step = 40")))
+	evaluations := decode[struct {
+		Evaluations []struct {
+			Model       string
+			Generations []struct{ Text string }
+		}
+	}](t, p.read("out/summary.json")).Evaluations
+	require.Len(t, evaluations, 2)
+	require.Equal(t, []any{"step-40", latest}, []any{evaluations[0].Model, evaluations[0].Generations})
+}
+
 func TestAUsersErrorWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	cluster := testbed.StartSlurm(t)

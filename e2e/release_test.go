@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -58,11 +57,8 @@ func manualQueries(t *testing.T) (queries []string) {
 
 // answers returns what the commands that only read say about a run.
 func (p *project) answers(run, out string) map[string]any {
-	// A command that stays up spares each of the others the start of the servers.
-	dashboard := p.start("dashboard", "--listen=127.0.0.1:0")
-	p.waitFor("the servers", func() bool { return dashboard.stdout.String() != "" })
-	defer p.wait(dashboard, 0)
-	defer p.signal(dashboard, syscall.SIGINT)
+	_, stop := p.dashboard() // it spares each of the other commands the start of the servers
+	defer stop()
 
 	answers := map[string]any{"export": p.ok("export", run, "--out", out, "--json"), "files": p.digests(out + "/dataset")}
 	answers["model"], answers["dropped"] = p.digests(out+"/model"), p.digests(out+"/dropped")
@@ -117,6 +113,7 @@ train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0
 	p.binary = today
 	require.Equal(t, want, p.answers(finished.Run, "today"))
 
+	server.Close()
 	require.NotContains(t, p.wait(p.start("run", "recipe.yaml"), 0).stderr.String(), "warning")
 	require.Contains(t, p.summary().Corpora, "news")
 	require.Equal(t, finished.Corpora, p.summary().Corpora)
@@ -128,4 +125,58 @@ train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0
 	require.Equal(t, fmt.Sprint("0; ", saved), p.query("SELECT from_step FROM train_attempts WHERE run LIKE 'half-%%' ORDER BY attempt"))
 	require.Equal(t, 3+60, p.trainedSteps())
 	require.Len(t, server.Chats(), calls)
+}
+
+// upgradedBinary builds a nuruk whose ingest stage has another version, and gives other text.
+func upgradedBinary(t *testing.T) string {
+	dir, replaced := t.TempDir(), map[string]string{}
+	for file, edit := range map[string][2]string{
+		"../internal/schemas/run/keys.go":         {`"ingest/`, `"ingest/next-`},
+		"../internal/services/ingest/document.go": {`"\r\n", "\n"`, `"\r\n", " and "`},
+	} {
+		path, err := filepath.Abs(file)
+		require.NoError(t, err)
+		source, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Contains(t, string(source), edit[0])
+		replaced[path] = filepath.Join(dir, filepath.Base(path))
+		require.NoError(t, os.WriteFile(replaced[path], []byte(strings.Replace(string(source), edit[0], edit[1], 1)), 0o600))
+	}
+	overlay, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "nuruk")
+	require.NoError(t, disk.WriteJSON(overlay, map[string]any{"Replace": replaced}))
+	require.NoError(t, build("..", binary, "-overlay", overlay))
+	return binary
+}
+
+func TestATrainingKeepsItsDatasetThroughAnUpgrade(t *testing.T) {
+	t.Parallel()
+	p := newBriefTraining(t)
+	p.write("a.jsonl", jsonl(numbered("첫째 줄\r\n%d번째 글의 둘째 줄", 200)...))
+	p.edit("steps: 2", "steps: 60")
+	running := p.start("run", "recipe.yaml")
+	p.waitFor("some steps", func() bool { return p.trainedSteps() >= 2 })
+	p.stop(running)
+	saved := p.trainedSteps()
+	require.Less(t, saved, 60)
+	p.ok("export")
+	dataset := p.digests("out/dataset")
+
+	p.binary = upgradedBinary(t)
+	p.holdServers()
+	p.write("a.jsonl", p.read("a.jsonl")) // the same bytes in a new file, as after a restore
+	p.edit("steps: 60", "steps: 60, workdir: elsewhere")
+	require.Contains(t, p.fails(2, "run", "recipe.yaml"), "the unfinished training's checkpoints are in "+p.path(".nuruk/work/trainings"))
+	p.edit("workdir: elsewhere", "checkpoint_every: 50")
+	for _, command := range []string{"check", "run"} {
+		require.Regexp(t, "keeps the dataset .* an upgrade has changed the ingest stage. nuruk run --rebuild", p.says(command, "recipe.yaml"))
+	}
+	require.Equal(t, dataset, p.digests("out/dataset"))
+	require.Equal(t, fmt.Sprint("0; ", saved), p.query("SELECT from_step FROM train_attempts ORDER BY attempt"))
+	require.Equal(t, 60, p.trainedSteps())
+
+	require.Contains(t, p.says("run", "recipe.yaml", "--rebuild"), "a new one starts from step 0")
+	require.NotEqual(t, dataset, p.digests("out/dataset"))
+	require.Equal(t, 2*60, p.trainedSteps())
+	require.NotContains(t, p.says("run", "recipe.yaml"), "warning")
+	require.Equal(t, 2*60, p.trainedSteps())
 }

@@ -55,7 +55,8 @@ func TestTrainingOnTwoNodes(t *testing.T) {
 	want := alone.run()
 
 	t.Run("it matches one process, and is evaluated", func(t *testing.T) {
-		p := newSlurmProject(t, cluster, `steps: 24, executor: slurm, nodes: 2, local_data: LOCAL, env: {ODD: "a 'b' \"c\" $HOME 한글"}, slurm: {partition: main, time: "30:00", flags: ['--comment=it''s "odd" #1']}`)
+		p := newSlurmProject(t, cluster, `steps: 24, executor: slurm, nodes: 2, local_data: LOCAL, secrets: [AWS_PASSED], env: {NCCL_ODD: "a 'b' \"c\" $HOME 한글"}, slurm: {partition: main, time: "30:00", flags: ['--comment=it''s "odd" #1']}`)
+		p.env = append(p.env, "AWS_PASSED=quiet")
 		p.edit("LOCAL", fmt.Sprintf("%q", p.path("node's disk")))
 		p.edit("checkpoint_every: 1000", "checkpoint_every: 6, keep_checkpoints: 2")
 		p.write("recipe.yaml", p.read("recipe.yaml")+fmt.Sprintf("eval: {tasks: [sample_ko], include: tasks, every: 2, prompts: [누룩은], baselines: [%q]}", alone.path("out/model")))
@@ -64,6 +65,7 @@ func TestTrainingOnTwoNodes(t *testing.T) {
 		p.waitFor("a step", func() bool { return p.trainedSteps() > 0 })
 		ranks := p.environments("trainer/train.py")
 		require.GreaterOrEqual(t, len(ranks), 2)
+		require.Contains(t, ranks[0], "AWS_PASSED=quiet")
 		require.NotRegexp(t, `NURUK_|hush|nats://`, strings.Join(ranks, ""))
 		require.Contains(t, cluster.Do("scontrol", "show", "job", lastJob(cluster)), `Comment=it's "odd" #1`)
 		require.Regexp(t, `step-12 +sample_ko .*±0\.\d+ +0\.250`, p.wait(running, 0).stdout.String())
@@ -72,7 +74,7 @@ func TestTrainingOnTwoNodes(t *testing.T) {
 		require.InDeltaSlice(t, alone.losses(), p.losses(), lossTolerance)
 		require.InDelta(t, want.Train.LastValidationLoss, p.summary().Train.LastValidationLoss, lossTolerance)
 		require.Equal(t, "1 COMPLETED 0 n[1-2] 2 0 24 main WARN 1", p.query(`SELECT notEmpty(job), state, exit, nodes, ranks, from_step, saved_step,
-			JSONExtractString(settings, 'slurm', 'partition'), environment['NCCL_DEBUG'], environment['ODD'] = 'a ''b'' "c" $HOME 한글' FROM train_attempts`))
+			JSONExtractString(settings, 'slurm', 'partition'), environment['NCCL_DEBUG'], environment['NCCL_ODD'] = 'a ''b'' "c" $HOME 한글' FROM train_attempts`))
 		require.Equal(t, "0", p.query("SELECT count() FROM events WHERE match(data, 'hush|quiet')"))
 		require.Equal(t, "[6,12,18,24] 1", p.query("SELECT arraySort(groupArray(step)), min(bytes > 0 AND seconds > 0) FROM checkpoints"))
 		require.Len(t, p.glob(".nuruk/work/trainings/*/checkpoints/*"), 2)

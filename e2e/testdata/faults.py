@@ -66,6 +66,15 @@ def strike(trainer, fault):
 class Trainer(train.Trainer):
     scale = 1
 
+    def diverge(self):
+        """A divergence is in the weights, so it lasts through restarts until a job resumes from before it."""
+        onset = next((int(step) for step, fault in plan.items() if fault == "divergence"), None)
+        if onset and self.step >= onset and (self.job.file["attempt"] == 1 or self.job.file["from"] >= onset):
+            self.scale = 10
+            self.model.model.norm.weight.data.mul_(0.5)
+            if self.step == onset + 22:  # these steps are too quick to be noticed otherwise
+                time.sleep(20)
+
     def accumulate(self, batch):
         fault, struck = plan.get(str(self.step)), folder / f"struck-{self.step}-{last_rank}"
         if fault and (last_rank or fault == "hang") and (fault.endswith("always") or not struck.exists()):
@@ -73,6 +82,7 @@ class Trainer(train.Trainer):
             if last_rank:
                 broken.unlink(missing_ok=True)  # the last fault's node has been mended by now
             strike(self, fault)
+        self.diverge()
         start = time.perf_counter()
         loss, seconds = super().accumulate(batch)
         if os.environ.get("TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC") == "7200":

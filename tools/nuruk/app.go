@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"slices"
 
 	"nuruk/internal/infra/bus"
+	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/embedded"
 	"nuruk/internal/infra/history"
 	"nuruk/internal/infra/llm"
@@ -46,12 +46,10 @@ type app struct {
 	routes    []worker.Route
 }
 
-func homeDir() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
-
 func defaultWorkdir(home string) string { return filepath.Join(home, "work") }
 
 func joinServers(ctx context.Context) (*embedded.Client, error) {
-	home, err := homeDir()
+	home, err := disk.Home()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +74,7 @@ func (a *app) readyHistory(ctx context.Context, log *slog.Logger) error {
 }
 
 func connect(ctx context.Context, log *slog.Logger) (_ *app, err error) {
-	home, err := homeDir()
+	home, err := disk.Home()
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +103,7 @@ func connect(ctx context.Context, log *slog.Logger) (_ *app, err error) {
 // wire is the one place that knows every service.
 func (a *app) wire(home string, log *slog.Logger) {
 	a.fleet = &llm.Fleet{Store: a.store, Log: log, LogDir: filepath.Join(home, "logs")}
-	a.plan = &plan.Service{Store: a.store, Bus: a.bus}
+	a.plan = &plan.Service{Store: a.store, Bus: a.bus, CheckServers: a.fleet.CheckServers}
 	a.recorder = &recorder.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log}
 	a.recovery = &recovery.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}
 	a.dashboard = &dashboard.Service{Store: a.store, History: a.history, Results: a.results}
@@ -126,14 +124,14 @@ func (a *app) wire(home string, log *slog.Logger) {
 }
 
 // connectForRecipe refuses a recipe that could not run, and starts no server for one that is invalid.
-func connectForRecipe(ctx context.Context, log *slog.Logger, file string) (a *app, r *recipe.Recipe, spec *run.Spec, err error) {
+func connectForRecipe(ctx context.Context, log *slog.Logger, file string, rebuild bool) (a *app, r *recipe.Recipe, spec *run.Spec, err error) {
 	if r, err = recipe.Load(file); err != nil {
 		return nil, nil, nil, err
 	}
 	if a, err = connect(ctx, log); err != nil {
 		return nil, nil, nil, err
 	}
-	if spec, err = a.plan.Resolve(ctx, r); err != nil {
+	if spec, err = a.plan.Resolve(ctx, r, rebuild); err != nil {
 		a.close()
 	}
 	return a, r, spec, err

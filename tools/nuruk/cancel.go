@@ -32,10 +32,7 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if err := a.plan.End(ctx, r, run.Cancelled, ""); err != nil {
-		return err
-	}
-	outcome, err := r.Outcome().Get(ctx)
+	outcome, err := a.plan.End(ctx, r, run.Cancelled, "")
 	if err != nil {
 		return err
 	}
@@ -50,7 +47,7 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	case outcome.State != run.Cancelled:
 		return fmt.Errorf("run %s has already ended: %s", r.ID, outcome.State)
 	}
-	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: *outcome}, news+". What it built is kept for later runs.")
+	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}, news+". What it built is kept for later runs.")
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {

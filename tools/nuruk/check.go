@@ -6,11 +6,12 @@ import (
 	"io"
 	"strings"
 
+	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/trainings"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/pack"
 	"nuruk/internal/services/trainlaunch"
 )
 
@@ -18,6 +19,7 @@ type checkCmd struct {
 	Recipe  string `arg:"" help:"The recipe's YAML file."`
 	JSON    bool   `xor:"output" help:"Print the plan as JSON."`
 	ShowJob bool   `xor:"output" help:"Print the training's sbatch script alone. It needs no cluster, data or network."`
+	rebuilding
 }
 
 // A forecast is what a run of a recipe would do.
@@ -48,6 +50,8 @@ type trainForecast struct {
 	Parameters int64 `json:"parameters"`
 	Tokens     int64 `json:"tokens"`
 	Built      bool  `json:"built"`
+	// Notice says that the dataset is kept though outdated, or that the training starts again.
+	Notice string `json:"notice,omitzero"`
 }
 
 type evalForecast struct {
@@ -60,14 +64,15 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	if c.ShowJob {
 		return c.showJob(con.out)
 	}
-	a, _, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
+	a, _, spec, err := connectForRecipe(ctx, con.log, c.Recipe, c.Rebuild)
 	if err != nil {
 		return err
 	}
 	defer a.close()
 	f := forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
-	blend, err := f.addCorpora(ctx, a.store, spec)
+	built, blend, err := a.builtCorpora(ctx, spec)
 	if err == nil {
+		f.addCorpora(spec, built, blend)
 		f.LLM, err = a.forecastLLM(ctx, spec)
 	}
 	if err == nil && spec.Train != nil {
@@ -92,29 +97,17 @@ func (c *checkCmd) showJob(w io.Writer) error {
 
 // trainSettings needs no server.
 func trainSettings(r *recipe.Recipe) (*run.Train, error) {
-	home, err := homeDir()
+	home, err := disk.Home()
 	if err != nil {
 		return nil, err
 	}
 	return (&trainlaunch.Service{Workdir: defaultWorkdir(home)}).Settings(r)
 }
 
-// addCorpora returns the blend, if every corpus is built.
-func (f *forecast) addCorpora(ctx context.Context, s *store.Store, spec *run.Spec) ([]run.Part, error) {
-	built := map[string]run.Packed{}
+func (f *forecast) addCorpora(spec *run.Spec, built map[string]run.Packed, blend []run.Part) {
 	var weights float64
 	for _, corpus := range spec.Corpora {
-		packed, err := s.FindPacked(ctx, spec.CorpusKey(&corpus))
-		if err != nil {
-			return nil, err
-		} else if packed != nil {
-			built[corpus.Name] = *packed
-		}
 		weights += corpus.Weight
-	}
-	var blend []run.Part
-	if len(built) == len(spec.Corpora) {
-		blend, _ = pack.Blend(spec, built) // without one, the run says why
 	}
 	for _, corpus := range spec.Corpora {
 		c := corpusForecast{Name: corpus.Name, Published: corpus.Published, Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
@@ -130,7 +123,6 @@ func (f *forecast) addCorpora(ctx context.Context, s *store.Store, spec *run.Spe
 		}
 		f.Corpora = append(f.Corpora, c)
 	}
-	return blend, nil
 }
 
 func stages(corpus run.Corpus) []string {
@@ -143,8 +135,16 @@ func stages(corpus run.Corpus) []string {
 
 func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Part) error {
 	training := spec.Train.Training
-	model, err := store.Find[run.Model](ctx, s, spec.TrainingKey(blend))
+	begun, _, err := trainings.Identify(ctx, s, spec, blend)
+	if err != nil {
+		return err
+	}
+	model, err := store.Find[run.Model](ctx, s, begun.Key)
+	if err != nil {
+		return err
+	}
 	f.Train = &trainForecast{Training: training, Parameters: training.Model.Parameters(), Tokens: training.Tokens(), Built: model != nil}
+	f.Train.Notice, err = trainings.Notice(ctx, s, spec, blend)
 	if err != nil || spec.Eval == nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (f *forecast) print(w io.Writer) {
 			fmt.Fprintf(w, "%s was published; nuruk corpus remove %s %[1]s takes it out\n", c.Name, f.Recipe)
 		}
 		if len(c.Skipped) > 0 {
-			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, printable(some(c.Skipped, 20)))
+			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, human.Printable(some(c.Skipped, 20)))
 		}
 	}
 	for _, m := range f.LLM {
@@ -183,6 +183,9 @@ func (f *forecast) print(w io.Writer) {
 	if t := f.Train; t != nil {
 		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",
 			state[t.Built], human.Number(t.Parameters), human.Number(t.Steps), t.GlobalBatch, t.SeqLen, human.Number(t.Tokens))
+		if t.Notice != "" {
+			fmt.Fprintf(w, "Warning: %s.\n", t.Notice)
+		}
 	}
 	for _, e := range f.Eval {
 		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", state[e.Built], strings.Join(e.Tasks, ", "), e.Shots)

@@ -14,9 +14,11 @@ import (
 
 // A console is where a command writes: results to out, and all else to the log.
 type console struct {
-	out, stderr io.Writer
-	display     *progress.Display
-	log         *slog.Logger
+	out, stderr io.Writer // both inert
+	// rawOut is standard output itself, for data that a program reads.
+	rawOut  io.Writer
+	display *progress.Display
+	log     *slog.Logger
 }
 
 // show prints a result as JSON or for a person, unless getting it failed.

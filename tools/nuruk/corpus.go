@@ -129,18 +129,12 @@ func (c *corpusRemoveCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	additions, err := ledger.Additions(ctx, a.store, name)
+	removed, names, err := ledger.RemoveAddition(ctx, a.store, name, norm.NFC.String(c.Name))
 	if err != nil {
 		return err
+	} else if !removed {
+		return usageError{fmt.Errorf("%s has no published corpus %s; it has [%s]", name, c.Name, some(names, 20))}
 	}
-	var names []string
-	for _, addition := range additions {
-		if names = append(names, addition.Name); addition.Name == norm.NFC.String(c.Name) {
-			if err = ledger.AdditionNamed(a.store, name, addition.Name).Delete(ctx); err == nil {
-				con.log.Info(fmt.Sprintf("later runs of %s leave %s out", name, c.Name))
-			}
-			return err
-		}
-	}
-	return usageError{fmt.Errorf("%s has no published corpus %s; it has [%s]", name, c.Name, some(names, 20))}
+	con.log.Info(fmt.Sprintf("later runs of %s leave %s out", name, c.Name))
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"nuruk/internal/infra/diagnose"
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/jobs"
 )
 
@@ -28,7 +29,7 @@ func (c *diagnoseCmd) Run(con *console) error {
 		return export.JSON(con.out, d)
 	}
 	for _, row := range [][2]string{{"class", string(d.Class)}, {"node", d.Node}, {"evidence", d.Evidence}, {"at", d.At}, {"action", string(d.Action)}, {"advice", d.Advice}} {
-		fmt.Fprintf(con.out, "%-9s %s\n", row[0], printable(cmp.Or(row[1], "-")))
+		fmt.Fprintf(con.out, "%-9s %s\n", row[0], human.Printable(cmp.Or(row[1], "-")))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"nuruk/internal/infra/bus"
 	"nuruk/internal/infra/history"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/llm"
 	"nuruk/internal/infra/python"
 	"nuruk/internal/infra/store"
@@ -39,7 +40,7 @@ func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
 	findings := slices.Concat(checkServers(ctx, con), checkEndpoints(ctx, r), nodes)
 	t, problems := newTable("<state", "<place", "<finding"), 0
 	for _, f := range findings {
-		if t.add(string(f.Level), f.Place, printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; "))); f.Level == doctor.Problem {
+		if t.add(string(f.Level), f.Place, human.Printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; "))); f.Level == doctor.Problem {
 			problems++
 		}
 	}

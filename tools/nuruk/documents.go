@@ -21,12 +21,12 @@ func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {
 		if !full {
 			text = human.Start(text, 600)
 		}
-		return printable(text)
+		return human.Printable(text)
 	}
 	for _, doc := range docs {
-		fmt.Fprintln(w, "──", printable(fate(doc)))
+		fmt.Fprintln(w, "──", human.Printable(fate(doc)))
 		if doc.Survivor != nil {
-			fmt.Fprintln(w, "   The first of its copies:", printable(fate(*doc.Survivor)))
+			fmt.Fprintln(w, "   The first of its copies:", human.Printable(fate(*doc.Survivor)))
 		}
 		switch text, reply := shorten(doc.Text), shorten(doc.Reply); {
 		case doc.Original != "" && doc.Text == "":

@@ -50,7 +50,7 @@ var speedSQL string
 
 func (a *app) forecastLLM(ctx context.Context, spec *run.Spec) (models []modelForecast, err error) {
 	for _, corpus := range spec.Corpora {
-		if len(corpus.LLMStages()) == 0 {
+		if len(corpus.LLMStages()) == 0 || spec.Kept != nil {
 			continue
 		}
 		if answered, err := llm.Answered(ctx, a.store, &corpus); err != nil {

@@ -4,8 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"path/filepath"
+	"slices"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/schemas/run"
 )
 
 type exportCmd struct {
@@ -20,16 +24,22 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	if err := claimOut(c.Out); err != nil {
+	if err := results.Damage(); err != nil {
+		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
+	}
+	out, err := openOut(c.Out, r.Spec)
+	if err != nil {
 		return err
 	}
+	defer out.Close()
 	summary := results.Summary()
-	if err := export.Run(ctx, a.store, c.Out, results, nil); err != nil {
+	if err := out.Write(ctx, a.store, results, nil); err != nil {
 		return err
 	}
-	if err := export.Summary(c.Out, summary); err != nil {
+	if err := out.WriteSummary(&summary); err != nil {
 		return err
 	}
+	warnOfOtherRuns(con, c.Out, summary)
 	err = show(con, c.JSON, summary, nil, func(w io.Writer) { printSummary(w, r.Spec, summary) })
 	if results.Blend == nil {
 		return fmt.Errorf("run %s has no dataset (its state is %s), so only its summary and drops are in %s", r.ID, summary.State, c.Out)
@@ -37,9 +47,16 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	return err
 }
 
-func claimOut(dir string) error {
-	if err := export.Claim(dir); err != nil {
-		return usageError{fmt.Errorf("--out: %w", err)}
+func openOut(dir string, spec *run.Spec) (*export.Out, error) {
+	out, err := export.OpenOut(dir, spec)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--out: %w", err)}
 	}
-	return nil
+	return out, nil
+}
+
+func warnOfOtherRuns(con *console, dir string, summary run.Summary) {
+	for _, part := range slices.Sorted(maps.Keys(summary.LeftBy)) {
+		con.log.Warn(fmt.Sprintf("%s/ is not this run's; it was left by %s", filepath.Join(dir, part), summary.LeftBy[part]))
+	}
 }

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/sweep"
 )
 
 type gcCmd struct {
-	Keep   int           `default:"1" help:"How many successful runs of each recipe to keep, and how many with a model, besides its latest run and any that are going on."`
+	Keep   int           `default:"1" help:"How many successful runs of each recipe to keep, how many with a model, and how many that reached their training, besides its latest run and any that are going on."`
 	Grace  time.Duration `default:"1h" help:"Spare what was written within this time of now, or of a run that can resume."`
 	LLM    bool          `name:"llm" help:"Also remove the translations, scores and replies that no kept run needs. They cost GPU time to make again."`
 	DryRun bool          `help:"Say what would be removed, and remove nothing."`
@@ -33,10 +32,12 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	live := func(r *ledger.Run) bool { return !a.abandoned(r) }
-	report, err := sweep.Run(ctx, a.store, sweep.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, Live: live})
+	report, err := sweep.Run(ctx, a.store, sweep.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, InUse: a.inUse})
 	if err != nil {
 		return err
+	}
+	for _, id := range report.Damaged {
+		con.log.Warn(fmt.Sprintf("run %s is damaged, and is left as it is; see nuruk verify %[1]s", id))
 	}
 	verb := map[bool]string{false: "Removed", true: "Would remove"}[c.DryRun]
 	line := fmt.Sprintf("%s %s (%s)", verb, plural(int(report.Objects), "object"), human.Bytes(report.Bytes))

@@ -64,16 +64,16 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 func (in *inspection) print(w io.Writer) {
 	fmt.Fprintf(w, "Files: %s, %s\n", human.Number(in.Files), human.Bytes(in.Bytes))
 	if len(in.Skipped) > 0 {
-		fmt.Fprintf(w, "Skipped: %s\n", printable(some(in.Skipped, 10)))
+		fmt.Fprintf(w, "Skipped: %s\n", human.Printable(some(in.Skipped, 10)))
 	}
 	for _, form := range in.Forms {
-		fmt.Fprintf(w, "\n%s\n", printable(form.Source))
+		fmt.Fprintf(w, "\n%s\n", human.Printable(form.Source))
 		for _, line := range [][2]string{
 			{"form", strings.Join(append(form.Layers, form.Format), " > ")}, {"encoding", form.Encoding}, {"shape", form.Shape},
 			{"documents", form.Documents}, {"text", form.Text}, {"fields", some(form.Fields, 30)},
 		} {
 			if line[1] != "" {
-				fmt.Fprintf(w, "  %-10s %s\n", line[0], printable(line[1]))
+				fmt.Fprintf(w, "  %-10s %s\n", line[0], human.Printable(line[1]))
 			}
 		}
 	}
@@ -82,10 +82,10 @@ func (in *inspection) print(w io.Writer) {
 		if doc.ID != "" {
 			about += ", id " + doc.ID
 		}
-		fmt.Fprintf(w, "\n%s, %s\n", printable(about), human.Bytes(len(doc.Text)))
-		indented(w, "", printable(human.Start(doc.Text, 300)))
+		fmt.Fprintf(w, "\n%s, %s\n", human.Printable(about), human.Bytes(len(doc.Text)))
+		indented(w, "", human.Printable(human.Start(doc.Text, 300)))
 	}
 	for _, drop := range in.Dropped {
-		fmt.Fprintf(w, "\n%s\n", printable(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", drop.Ref, drop.Reason, drop.Detail), ": ")))
+		fmt.Fprintf(w, "\n%s\n", human.Printable(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", drop.Ref, drop.Reason, drop.Detail), ": ")))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/lineage"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/services/dashboard"
@@ -104,7 +105,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitUsage
 	}
 	display := progress.NewDisplay(stderr, isTerminal(stderr))
-	con := &console{out: stdout, stderr: stderr, display: display, log: display.Logger()}
+	con := &console{out: inert(stdout), stderr: inert(stderr), rawOut: stdout, display: display, log: display.Logger()}
 	err = command.Run(con)
 	if err == nil {
 		return 0
@@ -116,7 +117,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if _, structured := con.log.Handler().(*slog.JSONHandler); structured {
 		con.log.Error("failed", "error", err)
 	} else {
-		fmt.Fprintln(stderr, "nuruk:", printable(err.Error()))
+		fmt.Fprintln(stderr, "nuruk:", human.Printable(err.Error()))
 	}
 	_, invalid := errors.AsType[*recipe.Problem](err)
 	if _, misused := errors.AsType[usageError](err); invalid || misused || errors.Is(err, lineage.ErrNoSuch) {

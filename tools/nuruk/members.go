@@ -32,7 +32,8 @@ func (a *app) attend(ctx context.Context, pool string, services []string) error 
 	return a.bus.Attend(pool, func(files []run.File) bus.Member {
 		return bus.Member{Services: services, Sees: !slices.ContainsFunc(files, func(file run.File) bool {
 			if source.IsURL(file.URL) {
-				return true // a roll call fetches nothing
+				_, err := source.Address(file) // a roll call fetches nothing
+				return err != nil
 			}
 			opened, err := source.Open(ctx, file)
 			return err != nil || opened.Close() != nil

@@ -109,7 +109,7 @@ func (c *backfillCmd) Run(ctx context.Context, con *console, parent *monitorCmd)
 		return export.JSON(con.out, warnings)
 	}
 	for _, w := range warnings {
-		fmt.Fprintln(con.out, w.Time.Format(time.RFC3339), printable(w.Node), strings.Join(w.Signals, ", "))
+		fmt.Fprintln(con.out, w.Time.Format(time.RFC3339), human.Printable(w.Node), strings.Join(w.Signals, ", "))
 	}
 	return nil
 }

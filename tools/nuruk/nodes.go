@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
@@ -55,7 +56,7 @@ func (c *listNodesCmd) Run(ctx context.Context, con *console) error {
 		if !s.Until.IsZero() {
 			until = s.Until.Local().Format(time.DateTime)
 		}
-		t.add(node, state, until, printable(s.Reason))
+		t.add(node, state, until, human.Printable(s.Reason))
 	}
 	t.print(con.out)
 	return nil

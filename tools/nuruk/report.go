@@ -13,6 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/report"
 )
 
@@ -115,8 +116,8 @@ func (f reportFormat) rows(w io.Writer, rows [][]string) error {
 			if _, err := strconv.ParseFloat(cell, 64); cell == `\N` || cell == "" {
 				row[i] = ""
 			} else if words[i] = words[i] || err != nil; !f.CSV {
-				row[i] = printable(strings.Join(strings.Fields(cell), " "))
-			} else if err != nil && strings.ContainsAny(cell[:1], "=+-@\t\r") {
+				row[i] = human.Printable(strings.Join(strings.Fields(cell), " "))
+			} else if err != nil && strings.ContainsAny(cell[:1], formulaStarts) {
 				row[i] = "'" + cell
 			}
 		}
@@ -143,7 +144,7 @@ func writeHTML(ctx context.Context, con *console, id, file string) error {
 		return err
 	}
 	defer a.close()
-	if file == "" && !isTerminal(con.out) {
+	if file == "" && !isTerminal(con.rawOut) {
 		return a.dashboard.Report(ctx, con.out, id)
 	} else if file == "" {
 		file = id + ".html"

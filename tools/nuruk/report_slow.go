@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/report"
 )
 
@@ -40,7 +41,7 @@ func (c *slowStepsCmd) Run(ctx context.Context, con *console) error {
 		rows = append(rows, []string{change.Name, cmp.Or(change.Was, "unset"), cmp.Or(change.Is, "unset")})
 	}
 	if !c.CSV {
-		fmt.Fprintln(con.out, printable(explain(s)))
+		fmt.Fprintln(con.out, human.Printable(explain(s)))
 	}
 	return c.rows(con.out, rows)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"nuruk/internal/infra/trainings"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
 	"nuruk/internal/schemas/run"
@@ -25,6 +26,9 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
+	if err := results.Damage(); err != nil {
+		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
+	}
 	live := results.Outcome == nil
 	if !live && results.Outcome.State == run.Succeeded {
 		return fmt.Errorf("run %s succeeded, so there is nothing to retry", r.ID)
@@ -34,7 +38,11 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 	if err := a.bus.Publish(ctx, ordersPool, event.RecoveryDecided{Place: event.Place{Run: r.ID}, Decision: d}); err != nil {
 		return err
 	}
-	switch spec := *r.Spec; {
+	spec := *r.Spec
+	if err := trainings.Keep(ctx, a.store, &spec); err != nil {
+		return err
+	}
+	switch {
 	case live:
 		if err := r.Hurried().Put(ctx, d.Made); err != nil {
 			return err
@@ -47,9 +55,11 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 		}
 		return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
 	default:
-		if err := claimOut(c.Out); err != nil {
+		out, err := openOut(c.Out, &spec)
+		if err != nil {
 			return err
 		}
-		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON, watched: c.watched}).toTheEnd(ctx, a, con, &spec)
+		defer out.Close()
+		return (&runCmd{Recipe: "the recipe", Out: c.Out, JSON: c.JSON, watched: c.watched}).toTheEnd(ctx, a, con, &spec, out)
 	}
 }

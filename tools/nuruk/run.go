@@ -20,25 +20,33 @@ type runCmd struct {
 	Out    string `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
 	JSON   bool   `help:"Print the summary as JSON."`
 	watched
+	rebuilding
 }
 
 func (c *runCmd) Run(ctx context.Context, con *console) error {
-	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
+	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe, c.Rebuild)
 	if err != nil {
 		return err
 	}
 	defer a.close()
-	if err := claimOut(c.Out); err != nil {
+	if spec.Train != nil {
+		if err := jobs.CheckSecrets(spec.Train.Placement); err != nil {
+			return r.Problemf("train.secrets", "%w", err)
+		}
+	}
+	out, err := openOut(c.Out, spec)
+	if err != nil {
 		return err
 	}
-	if err := a.plan.Register(ctx, r); err != nil {
+	defer out.Close()
+	if err := errors.Join(a.warnOfTraining(ctx, con, spec), ledger.PutRecipe(ctx, a.store, r)); err != nil {
 		return err
 	}
 	defer a.record(ctx, con)()
-	return c.toTheEnd(ctx, a, con, spec)
+	return c.toTheEnd(ctx, a, con, spec, out)
 }
 
-func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.Spec) error {
+func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.Spec, out *export.Out) error {
 	url, stop, err := c.serve(ctx, a)
 	if err != nil {
 		return err
@@ -47,19 +55,17 @@ func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.S
 	if url != "" {
 		con.log.Info("the dashboard is at " + url)
 	}
-	summary, damaged, err := c.once(ctx, a, con, spec)
+	summary, damaged, err := a.runInto(ctx, con, spec, out)
 	if damaged != nil {
 		con.log.Warn("an artifact is damaged; checking them all, and rebuilding")
 		if _, err = verify.Run(ctx, a.store, damaged); err == nil {
-			summary, _, err = c.once(ctx, a, con, new(*spec))
+			summary, _, err = a.runInto(ctx, con, new(*spec), out)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := export.Summary(c.Out, summary); err != nil {
-		return err
-	}
+	warnOfOtherRuns(con, c.Out, summary)
 	if c.JSON {
 		err = export.JSON(con.out, summary)
 	} else {
@@ -81,33 +87,48 @@ func warnOfLiveJobs(ctx context.Context, con *console, r *ledger.Run) {
 	}
 }
 
-// once does a run, and writes what it produced unless it was interrupted. The summary
-// tells of a failure to do so, and damaged is the results if the store's were at fault.
-func (c *runCmd) once(ctx context.Context, a *app, con *console, spec *run.Spec) (_ run.Summary, damaged *ledger.Results, err error) {
+// runInto does a run, and writes what it produced unless it was interrupted. The run succeeds
+// only once that is done. damaged is its results if the export failed for a fault of the store's.
+func (a *app) runInto(ctx context.Context, con *console, spec *run.Spec, out *export.Out) (_ run.Summary, damaged *ledger.Results, err error) {
 	var ahead *export.HeadStart
-	started, outcome, err := a.work(ctx, con, spec, func(r *ledger.Run) { ahead = export.Begin(ctx, a.store, c.Out, r) })
+	started, outcome, err := a.work(ctx, con, spec, func(r *ledger.Run) { ahead = export.Begin(ctx, a.store, out.Dir, r) })
 	if err != nil {
 		return run.Summary{}, nil, err
 	}
-	defer ahead.Discard()
 	defer warnOfLiveJobs(ctx, con, started)
+
 	reading, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	results, err := started.Results(reading)
 	if err != nil {
 		results = &ledger.Results{Spec: started.Spec}
 	} else if outcome.State != run.Interrupted {
-		con.log.Info("writing the results to " + c.Out)
-		err = export.Run(ctx, a.store, c.Out, results, ahead)
+		con.log.Info("writing the results to " + out.Dir)
+		err = out.Write(ctx, a.store, results, ahead)
 	}
-	if err != nil && outcome.State == run.Succeeded {
-		outcome.State, outcome.Error = run.Failed, "export: "+err.Error()
-		if errors.Is(err, context.Canceled) {
-			outcome.State, outcome.Error = run.Interrupted, ""
-		} else if errors.Is(err, store.ErrCorrupt) {
+	ahead.Discard()
+
+	if outcome.State == run.Succeeded {
+		if err == nil {
+			// A summary that cannot be written must fail the run, so one is tried before its end.
+			// Its state is true if this process is killed before the next.
+			results.Outcome = &run.Outcome{State: run.Interrupted}
+			err = out.WriteSummary(new(results.Summary()))
+		}
+		if errors.Is(err, store.ErrCorrupt) {
 			damaged = results
 		}
+		if err != nil {
+			err = fmt.Errorf("export: %w", err)
+		}
+		outcome = a.end(ctx, started, err)
+	} else if err != nil {
+		con.log.Warn("what the run produced is not all in "+out.Dir, "error", err)
 	}
 	results.Outcome = &outcome
-	return results.Summary(), damaged, nil
+	summary := results.Summary()
+	if err := out.WriteSummary(&summary); err != nil {
+		con.log.Warn("there is no summary in "+out.Dir, "error", err)
+	}
+	return summary, damaged, nil
 }

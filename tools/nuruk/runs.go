@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path"
 
+	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/embedded"
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
 )
 
 // connectToRuns is connect for a command that acts on earlier runs. It makes no new home.
 func connectToRuns(ctx context.Context, log *slog.Logger) (*app, error) {
-	home, err := homeDir()
+	home, err := disk.Home()
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +34,9 @@ func openRun(ctx context.Context, log *slog.Logger, id string) (a *app, r *ledge
 		return nil, nil, nil, err
 	}
 	if r, err = a.findRun(ctx, id); err == nil {
+		err = a.attend(ctx, readersOf(r), nil)
+	}
+	if err == nil {
 		results, err = a.results(ctx, r)
 	}
 	if err != nil {
@@ -54,6 +60,16 @@ func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
 // abandoned reports whether the nuruk run that had a run to itself has gone.
 func (a *app) abandoned(r *ledger.Run) bool {
 	return r.Pool != event.SharedPool && !a.bus.Attended(r.Pool)
+}
+
+// readersOf names the pool of the commands that are reading a run. It has no work, and only tells gc that they are there.
+func readersOf(r *ledger.Run) string {
+	return "readers-" + path.Base(string(artifact.KeyOf("run", r.ID)))
+}
+
+// inUse reports whether a command is doing a run or reading it.
+func (a *app) inUse(r *ledger.Run) bool {
+	return r.Pool != event.SharedPool && a.bus.Attended(r.Pool) || a.bus.Attended(readersOf(r))
 }
 
 // results takes a run that was killed for interrupted.

@@ -77,7 +77,7 @@ func (s *status) print(w io.Writer, spec *run.Spec) {
 	printLLM(w, s.LLM)
 	switch {
 	case s.Error != "":
-		fmt.Fprintf(w, "\nCause: %s\n", printable(s.Error))
+		fmt.Fprintf(w, "\nCause: %s\n", human.Printable(s.Error))
 	case s.State == run.Interrupted:
 		fmt.Fprintln(w, "\nRunning the recipe again resumes it.")
 	}

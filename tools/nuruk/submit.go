@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"nuruk/internal/infra/embedded"
+	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/source"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
@@ -14,18 +15,22 @@ type submitCmd struct {
 	Recipe string `arg:"" help:"The recipe's YAML file."`
 	Upload string `enum:"auto,always,never" default:"auto" help:"Whether to copy local corpora to the store: auto, always or never. auto does unless the workers can see them."`
 	JSON   bool   `help:"Print the run's id as JSON."`
+	rebuilding
 }
 
 func (c *submitCmd) Run(ctx context.Context, con *console) error {
-	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe)
+	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe, c.Rebuild)
 	if err != nil {
 		return err
 	}
 	defer a.close()
+	if err := a.warnOfTraining(ctx, con, spec); err != nil {
+		return err
+	}
 	if err := c.upload(ctx, a, con, spec); err != nil {
 		return err
 	}
-	if err := a.plan.Register(ctx, r); err != nil {
+	if err := ledger.PutRecipe(ctx, a.store, r); err != nil {
 		return err
 	}
 	started, err := a.plan.Submit(ctx, spec, event.SharedPool)
@@ -36,7 +41,7 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 	return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
 }
 
-// upload asks the workers about each local corpus's first and last file.
+// upload asks the workers about each local or signed corpus's first and last file.
 func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.Spec) error {
 	if sameMachine := embedded.URLsFromEnv().S3 == ""; c.Upload == "never" || c.Upload == "auto" && sameMachine {
 		return nil
@@ -44,7 +49,7 @@ func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.
 	for i := range spec.Corpora {
 		corpus := &spec.Corpora[i]
 		first, last := corpus.Files[0], corpus.Files[len(corpus.Files)-1]
-		if source.IsURL(first.URL) {
+		if source.IsURL(first.URL) && first.Query == "" { // workers may lack the key to a signature
 			continue
 		}
 		if sees, err := a.ingestSees(first, last); err != nil {

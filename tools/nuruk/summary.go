@@ -19,6 +19,8 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 	switch s.State {
 	case run.Running:
 		fmt.Fprintf(w, "Run %s has been running for %s.\n", s.Run, human.Seconds(time.Since(s.Started).Seconds()))
+	case run.Damaged:
+		fmt.Fprintf(w, "Run %s is damaged.\n", s.Run)
 	case run.Interrupted, run.Cancelled:
 		fmt.Fprintf(w, "Run %s was %s.\n", s.Run, s.State)
 	default:
@@ -28,7 +30,7 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 	if len(s.Benchmarks) > 0 && len(s.Corpora) > 0 {
 		t := newTable("<benchmark", "questions", "too short to look for", "documents dropped")
 		for _, b := range s.Benchmarks {
-			t.add(printable(b.Name), human.Number(b.Questions), unlessZero(int64(b.TooShort), human.Number), human.Number(b.Hits))
+			t.add(human.Printable(b.Name), human.Number(b.Questions), unlessZero(int64(b.TooShort), human.Number), human.Number(b.Hits))
 		}
 		fmt.Fprintln(w)
 		t.print(w)
@@ -63,7 +65,7 @@ func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
 
 func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 	t := newTable("<corpus", "read", "kept", "tokens", "share", "repeats", "<dropped", "<taken out")
-	var empty, stops, pending []string
+	var empty, notes, pending []string
 	for _, corpus := range spec.Corpora {
 		c, packed := s.Corpora[corpus.Name]
 		if !packed {
@@ -71,9 +73,12 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 			continue
 		}
 		if c.Stopped != "" && corpus.Optional {
-			stops = append(stops, fmt.Sprintf("%s is left out of the blend, since %s", corpus.Name, printable(c.Stopped)))
+			notes = append(notes, fmt.Sprintf("%s is left out of the blend, since %s", corpus.Name, human.Printable(c.Stopped)))
 		} else if c.Kept == 0 && corpus.Optional {
 			empty = append(empty, corpus.Name)
+		}
+		if n := c.Unanswered(); n > 0 && c.Stopped == "" {
+			notes = append(notes, fmt.Sprintf("The LLM's servers failed on up to %s of %s, which are asked about again when it is next built", plural(int(n), "document"), corpus.Name))
 		}
 		dropped := human.Counts(c.Dropped)
 		if c.Skipped > 0 {
@@ -88,8 +93,8 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 	if len(empty) > 0 {
 		fmt.Fprintf(w, "\nOptional and empty, so left out of the blend: %s.\n", strings.Join(empty, ", "))
 	}
-	for _, stop := range stops {
-		fmt.Fprintf(w, "\n%s.\n", stop)
+	for _, note := range notes {
+		fmt.Fprintf(w, "\n%s.\n", note)
 	}
 	if len(pending) > 0 {
 		fmt.Fprintf(w, "\nNot packed: %s.\n", strings.Join(pending, ", "))

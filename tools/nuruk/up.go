@@ -10,6 +10,7 @@ import (
 	"nuruk/internal/infra/bus"
 	"nuruk/internal/infra/embedded"
 	"nuruk/internal/infra/export"
+	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/telemetry"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/event"
@@ -44,10 +45,10 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 	for _, file := range c.Recipes {
 		r, err := recipe.Load(file)
 		if err == nil {
-			_, err = a.plan.Resolve(ctx, r)
+			_, err = a.plan.Resolve(ctx, r, false)
 		}
 		if err == nil {
-			err = a.plan.Register(ctx, r)
+			err = ledger.PutRecipe(ctx, a.store, r)
 		}
 		if err != nil {
 			return err

@@ -35,10 +35,16 @@ func (c *verifyCmd) Run(ctx context.Context, con *console) error {
 	}
 	defer a.close()
 	f := findings{Run: r.ID}
-	if f.Report, err = verify.Run(ctx, a.store, results); err == nil && len(f.Problems) > 0 && c.Repair {
+	if results.Damage() != nil && c.Repair {
+		if results, err = f.restoreRecords(ctx, a, con, r, results); err != nil {
+			return err
+		}
+	}
+	rebuildable := func() bool { return len(f.Problems) > len(results.Damaged) }
+	if f.Report, err = verify.Run(ctx, a.store, results); err == nil && rebuildable() && c.Repair {
 		defer a.record(ctx, con)()
 		// A list of pieces that is damaged hides their damage until it is rebuilt.
-		for round := 0; round < 2 && err == nil && len(f.Problems) > 0; round++ {
+		for round := 0; round < 2 && err == nil && rebuildable(); round++ {
 			err = f.repair(ctx, a, con, results)
 		}
 	}
@@ -54,15 +60,48 @@ func (c *verifyCmd) Run(ctx context.Context, con *console) error {
 	return err
 }
 
+// restoreRecords mends a run's own records from the history, and returns its results as they are then.
+func (f *findings) restoreRecords(ctx context.Context, a *app, con *console, r *ledger.Run, results *ledger.Results) (*ledger.Results, error) {
+	a.record(ctx, con)() // the history catches up first
+	if err := verify.RestoreRecords(ctx, a.history, r, results.Damaged); err != nil {
+		return nil, err
+	}
+	mended, err := a.results(ctx, r)
+	if err == nil && slices.Equal(mended.Damaged, []string{r.Outcome().Path()}) { // its end never reached the history
+		defer a.record(ctx, con)()
+		if err = r.Outcome().Delete(ctx); err == nil {
+			_, err = a.plan.End(ctx, r, run.Interrupted, "")
+		}
+		mended.Damaged = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range results.Damaged {
+		if !slices.Contains(mended.Damaged, path) {
+			f.Repaired = append(f.Repaired, fmt.Sprintf("the record %s was missing or damaged", path))
+		}
+	}
+	return mended, nil
+}
+
 // repair relies on blobs being named by their bytes: a new run of the same spec makes the old one whole.
 func (f *findings) repair(ctx context.Context, a *app, con *console, results *ledger.Results) error {
 	spec, found := *results.Spec, f.Problems
 	con.log.Info(fmt.Sprintf("found %s; rebuilding", plural(len(found), "problem")))
 	spec.Repairs, spec.Train, spec.Eval = spec.ID, nil, nil // a check must never start a training
-	_, outcome, err := a.work(ctx, con, &spec, func(*ledger.Run) {})
+	for _, corpus := range spec.Corpora {
+		for _, stage := range corpus.LLMStages() {
+			corpus.Asking(stage).Offline = true // it must make what was there, not ask for more
+		}
+	}
+	started, outcome, err := a.work(ctx, con, &spec, func(*ledger.Run) {})
 	if err != nil {
 		return err
-	} else if outcome.State != run.Succeeded {
+	} else if outcome.State == run.Succeeded {
+		outcome = a.end(ctx, started, nil)
+	}
+	if outcome.State != run.Succeeded {
 		con.log.Warn("the rebuilding did not succeed", "error", outcome.Error)
 	}
 	if f.Report, err = verify.Run(ctx, a.store, results); err == nil {

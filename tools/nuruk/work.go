@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"sync"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/telemetry"
 	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
+	"nuruk/internal/services/plan"
 )
 
 // openPool makes this process one of a pool's workers, from now until it exits.
@@ -26,6 +27,8 @@ func (a *app) openPool(ctx context.Context, con *console, name string, services 
 // work submits a spec to a pool of its own, whose workers are in this process,
 // and returns when the run has ended and they have stopped. No other command's
 // work is taken up, so none is cut short when this one exits.
+//
+// A success is not yet recorded. The caller delivers the results, and then calls [app.end].
 func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted func(*ledger.Run)) (*ledger.Run, run.Outcome, error) {
 	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12], spec.Services())
 	if err != nil {
@@ -37,32 +40,44 @@ func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted 
 		return nil, run.Outcome{}, err
 	}
 	submitted(started)
-	outcome, err := a.serveRun(ctx, con, pool, spec)
+	outcome, err := a.serveRun(ctx, con, pool, started)
 
+	if err != nil {
+		outcome = a.end(ctx, started, err)
+	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err != nil {
-		outcome = run.Outcome{State: run.Failed, Error: err.Error(), Ended: time.Now().UTC()}
-		if ctx.Err() != nil {
-			outcome.State, outcome.Error = run.Interrupted, ""
-		}
-		_ = a.plan.End(last, started, outcome.State, outcome.Error) // the servers may be what failed
-	}
 	_ = a.bus.Retire(last, pool.Name) // otherwise its queues expire
 	return started, outcome, nil
 }
 
-// serveRun runs the workers, and shows their progress, until the run ends.
-func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spec *run.Spec) (run.Outcome, error) {
-	con.display.Start(spec)
+// end records how a run of this process ended, which is in success if there is no cause, and returns the outcome that counts.
+func (a *app) end(ctx context.Context, r *ledger.Run, cause error) run.Outcome {
+	state, reason, patience := run.Succeeded, "", time.Minute
+	if cause != nil {
+		state, reason, patience = run.Failed, cause.Error(), 5*time.Second // the servers may be what failed
+		if ctx.Err() != nil {
+			state, reason = run.Interrupted, ""
+		}
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	outcome, err := a.plan.End(last, r, state, reason)
+	if err != nil && cause == nil {
+		return a.end(ctx, r, fmt.Errorf("record the run's end: %w", err))
+	}
+	return outcome
+}
+
+// serveRun runs the workers, and shows their progress, until the run ends or has all its results.
+func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, r *ledger.Run) (run.Outcome, error) {
+	con.display.Start(r.Spec)
 	defer con.display.Stop()
-	finished := make(chan run.Outcome, 1)
+	ending := plan.NewEnding(r)
 	stopWatching, err := a.bus.Watch(ctx, pool.Name, time.Time{}, func(msg bus.Message) {
 		e := msg.Event()
 		con.display.See(e)
-		if end, ok := e.(*event.RunFinished); ok && len(finished) == 0 {
-			finished <- end.Outcome
-		}
+		ending.See(e)
 	})
 	if err != nil {
 		return run.Outcome{}, err
@@ -73,18 +88,14 @@ func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, spe
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stop(nil)
-	workers.Go(func() { stop(pool.Serve(working, a.routesOf(spec.Services())...)) })
+	workers.Go(func() { stop(pool.Serve(working, a.routesOf(r.Services())...)) })
 	workers.Go(func() { stop(a.servers.Watch(working)) })
 
-	select {
-	case outcome := <-finished:
-		return outcome, nil
-	case <-working.Done():
-		if ctx.Err() != nil {
-			con.log.Info("stopping, and saving what is done; Ctrl-C again stops at once")
-		}
-		return run.Outcome{}, context.Cause(working)
+	outcome, err := ending.Wait(working)
+	if ctx.Err() != nil {
+		con.log.Info("stopping, and saving what is done; Ctrl-C again stops at once")
 	}
+	return outcome, err
 }
 
 // record runs the recorder until finish, which first lets it catch up. It

@@ -30,6 +30,12 @@ func (b *Bus) Answer(ctx context.Context, request Message, answer event.CorpusAn
 	return b.Publish(ctx, event.SharedPool, answer)
 }
 
+// Forget erases a message from [Bus.Requests] that has been answered, since it may hold a signed URL.
+// If that fails, the message expires with the others.
+func (b *Bus) Forget(ctx context.Context, request Message) {
+	_ = b.requests.SecureDeleteMsg(ctx, request.metadata().Sequence.Stream)
+}
+
 // Relay sends each answer on to the publishers that wait for a reply, until the
 // connection ends. A stream does not keep a message's reply subject, so this
 // listens beside it, on one subscription, which keeps requests ahead of answers.

@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,19 @@ func Cache(elem ...string) string {
 		dir = abs
 	}
 	return filepath.Join(append([]string{dir}, elem...)...)
+}
+
+// Home returns NURUK_HOME, or .nuruk in the working directory.
+func Home() (string, error) { return filepath.Abs(cmp.Or(os.Getenv("NURUK_HOME"), ".nuruk")) }
+
+// MakePrivate creates a folder that no other user can enter. One that exists
+// keeps its permissions, which is how a team shares it.
+func MakePrivate(dir string) error {
+	dir = filepath.Clean(dir)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
 }
 
 // Write creates or replaces a file and its folders. The file appears whole,

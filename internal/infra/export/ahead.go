@@ -38,7 +38,7 @@ func (d *draft) Write(data []byte) (int, error) {
 }
 
 // A HeadStart writes .bin files while their run is still going, so that the disk works beside the
-// cores and not after them. It is only a guess at the dataset: [Run] takes what matches, and reports any fault.
+// cores and not after them. It is only a guess at the dataset: [Out.Write] takes what matches, and reports any fault.
 type HeadStart struct {
 	stop    context.CancelFunc
 	writers sync.WaitGroup

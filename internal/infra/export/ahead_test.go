@@ -44,7 +44,10 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 		listing, err := bed.Store.PutListing(t.Context(), run.Listing{Shards: []run.PackedShard{{Split: run.Split{Train: final[0]}}, {Split: run.Split{Train: final[1]}}}})
 		require.NoError(t, err)
 		results := &ledger.Results{Spec: r.Spec, Blend: []run.Part{{Corpus: "a", Share: 1, Tokens: 1, Listing: listing}}}
-		require.NoError(t, export.Run(t.Context(), bed.Store, dir, results, ahead))
+		out, err := export.OpenOut(dir, r.Spec)
+		require.NoError(t, err)
+		require.NoError(t, out.Write(t.Context(), bed.Store, results, ahead))
+		out.Close()
 		ahead.Discard()
 
 		bin, err := os.ReadFile(dir + "/dataset/a/00000.bin")

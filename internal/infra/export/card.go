@@ -5,12 +5,10 @@ import (
 	_ "embed"
 	"io"
 	"maps"
-	"path/filepath"
 	"strings"
 	"text/template"
 	"unicode"
 
-	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/human"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/schemas/run"
@@ -29,13 +27,9 @@ type card struct {
 	Files     map[string]stamp
 }
 
-// writeCard comes after [Sync], which has the checksums.
-func writeCard(dir string, results *ledger.Results) error {
-	synced, err := load(dir)
-	if err != nil {
-		return err
-	}
-	c := card{Spec: results.Spec, Summary: results.Summary(), Languages: map[string]int64{}, Files: synced.Files}
+// cardFile is given the files that have been written, for their checksums.
+func cardFile(results *ledger.Results, written map[string]stamp) File {
+	c := card{Spec: results.Spec, Summary: results.Summary(), Languages: map[string]int64{}, Files: maps.Clone(written)}
 	maps.DeleteFunc(c.Files, func(path string, _ stamp) bool { return !strings.HasPrefix(path, "dataset/") })
 	for _, corpus := range c.Corpora {
 		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
@@ -44,7 +38,7 @@ func writeCard(dir string, results *ledger.Results) error {
 		"text": markdownText, "fenced": markdownBlock, "counts": human.Counts, "number": human.Number[int64], "percent": human.Percent,
 		"bytes": human.Bytes[int64],
 	}).Parse(cardTemplate))
-	return disk.Write(filepath.Join(dir, CardFile), func(w io.Writer) error { return page.Execute(w, c) })
+	return File{Path: CardFile, Key: "card", Write: func(w io.Writer) error { return page.Execute(w, c) }}
 }
 
 // markdownText keeps a text from being read as markup, or leaving its cell.

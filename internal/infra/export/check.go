@@ -48,11 +48,19 @@ func checksum(path string) (uint32, error) {
 
 // Rewrite writes some of a folder's files again, and leaves the others.
 func Rewrite(dir string, files []File) error {
+	unlock, err := lock(dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	s, err := load(dir)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
+		if _, listed := s.Files[file.Path]; !listed && disk.Exists(filepath.Join(dir, file.Path)) {
+			return notOurs(dir, file.Path)
+		}
 		s.Files[file.Path] = stamp{}
 	}
 	return s.write(dir, files)

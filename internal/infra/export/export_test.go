@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/export"
 	"nuruk/internal/infra/testbed"
 	"nuruk/internal/schemas/artifact"
@@ -57,21 +58,30 @@ func TestSyncTouchesOnlyItsOwnFiles(t *testing.T) {
 			return err
 		}}
 	}
-	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2"), file("b/gone", "3"), file("kept/x", "4")}))
+	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2"), file("b/gone", "3")}))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "a/mine"), []byte("mine"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "a/edited"), []byte("by hand"), 0o600))
 
 	writes = 0
-	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2")}, "kept"))
+	require.NoError(t, export.Sync(dir, []export.File{file("a/same", "1"), file("a/edited", "2")}))
 	require.Equal(t, 1, writes)
 	require.Equal(t, "2", string(read(t, dir, "a/edited")))
 	require.FileExists(t, filepath.Join(dir, "a/mine"))
-	require.FileExists(t, filepath.Join(dir, "kept/x"))
 	require.NoDirExists(t, filepath.Join(dir, "b"))
 }
 
-func TestClaimRefusesSomeoneElsesModel(t *testing.T) {
-	dir := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(dir, "model"), 0o700))
-	require.ErrorContains(t, export.Claim(dir), "nuruk did not write it")
+func TestAnOutFolderIsRefusedOnlyForWhatIsInTheWay(t *testing.T) {
+	spec := &run.Spec{Corpora: []run.Corpus{{Name: "web"}}, Train: &run.Train{}}
+	for path, refused := range map[string]bool{
+		"summary.json": true, "dataset-card.md": true, "dataset/blend.txt": true, "dropped/web.jsonl": true, "dataset/web": true,
+		"dataset/web/00007.bin": true, "dataset/web/validation/00000.idx": true, "model/model-00001-of-00002.safetensors": true, "model": true,
+		"notes.txt": false, "dataset/web/notes.txt": false, "dropped/other.jsonl": false, "model/README.md": false,
+	} {
+		dir := t.TempDir()
+		require.NoError(t, disk.WriteBytes(filepath.Join(dir, path), []byte("mine")))
+		out, err := export.OpenOut(dir, spec)
+		if require.Equal(t, refused, err != nil, "%s: %v", path, err); err == nil {
+			out.Close()
+		}
+	}
 }

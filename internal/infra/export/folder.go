@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +26,8 @@ type File struct {
 	Size  int64        // about, or 0 if it is unknown
 	Write func(io.Writer) error
 
+	masked bool // its personal data is hidden
+
 	// A .bin file can go on from a draft of its first pieces.
 	pieces []run.Piece
 	from   func(w io.Writer, piece int) error
@@ -40,6 +40,8 @@ const stateFile = ".nuruk-export.json"
 type state struct {
 	Format int              `json:"format"`
 	Files  map[string]stamp `json:"files"`
+	// Runs has the run that made each part of an [Out].
+	Runs map[string]string `json:"runs,omitzero"`
 }
 
 type stamp struct {
@@ -47,54 +49,42 @@ type stamp struct {
 	Size     int64        `json:"size"`
 	Modified int64        `json:"modified"`
 	CRC32    uint32       `json:"crc32"` // for copies to be checked against
+	Masked   bool         `json:"masked,omitzero"`
 }
 
-func stampOf(path string, key artifact.Key, sum uint32) stamp {
-	info, err := os.Stat(path)
+func stampOf(dir string, file File, sum uint32) stamp {
+	info, err := os.Stat(filepath.Join(dir, file.Path))
 	if err != nil {
 		return stamp{}
 	}
-	return stamp{key, info.Size(), info.ModTime().UnixNano(), sum}
+	return stamp{file.Key, info.Size(), info.ModTime().UnixNano(), sum, file.masked}
 }
 
-// Claim makes sure that dir can take a run's results without harm to anything
-// that is in it.
-func Claim(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, stateFile)); err == nil {
-		return nil
-	}
-	for _, name := range []string{"dataset", "dropped", "model", "summary.json", CardFile} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s exists, and nuruk did not write it; move it, or choose another folder", filepath.Join(dir, name))
-		}
-	}
-	return state{}.save(dir)
-}
-
-// Sync makes dir hold the files, and no others from an earlier Sync except in
-// the folders to keep. A file that is there, untouched, is not written again.
-func Sync(dir string, files []File, keep ...string) error {
+// Sync makes a folder that is nuruk's own hold the files, and no others from an
+// earlier Sync. A file that is there, untouched, is not written again.
+func Sync(dir string, files []File) error {
 	s, err := load(dir)
 	if err != nil {
 		return err
 	}
+	return s.sync(dir, files, func(string) bool { return false })
+}
+
+// sync removes the listed files that are not among the new ones, unless they are to be kept.
+func (s state) sync(dir string, files []File, keep func(path string) bool) error {
 	disk.RemoveAbandoned(dir)
-	stale := s.Files
-	s.Files = map[string]stamp{}
+	wanted := map[string]bool{}
 	for _, file := range files {
-		s.Files[file.Path] = stale[file.Path]
-		delete(stale, file.Path)
+		wanted[file.Path] = true
 	}
-	for path, stamp := range stale {
-		if folder, _, _ := strings.Cut(path, "/"); slices.Contains(keep, folder) {
-			s.Files[path] = stamp
-		} else if err := remove(dir, path); err != nil {
+	for path := range s.Files {
+		if wanted[path] || keep(path) {
+			continue
+		}
+		if err := remove(dir, path); err != nil {
 			return err
 		}
-	}
-	// Files are listed before they are written, so that a crash leaves none unknown.
-	if err := s.save(dir); err != nil {
-		return err
+		delete(s.Files, path)
 	}
 	return s.write(dir, files)
 }
@@ -111,12 +101,19 @@ func (s state) write(dir string, files []File) error {
 			return fmt.Errorf("%q is outside the folder", file.Path)
 		}
 		was := s.Files[file.Path]
-		if now := stampOf(filepath.Join(dir, file.Path), file.Key, was.CRC32); now.Key == "" || now != was {
+		if now := stampOf(dir, file, was.CRC32); now.Key == "" || now != was {
 			missing, size = append(missing, file), size+file.Size
 			if file.begun != nil {
 				size -= file.begun.size
 			}
 		}
+	}
+	// Files are listed before they are written, so that a crash leaves none unknown.
+	for _, file := range missing {
+		s.Files[file.Path] = stamp{}
+	}
+	if err := s.save(dir); err != nil {
+		return err
 	}
 	if err := disk.Fits(dir, size); err != nil {
 		return err
@@ -134,7 +131,7 @@ func (s state) write(dir string, files []File) error {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			s.Files[file.Path] = stampOf(path, file.Key, sum)
+			s.Files[file.Path] = stampOf(dir, file, sum)
 			if time.Since(saved) < time.Second {
 				return nil
 			}
@@ -175,14 +172,15 @@ func remove(dir, path string) error {
 }
 
 func load(dir string) (state, error) {
-	s, err := disk.ReadJSON[state](filepath.Join(dir, stateFile))
-	if s == nil || s.Files == nil {
-		return state{Files: map[string]stamp{}}, err
+	found, err := disk.ReadJSON[state](filepath.Join(dir, stateFile))
+	s := *cmp.Or(found, &state{Format: 1})
+	if s.Format > outFormat {
+		return s, fmt.Errorf("%s has format %d; upgrade nuruk", filepath.Join(dir, stateFile), s.Format)
 	}
-	return *s, nil
+	if s.Files == nil {
+		s.Files = map[string]stamp{}
+	}
+	return s, err
 }
 
-func (s state) save(dir string) error {
-	s.Format = 1
-	return disk.WriteJSON(filepath.Join(dir, stateFile), s)
-}
+func (s state) save(dir string) error { return disk.WriteJSON(filepath.Join(dir, stateFile), s) }

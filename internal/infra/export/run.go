@@ -5,41 +5,17 @@ import (
 	"errors"
 	"io"
 	"path"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/schemas/shard"
 )
-
-// Run makes dir hold what a run has produced. An earlier run's dataset or model
-// stays only if this one stopped short of its own. The head start may be nil.
-func Run(ctx context.Context, s *store.Store, dir string, results *ledger.Results, ahead *HeadStart) error {
-	files, err := Files(ctx, s, results)
-	if err != nil {
-		return err
-	}
-	if ahead != nil {
-		ahead.give(files)
-	}
-	var keep []string
-	if results.Blend == nil {
-		keep = append(keep, "dataset")
-	}
-	if results.Model == nil && !results.Complete() {
-		keep = append(keep, "model")
-	}
-	if err := Sync(dir, files, keep...); err != nil || results.Blend == nil {
-		return err
-	}
-	return writeCard(dir, results)
-}
 
 // Files returns all that a run has produced, less its summary.
 func Files(ctx context.Context, s *store.Store, results *ledger.Results) (files []File, err error) {
@@ -54,15 +30,10 @@ func Files(ctx context.Context, s *store.Store, results *ledger.Results) (files 
 	}
 	for name, packed := range results.Corpora {
 		if packed.Kept < packed.Read || packed.Skipped > 0 {
-			files = append(files, dropped(ctx, s, name, packed))
+			files = append(files, dropped(ctx, s, results.Spec.Corpus(name), packed))
 		}
 	}
 	return files, nil
-}
-
-// Summary writes summary.json in dir.
-func Summary(dir string, summary run.Summary) error {
-	return disk.Write(filepath.Join(dir, "summary.json"), func(w io.Writer) error { return JSON(w, summary) })
 }
 
 // JSON writes a value as users get it: indented, with keys in a stable order.
@@ -94,26 +65,38 @@ func Literal(path string, data []byte) File {
 }
 
 // dropped returns the file that lists a corpus's dropped documents.
-func dropped(ctx context.Context, s *store.Store, corpus string, packed run.Packed) File {
-	return File{Path: path.Join("dropped", corpus+".jsonl"), Key: artifact.Key(packed.Listing.BLAKE3), Write: func(w io.Writer) error {
+func dropped(ctx context.Context, s *store.Store, corpus *run.Corpus, packed run.Packed) File {
+	masker := pii.MaskerOf(corpus)
+	write := func(w io.Writer) error {
 		listing, err := s.GetListing(ctx, packed.Listing)
 		if err != nil {
 			return err
 		}
 		for _, blob := range listing.Drops() {
 			data, err := s.Get(ctx, blob)
-			if err != nil {
-				return err
+			if err == nil {
+				err = writeDrops(w, data, masker)
 			}
-			if err := shard.Lines(data, func(lines io.Reader) error {
-				_, err := io.Copy(w, lines)
-				return err
-			}); err != nil {
+			if err != nil {
 				return err
 			}
 		}
 		return nil
-	}}
+	}
+	return File{Path: droppedPath(corpus.Name), Key: artifact.Key(packed.Listing.BLAKE3), masked: masker != nil, Write: write}
+}
+
+func droppedPath(corpus string) string { return path.Join("dropped", corpus+".jsonl") }
+
+func writeDrops(w io.Writer, data []byte, masker pii.Masker) error {
+	if masker == nil {
+		return shard.Lines(data, func(lines io.Reader) error {
+			_, err := io.Copy(w, lines)
+			return err
+		})
+	}
+	lines := jsontext.NewEncoder(w, json.Deterministic(true))
+	return shard.Each(data, func(_ int64, drop shard.Drop) error { return json.MarshalEncode(lines, masker.Drop(drop)) })
 }
 
 func under(folder string, files []File) []File {

@@ -83,7 +83,7 @@ func Select[T any](ctx context.Context, h *History, sql string, args ...any) ([]
 	return rows, err
 }
 
-// Print runs a user's query, which may only read, and writes the result in one
+// Print runs a query, which may change no table, and writes the result in one
 // of ClickHouse's output formats. JSONEachRow comes as one array.
 func (h *History) Print(ctx context.Context, w io.Writer, sql, format string) error {
 	return h.print(ctx, w, sql, format, "simple")

@@ -23,6 +23,9 @@ import (
 // ErrUnavailable means that the hub has no such file, or will not give it.
 var ErrUnavailable = errors.New("missing, private or gated")
 
+// tries outlasts a fault of about ten seconds.
+const tries = 7
+
 var repoName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?$`)
 
 // IsName reports whether s has the form [OWNER/]NAME[@REVISION].
@@ -42,7 +45,7 @@ func File(ctx context.Context, name, file string) ([]byte, error) {
 		return data, nil
 	}
 	address := strings.Join([]string{Endpoint(), repo, "resolve", revision, file}, "/")
-	data, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, address) }, backoff.WithMaxTries(3))
+	data, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, address) }, backoff.WithMaxTries(tries))
 	if err != nil {
 		return nil, fmt.Errorf("download %s of %s: %w", file, name, err)
 	}
@@ -87,12 +90,11 @@ func Header() http.Header {
 }
 
 // FirstOf returns what get makes of the first name that the hub gives. It tells
-// note about each fallback.
+// note about each fallback. A hub that does not answer is an error, since it may give the name next time.
 func FirstOf[T any](names []string, note func(string), get func(name string) (T, error)) (T, error) {
 	for i := 0; ; i++ {
 		result, err := get(names[i])
-		_, unreachable := errors.AsType[*url.Error](err)
-		if i == len(names)-1 || !unreachable && !errors.Is(err, ErrUnavailable) {
+		if i == len(names)-1 || !errors.Is(err, ErrUnavailable) {
 			return result, err
 		}
 		note(fmt.Sprintf("%v; falling back to %s", err, names[i+1]))

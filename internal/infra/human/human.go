@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 )
@@ -56,4 +57,14 @@ func Counts(byName map[string]int64) string {
 		parts = append(parts, Number(byName[name])+" "+name)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// Printable keeps text from a corpus or a log from steering the terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
 }

@@ -67,6 +67,9 @@ func (p Program) install(ctx context.Context, notes func(string)) (err error) {
 // Start makes the folder ready for [Program.Wait], and returns Slurm's id if
 // there is one. It submits a folder once, however often it is called.
 func (p Program) Start(ctx context.Context, job *worker.Job) (id string, err error) {
+	if err := CheckSecrets(p.Placement); err != nil && !p.submitted() {
+		return "", worker.Permanent(err)
+	}
 	if err := p.install(ctx, job.Notes(ctx)); err != nil || p.Slurm == nil {
 		return "", err
 	}
@@ -114,5 +117,5 @@ func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, s
 	}
 	log := filepath.Join(aside, LogFile)
 	d := diagnose.Job(log, end, false)
-	return fmt.Errorf("%s (%s; see %s)", d.Evidence, d.What(), log)
+	return fmt.Errorf("%s (%s; see %s)", WithoutSecrets(p.Placement, d.Evidence), d.What(), log)
 }

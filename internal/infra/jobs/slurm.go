@@ -32,7 +32,7 @@ func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
 		return "", err
 	}
 	poll(ctx, job, submitPatience, func() (bool, string) {
-		err = j.Submit(ctx, func() { job.Notes(ctx)("waiting for an earlier sbatch to answer") })
+		err = j.Submit(ctx, p.Secrets, func() { job.Notes(ctx)("waiting for an earlier sbatch to answer") })
 		return err == nil || slurm.Refused(err), fmt.Sprintf("trying for up to %s to submit a job: %v", submitPatience, err)
 	})
 	switch {

@@ -43,7 +43,9 @@ func Create(ctx context.Context, s *store.Store, spec *run.Spec) (*Run, error) {
 	for n := last + 1; ; n++ {
 		spec.ID = fmt.Sprintf("%s-%d", spec.Recipe, n)
 		first, err := record[run.Spec](r, "spec").Pin(ctx, *spec)
-		if err != nil {
+		if errors.Is(err, store.ErrCorrupt) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		if won := first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool; won && spec.Repairs != "" {
@@ -58,9 +60,12 @@ func Create(ctx context.Context, s *store.Store, spec *run.Spec) (*Run, error) {
 func Open(ctx context.Context, s *store.Store, id string) (*Run, error) {
 	r := &Run{Spec: &run.Spec{ID: id}, store: s}
 	spec, err := record[run.Spec](r, "spec").Get(ctx)
-	if err != nil {
+	switch {
+	case errors.Is(err, store.ErrCorrupt):
+		return nil, fmt.Errorf("run %s is damaged: %w", id, err)
+	case err != nil:
 		return nil, err
-	} else if spec == nil {
+	case spec == nil:
 		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
 	}
 	r.Spec = spec
@@ -76,30 +81,43 @@ func Latest(ctx context.Context, s *store.Store) (*Run, error) {
 		return nil, fmt.Errorf("%w: none has started here yet", ErrNoRun)
 	}
 	id, err := store.At[string](s, "started/"+slices.Max(names)).Get(ctx)
-	if id == nil {
+	if errors.Is(err, store.ErrCorrupt) {
+		return latestBySpec(ctx, s)
+	} else if id == nil {
 		return nil, errors.Join(err, ErrNoRun)
 	}
 	return Open(ctx, s, *id)
 }
 
-// Unfinished returns the runs that have no outcome.
-func Unfinished(ctx context.Context, s *store.Store) ([]*Run, error) {
-	return where(ctx, s, func(r *Run) (bool, error) {
-		outcome, err := r.Outcome().Get(ctx)
-		return outcome == nil, err
-	})
+func latestBySpec(ctx context.Context, s *store.Store) (*Run, error) {
+	runs, _, err := All(ctx, s)
+	if i := slices.IndexFunc(runs, func(r *Run) bool { return r.Repairs == "" }); i >= 0 {
+		return runs[i], nil
+	}
+	return nil, errors.Join(err, ErrNoRun)
 }
 
-// All returns every run.
-func All(ctx context.Context, s *store.Store) ([]*Run, error) {
-	return where(ctx, s, func(*Run) (bool, error) { return true, nil })
+// Unfinished returns the runs that have no outcome. One whose outcome or spec is damaged is not among them.
+func Unfinished(ctx context.Context, s *store.Store) ([]*Run, error) {
+	runs, _, err := where(ctx, s, func(r *Run) (bool, error) {
+		outcome, err := r.Outcome().Get(ctx)
+		return outcome == nil && err == nil, store.UnlessCorrupt(err)
+	})
+	return runs, err
+}
+
+// All returns every run, from the newest on, and the ids of those whose specs are damaged.
+func All(ctx context.Context, s *store.Store) (runs []*Run, damaged []string, err error) {
+	runs, damaged, err = where(ctx, s, func(*Run) (bool, error) { return true, nil })
+	slices.SortFunc(runs, func(a, b *Run) int { return b.Submitted.Compare(a.Submitted) })
+	return runs, damaged, err
 }
 
 // where gives wanted a run that has only its id.
-func where(ctx context.Context, s *store.Store, wanted func(*Run) (bool, error)) (runs []*Run, err error) {
+func where(ctx context.Context, s *store.Store, wanted func(*Run) (bool, error)) (runs []*Run, damaged []string, err error) {
 	ids, err := s.List(ctx, "runs")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, id := range ids {
 		r := &Run{Spec: &run.Spec{ID: id}, store: s}
@@ -107,13 +125,17 @@ func where(ctx context.Context, s *store.Store, wanted func(*Run) (bool, error))
 		if is && err == nil {
 			r, err = Open(ctx, s, id)
 		}
-		if is && err == nil {
+		switch {
+		case errors.Is(err, store.ErrCorrupt):
+			damaged = append(damaged, id)
+		case errors.Is(err, ErrNoRun): // it has just been removed
+		case err != nil:
+			return nil, nil, err
+		case is:
 			runs = append(runs, r)
-		} else if err != nil && !errors.Is(err, ErrNoRun) { // it may just have been removed
-			return nil, err
 		}
 	}
-	return runs, nil
+	return runs, damaged, nil
 }
 
 func record[T any](r *Run, path ...string) store.Record[T] {
@@ -145,9 +167,37 @@ func (r *Run) Blend() store.Record[[]run.Part] { return record[[]run.Part](r, "b
 // Model is the trained model.
 func (r *Run) Model() store.Record[run.Model] { return record[run.Model](r, "model") }
 
+// Training is written when train-launch takes the run's dataset. Read it with [Run.Begun].
+func (r *Run) Training() store.Record[run.Begun] { return record[run.Begun](r, "training") }
+
+// Begun returns nil unless the run has reached its training.
+func (r *Run) Begun(ctx context.Context) (*run.Begun, error) {
+	if r.Train == nil {
+		return nil, nil
+	} else if r.Versions != nil {
+		return r.Training().Get(ctx)
+	}
+	blend, err := r.Blend().Get(ctx) // format 1 has no record of the training
+	if blend == nil {
+		return nil, err
+	}
+	return &run.Begun{Key: r.TrainingKeyOfFormat1(*blend), Blend: *blend}, nil
+}
+
 // Due is there if the model at a step is to be evaluated. All are written before [Run.Model].
-func (r *Run) Due(step int) store.Record[bool] {
-	return record[bool](r, "due", fmt.Sprintf("%09d", step))
+// It is removed if the training gives those weights up.
+func (r *Run) Due(subject run.Subject) store.Record[bool] {
+	again := strings.TrimPrefix(string(subject), string(run.AtStep(subject.Step())))
+	return record[bool](r, "due", fmt.Sprintf("%09d%s", subject.Step(), again))
+}
+
+// DueSubjects returns those that have a [Run.Due], in order of step.
+func (r *Run) DueSubjects(ctx context.Context) (subjects []run.Subject, err error) {
+	names, err := r.store.Records(ctx, "runs/"+r.ID+"/due")
+	for _, name := range names {
+		subjects = append(subjects, run.Subject("step-"+strings.TrimLeft(name, "0")))
+	}
+	return subjects, err
 }
 
 // Evaluation is what became of evaluating one model.
@@ -161,7 +211,7 @@ func (r *Run) SlurmJob(name string) store.Record[string] { return record[string]
 // SlurmJobs returns the folders of them all.
 func (r *Run) SlurmJobs(ctx context.Context) ([]string, error) {
 	folders, err := store.Values[string](ctx, r.store, "runs/"+r.ID+"/jobs")
-	return slices.Sorted(maps.Values(folders)), err
+	return slices.Sorted(maps.Values(folders)), store.UnlessCorrupt(err)
 }
 
 // Outcome is how the run ended.

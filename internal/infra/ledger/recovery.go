@@ -49,7 +49,7 @@ func Standings(ctx context.Context, s *store.Store) (map[string]run.Standing, er
 		node, _ := url.PathUnescape(name)
 		standings[node] = standing
 	}
-	return standings, err
+	return standings, store.UnlessCorrupt(err) // a node whose record is damaged is excluded again when it next fails
 }
 
 // Standings is [Standings] of the run's store.

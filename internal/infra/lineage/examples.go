@@ -42,6 +42,7 @@ func (t *Tracer) Examples(ctx context.Context, want Sampling) (all []Document, e
 			all = append(all, found[reason]...)
 		}
 	}
+	t.mask(all)
 	return all, nil
 }
 
@@ -57,8 +58,8 @@ func (t *Tracer) examplesOf(ctx context.Context, corpus string, want Sampling) (
 	lacks := func(reason string) bool {
 		return reason == cmp.Or(want.Reason, reason) && len(found[reason]) < want.Count
 	}
-	for _, record := range shards[:min(len(shards), shardsToSearch)] {
-		packed, err := record.Get(ctx)
+	for _, read := range shards[:min(len(shards), shardsToSearch)] {
+		packed, err := read(ctx)
 		if packed == nil {
 			return nil, err
 		}

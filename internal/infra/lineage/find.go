@@ -40,6 +40,7 @@ func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Documen
 	for i := 0; i < len(found) && err == nil; i++ {
 		found[i].Survivor, err = t.survivor(ctx, found[i])
 	}
+	t.mask(found)
 	return found, err
 }
 

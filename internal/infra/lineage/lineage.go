@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/run"
@@ -94,6 +95,24 @@ func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document)
 		}
 	}
 	return err
+}
+
+// mask is the last step before documents are shown, since they are looked up by their ids as those were read.
+func (t *Tracer) mask(docs []Document) {
+	for i := range docs {
+		doc := &docs[i]
+		m := pii.MaskerOf(t.Results.Spec.Corpus(doc.Corpus))
+		doc.Ref, doc.CopyOf = m.Ref(doc.Ref), m.Original(doc.CopyOf)
+		doc.Detail, doc.Reply = m.Text(doc.Detail), m.Text(doc.Reply)
+		if !doc.Kept { // a kept text is shown as it is in the dataset
+			doc.Text = m.Text(doc.Text)
+		}
+		if doc.Survivor != nil {
+			survivor := []Document{*doc.Survivor}
+			t.mask(survivor)
+			doc.Survivor = &survivor[0]
+		}
+	}
 }
 
 func keyOf(ref shard.Ref) string { return ref.String() + " " + ref.ID }

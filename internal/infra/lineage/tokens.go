@@ -90,6 +90,7 @@ func (t *Tracer) fill(ctx context.Context, spans []Span) error {
 			docs, err := t.pick(reading, at.layout, at.n, func(doc Document) bool {
 				return slices.ContainsFunc(spans, func(span *Span) bool { return span.overlaps(doc.At) })
 			})
+			t.mask(docs)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, span := range spans {

@@ -3,10 +3,8 @@
 package llm
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -47,6 +45,12 @@ const (
 type Reply struct {
 	Text   string `json:"text"`
 	Finish Finish `json:"finish"`
+}
+
+// serverFailed reports whether the reply holds no answer of the model's. A server with other settings
+// may well give one: the context was too short, the tokens went to reasoning, or there was an error.
+func (r Reply) serverFailed() bool {
+	return r.Text == "" || r.Finish == Unanswerable || r.Finish == Length && strings.HasPrefix(r.Text, "<think>")
 }
 
 // Ask returns a model's reply. It is safe for concurrent use.
@@ -112,7 +116,7 @@ func (r Request) parse(body []byte) (Reply, Tokens, error) {
 	}
 	err := json.Unmarshal(body, &completion, jsontext.AllowInvalidUTF8(true))
 	if err != nil || len(completion.Choices) == 0 || completion.Choices[0].Message == nil {
-		return Reply{}, Tokens{}, fmt.Errorf("%w: %.200q", errMalformed, body)
+		return Reply{}, Tokens{}, errMalformed
 	}
 	text, finish := completion.Choices[0].Message.Content, completion.Choices[0].Finish
 	tokens := completion.Usage
@@ -120,7 +124,7 @@ func (r Request) parse(body []byte) (Reply, Tokens, error) {
 		tokens = Tokens{Guess(r.Instructions) + Guess(r.Text), Guess(text)}
 	}
 	if finish == "" || finish == "abort" || finish == "error" { // the server gave up on it, not the model
-		return Reply{}, tokens, fmt.Errorf("%w: its finish_reason is %s", errMalformed, cmp.Or(finish, "missing"))
+		return Reply{}, tokens, errMalformed
 	}
 	// The opening tag may be in the prompt. A closing one that the document has too is just text.
 	const endOfThought = "</think>"

@@ -17,6 +17,8 @@ const (
 	// answers a greeting straight after. Even if a server fails half of all
 	// requests at random, that is 1 in 65,000.
 	blameToGiveUp = 8
+	// refusalsToGiveUp takes its place for a 4xx, which does not come at random.
+	refusalsToGiveUp = 3
 	// failuresToGiveUp is for a request that takes its server down with it. It
 	// counts only the failures between which other requests were answered.
 	failuresToGiveUp = 50
@@ -64,10 +66,13 @@ func (c *client) ask(ctx context.Context, request Request, p payer) (Reply, erro
 			x = c.exchange(timed, slot, request)
 			p.settle(x)
 			if (x.Outcome == balancer.Failed || x.Outcome == balancer.Refused) && c.blame(ctx, timed, x, past) {
-				return balancer.Result{} // it says nothing about the server
+				return balancer.Result{Outcome: balancer.BadRequest, Err: x.Err}
 			}
 			return x.Result
 		})
+		if past.blamed > 0 {
+			want.FailedOn = append(want.FailedOn, x.URL)
+		}
 		switch {
 		case err != nil:
 			return Reply{}, err
@@ -77,7 +82,7 @@ func (c *client) ask(ctx context.Context, request Request, p payer) (Reply, erro
 			want.Careful = true
 		case x.Err == nil:
 			return x.reply, nil
-		case past.blamed == blameToGiveUp:
+		case past.blamed >= blameToGiveUp, past.blamed >= refusalsToGiveUp && x.Outcome == balancer.Refused:
 			return Reply{Finish: Unanswerable, Text: x.Err.Error()}, nil
 		case past.amidAnswers == failuresToGiveUp:
 			return Reply{}, fmt.Errorf("it failed %d times while others were answered, and may be crashing the servers; last on %s: %w", failuresToGiveUp, x.URL, x.Err)
@@ -101,7 +106,12 @@ func (c *client) blame(ctx, timed context.Context, x exchange, past *failures) b
 		timed, cancel = context.WithTimeout(ctx, x.took)
 		defer cancel()
 	}
-	if past.all++; past.all > 2 && c.greet(timed, x.URL) == nil {
+	// A server that sent an error is up, and may have only this text against it.
+	// A cut connection or a hang is put down to the server, until it keeps happening to one request.
+	past.all++
+	_, sentError := errors.AsType[*statusError](x.Err)
+	suspect := sentError || errors.Is(x.Err, errMalformed) || past.all > 2
+	if suspect && c.greet(timed, x.URL) == nil {
 		past.blamed++
 	} else {
 		past.blamed = 0

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -122,4 +123,17 @@ func TestTheEndpointsFileIsFollowed(t *testing.T) {
 	require.Equal(t, []string{"http://fixed/v1", "http://gpu1/v1", "http://gpu2/v1"}, <-lists)
 	write("")
 	require.Eventually(t, func() bool { return len(<-lists) == 1 }, time.Minute, time.Millisecond)
+}
+
+func TestATextThatOneServerFailsOnGoesToAnother(t *testing.T) {
+	picky := testbed.NewScriptedLLM(t, func(chat testbed.Chat) testbed.Answer {
+		if chat.Text == "글" {
+			return testbed.Answer{Status: http.StatusInternalServerError, Body: "out of memory"}
+		}
+		return testbed.Answer{Content: "네"}
+	})
+	// The balancer takes idle endpoints in order of name, so the picky one is first.
+	sound := strings.Replace(answering(t, testbed.Answer{Content: "답"}).Endpoint, "127.0.0.1", "localhost", 1)
+	require.Equal(t, Reply{"답", Stop}, ask(t, settings(picky.Endpoint, sound), "글"))
+	require.Len(t, picky.Chats(), 2, "the text, and a greeting")
 }

@@ -1,19 +1,15 @@
 package llm
 
 import (
-	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
-	"slices"
 	"sync"
+	"time"
 
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/artifact"
-	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
-	"nuruk/internal/schemas/shard"
 )
 
 // Workers is how many shards a stage takes at once: one to feed the servers,
@@ -33,6 +29,7 @@ type Fleet struct {
 	models   map[artifact.Key]*model
 	purses   map[artifact.Key]*purse
 	accounts map[artifact.Key]*account
+	indexes  map[artifact.Key]*index
 }
 
 // Close stops the servers that the fleet started.
@@ -51,14 +48,18 @@ type account struct {
 	model *model
 	purse *purse
 	meter *meter
-	brake brake
+	index *index
+	// opened is by this process's clock, unlike the time of the run.
+	opened time.Time
+	brake  brake
 }
 
 func (f *Fleet) account(job *worker.Job, stage run.Stage) *account {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return lazily(&f.accounts, artifact.KeyOf("account", job.Run.ID, job.Corpus.Name, stage), func() *account {
-		a := &account{Asking: *job.Corpus.Asking(stage), stage: stage, meter: newMeter()}
+		a := &account{Asking: *job.Corpus.Asking(stage), stage: stage, meter: newMeter(), opened: time.Now()}
+		a.index = lazily(&f.indexes, artifact.Key(stage), func() *index { return newIndex(f.Store, stage) })
 		a.brake.stage, a.brake.maxFailed = stage, a.MaxFailed
 		reach := a.LLM
 		reach.Budget, reach.Wait = 0, 0
@@ -78,52 +79,4 @@ func lazily[V any](values *map[artifact.Key]*V, key artifact.Key, create func() 
 		(*values)[key] = create()
 	}
 	return (*values)[key]
-}
-
-// A Result is what a stage makes of one document.
-type Result interface {
-	// Failure says why the model gave nothing of use. Its reason is empty if it did.
-	Failure() shard.Drop
-}
-
-// A Task is a stage's work on a shard.
-type Task[R Result, M store.Manifest] struct {
-	Key      artifact.Key
-	Document func(context.Context, Ask, shard.Document) (R, error)
-	// Store is given the results in order.
-	Store func([]R) (M, error)
-}
-
-// Once is [store.Once] for a task. It works on as many documents at once as the
-// servers take, and saves their replies as they come, even if it fails. Pass
-// its error to [PassOnIfStopped].
-func (t Task[R, M]) Once(ctx context.Context, f *Fleet, job *worker.Job, e event.Shard) (result M, reused bool, err error) {
-	var s *session
-	var own M
-	result, reused, err = store.Once(ctx, f.Store, t.Key, func() (_ M, err error) {
-		var results []R
-		if e.Docs.Size > 0 {
-			s = &session{account: f.account(job, e.Route[0]), store: f.Store, job: job, shard: e}
-			if results, err = each(ctx, s, t.Document); err != nil {
-				return own, err
-			}
-		}
-		own, err = t.Store(results)
-		return own, err
-	})
-	if err == nil && s != nil && slices.Equal(own.Blobs(), result.Blobs()) {
-		err = s.replies.prefer(ctx)
-	}
-	return result, reused, err
-}
-
-// PassOnIfStopped returns err, unless it means that the corpus was stopped
-// early. The shard then goes on with all its documents dropped.
-func PassOnIfStopped(ctx context.Context, job *worker.Job, e event.Shard, err error) error {
-	stopped, ok := errors.AsType[stoppedError](err)
-	if !ok {
-		return err
-	}
-	job.Metrics.Sifted(e.Docs, stopped.result.Counts, false)
-	return job.Report(ctx, e.With(stopped.result).Next())
 }

@@ -9,10 +9,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"nuruk/internal/infra/llm/balancer"
@@ -23,6 +25,8 @@ import (
 type caller struct {
 	model, key string
 	http       *http.Client
+	// failedGreetings changes the greeting, in case a server fails on that very text.
+	failedGreetings *atomic.Int64
 }
 
 func newCaller(llm run.LLM) caller {
@@ -31,7 +35,7 @@ func newCaller(llm run.LLM) caller {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, llm.Concurrency
 	transport.ReadBufferSize, transport.WriteBufferSize = 1024, 1024 // for the headers, on each of thousands of connections
 	transport.IdleConnTimeout = 4 * time.Second                      // sglang and vLLM close theirs after five, which can cut a request off
-	return caller{model: llm.Model, key: os.Getenv(llm.APIKeyEnv), http: &http.Client{Transport: transport}}
+	return caller{model: llm.Model, key: os.Getenv(llm.APIKeyEnv), http: &http.Client{Transport: transport}, failedGreetings: new(atomic.Int64)}
 }
 
 // chat sends a request once.
@@ -45,12 +49,36 @@ func (c caller) chat(ctx context.Context, endpoint string, request Request) (Rep
 	} else if err != nil {
 		return Reply{}, Tokens{}, err
 	}
-	return request.parse(body)
+	reply, tokens, err := request.parse(body)
+	if errors.Is(err, errMalformed) {
+		err = fmt.Errorf("%w: %.200q", errMalformed, c.withoutKey(string(body)))
+	}
+	// A short key, such as vLLM's EMPTY, is no secret, and may be a word of a translation.
+	if len(c.key) >= shortestSecretKey && !strings.Contains(request.Text, c.key) {
+		reply.Text = c.withoutKey(reply.Text)
+	}
+	return reply, tokens, err
+}
+
+const shortestSecretKey = 8
+
+// withoutKey is for whatever a server sends, since some quote a key that they refuse.
+func (c caller) withoutKey(text string) string {
+	if c.key == "" {
+		return text
+	}
+	const hidden = "[key]"
+	return strings.NewReplacer(c.key, hidden, strings.ReplaceAll(c.key, "/", `\/`), hidden, url.QueryEscape(c.key), hidden).Replace(text)
 }
 
 // greet asks for one token, to see whether a server generates at all.
 func (c caller) greet(ctx context.Context, endpoint string) error {
-	_, _, err := c.chat(ctx, endpoint, Request{Instructions: "Answer in one word.", Text: "Ready?", MaxTokens: 1})
+	greetings := []string{"Ready?", "Are you there?", "Hello.", "Good day!", "All well?"}
+	text := greetings[c.failedGreetings.Load()%int64(len(greetings))]
+	_, _, err := c.chat(ctx, endpoint, Request{Instructions: "Answer in one word.", Text: text, MaxTokens: 1})
+	if err != nil {
+		c.failedGreetings.Add(1)
+	}
 	return err
 }
 
@@ -68,8 +96,8 @@ func (c caller) probe(ctx context.Context, endpoint string, ejectedFor error) er
 }
 
 // call sends the API key, if there is one, and returns the body.
-func (c caller) call(ctx context.Context, method, url string, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+func (c caller) call(ctx context.Context, method, address string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -88,10 +116,7 @@ func (c caller) call(ctx context.Context, method, url string, body []byte) ([]by
 	} else if response.StatusCode == http.StatusOK {
 		return data, nil
 	}
-	if c.key != "" { // some servers quote a key that they refuse
-		data = bytes.ReplaceAll(data, []byte(c.key), []byte("[key]"))
-	}
-	return nil, &statusError{response.StatusCode, string(data), retryAfter(response.Header.Get("Retry-After"))}
+	return nil, &statusError{response.StatusCode, c.withoutKey(string(data)), retryAfter(response.Header.Get("Retry-After"))}
 }
 
 // retryAfter reads seconds or a date.

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -41,6 +42,7 @@ func newModel(llm run.LLM, log *slog.Logger, logDir string) *model {
 		m.tending.Go(func() { followEndpoints(ctx, llm, log, m.balancer.Set) })
 	}
 	if llm.Served() {
+		m.key = rand.Text()
 		m.server = &server{client: m.client, logDir: logDir}
 	}
 	return m

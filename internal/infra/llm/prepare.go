@@ -16,50 +16,81 @@ import (
 	"nuruk/internal/schemas/run"
 )
 
-// Prepare chooses the model of each translate and score in the spec, which must
-// be otherwise complete, and refuses one that cannot be reached. Servers are
-// not needed, and not probed, for a corpus whose replies are all stored.
-func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
-	chosen, needed := map[string]run.LLM{}, map[string]bool{} // by place
-	for i, given := range r.Corpora {
-		corpus := &spec.Corpora[i]
-		var places []string
-		choose := func(stage string, own *recipe.LLM) (llm run.LLM, err error) {
-			settings, place := r.LLMFor(recipe.CorpusPlace(i, stage), own)
-			if _, done := chosen[place]; !done {
-				chosen[place], err = f.choose(ctx, r, place, settings)
+// Prepare chooses the model of each translate and score in the spec.
+func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) (err error) {
+	chosen := map[string]run.LLM{} // by place
+	for _, u := range usesOf(r, spec) {
+		if _, done := chosen[u.place]; !done {
+			if chosen[u.place], err = f.choose(ctx, r, u.place, u.given); err != nil {
+				return err
 			}
-			places = append(places, place)
-			return chosen[place], err
 		}
-		var err error
+		u.asking.LLM = chosen[u.place]
+	}
+	return nil
+}
+
+// A use is a stage of a corpus that asks a model, with the recipe's llm for it.
+type use struct {
+	corpus *run.Corpus
+	asking *run.Asking
+	given  *recipe.LLM
+	place  string
+}
+
+func usesOf(r *recipe.Recipe, spec *run.Spec) (uses []use) {
+	for i, given := range r.Corpora {
+		add := func(stage run.Stage, own *recipe.LLM) {
+			settings, place := r.LLMFor(recipe.CorpusPlace(i, string(stage)), own)
+			uses = append(uses, use{&spec.Corpora[i], spec.Corpora[i].Asking(stage), settings, place})
+		}
 		if given.Translate != nil {
-			corpus.Translate.LLM, err = choose("translate", given.Translate.LLM)
+			add(run.StageTranslate, given.Translate.LLM)
 		}
-		if given.Score != nil && err == nil {
-			corpus.Score.LLM, err = choose("score", given.Score.LLM)
+		if given.Score != nil {
+			add(run.StageScore, given.Score.LLM)
 		}
+	}
+	return uses
+}
+
+// CheckServers refuses a model that cannot be reached. The spec must be complete. A corpus that has been
+// through its stages before can do without servers, and is then marked as offline.
+func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	probed, refused := map[string]probe{}, map[string]error{} // by place
+	for _, u := range usesOf(r, spec) {
+		if spec.Kept != nil {
+			u.asking.Offline = true // what its training began with must not change
+			continue
+		}
+		answered, err := Answered(ctx, f.Store, u.corpus)
 		if err != nil {
 			return err
 		}
-		answered, err := Answered(ctx, f.Store, corpus)
-		if err != nil {
-			return err
+		p, done := probed[u.place]
+		if !done {
+			p = probeServers(ctx, r, u.place, u.asking.LLM)
+			probed[u.place] = p
 		}
-		for _, place := range places {
-			needed[place] = needed[place] || !answered
+		_, judged := refused[u.place]
+		switch {
+		case answered:
+			u.asking.Offline = !p.up
+		case !judged:
+			refused[u.place] = p.refusal
+			if p.warning != nil {
+				f.Log.Warn(p.warning.Error())
+			}
 		}
 	}
 	var problems []error
-	for _, place := range slices.Sorted(maps.Keys(needed)) {
-		if needed[place] {
-			problems = append(problems, f.probe(ctx, r, place, chosen[place]))
-		}
+	for _, place := range slices.Sorted(maps.Keys(refused)) {
+		problems = append(problems, refused[place])
 	}
 	return errors.Join(problems...)
 }
 
-// Answered reports whether all the replies that a corpus needs are stored.
+// Answered reports whether every document of a corpus has been asked about, so that the corpus can be built without servers.
 func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, error) {
 	answered, err := store.ManifestAt[bool](s, corpus.RepliesKey()).Get(ctx)
 	return answered != nil, store.UnlessCorrupt(err)
@@ -100,30 +131,36 @@ func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, give
 	return llm, nil
 }
 
-// probe refuses a model if none of its endpoints answers, and warns of any that
+// A probe is what was found of a model's servers. The errors are for a run that needs them.
+type probe struct {
+	up               bool
+	refusal, warning error
+}
+
+// probeServers refuses a model if none of its endpoints answers, and warns of any that
 // does not. Those in a file may be yet to start, so only the file must be good.
-func (f *Fleet) probe(ctx context.Context, r *recipe.Recipe, place string, llm run.LLM) error {
+func probeServers(ctx context.Context, r *recipe.Recipe, place string, llm run.LLM) probe {
 	if llm.Served() {
 		if err := python.Torch().Check(ctx); err != nil {
-			return r.Problemf(place, "cannot serve the model: %w", err)
+			return probe{refusal: r.Problemf(place, "cannot serve the model: %w", err)}
 		}
-		return nil
+		return probe{up: true}
 	}
 	endpoints, err := Endpoints(llm)
 	if err != nil {
-		return r.Problemf(place+".endpoints_file", "%w", err)
+		return probe{refusal: r.Problemf(place+".endpoints_file", "%w", err)}
 	}
 	problems := slices.DeleteFunc(Reach(ctx, llm, endpoints), func(err error) bool { return err == nil })
+	up := len(problems) < len(endpoints)
 	if len(problems) == 0 {
-		return nil
+		return probe{up: up}
 	}
 	first := problems[0]
 	if len(problems) > 1 {
 		first = fmt.Errorf("%w (and %d more of the %d endpoints)", first, len(problems)-1, len(endpoints))
 	}
-	if len(problems) == len(endpoints) && llm.EndpointsFile == "" {
-		return r.Problemf(place+".endpoints[0]", "%w", first)
+	if !up && llm.EndpointsFile == "" {
+		return probe{refusal: r.Problemf(place+".endpoints[0]", "%w", first)}
 	}
-	f.Log.Warn(r.Problemf(place, "%w", first).Error())
-	return nil
+	return probe{up: up, warning: r.Problemf(place, "%w", first)}
 }

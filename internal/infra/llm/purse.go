@@ -43,6 +43,7 @@ func Spent(ctx context.Context, s *store.Store, recipe, model string) (int64, er
 
 func (p *purse) readOthers(ctx context.Context) (sum int64, err error) {
 	purses, err := store.Values[int64](ctx, p.store, p.folder)
+	err = store.UnlessCorrupt(err) // the count is then too low by one process's part
 	delete(purses, p.name)
 	for _, spent := range purses {
 		sum += spent

@@ -2,9 +2,9 @@ package llm
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -12,7 +12,6 @@ import (
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
 )
 
 // preferred names the list of packs that a shard's counted results came from.
@@ -23,11 +22,12 @@ const preferred = "preferred"
 //
 //	replies/STAGE/text/TEXT/PACK        a pack that was written for the shard with those texts
 //	replies/STAGE/text/TEXT/preferred   packs to read first, wherever they were written
-//	replies/STAGE/landmark/MARK/CUT.TEXT  that shard has the landmark
+//
+// A shard reads its own folder first, and then asks the [index], which covers every folder.
 type replies struct {
 	store  *store.Store
-	root   string
-	origin event.Origin
+	folder string
+	index  *index
 	asking singleflight.Group
 
 	mu      sync.Mutex
@@ -54,54 +54,24 @@ func replyKey(model string, request Request) artifact.Key {
 	return artifact.KeyOf("reply", model, request)
 }
 
-func newReplies(s *store.Store, origin event.Origin, stage run.Stage) *replies {
-	return &replies{store: s, root: "replies/" + string(stage), origin: origin, known: map[artifact.Key]knownReply{}, used: map[artifact.Blob]bool{}}
+func newReplies(ix *index, origin event.Origin) *replies {
+	return &replies{
+		store: ix.store, folder: ix.root + "/" + path.Base(string(origin.Text)), index: ix,
+		known: map[artifact.Key]knownReply{}, used: map[artifact.Blob]bool{},
+	}
 }
 
-func (r *replies) folder(text string) string { return r.root + "/text/" + path.Base(text) }
-
-func (r *replies) preference(text string) store.Record[[]artifact.Blob] {
-	return store.At[[]artifact.Blob](r.store, r.folder(text)+"/"+preferred)
+func (r *replies) preference() store.Record[[]artifact.Blob] {
+	return store.At[[]artifact.Blob](r.store, r.folder+"/"+preferred)
 }
 
-// load reads the shard's own packs, and those of shards that once held any of its documents.
+// load reads the shard's own packs. It passes over what is damaged: those replies are asked for again.
 func (r *replies) load(ctx context.Context) error {
-	texts, err := r.relatives(ctx)
-	for i := 0; i < len(texts) && err == nil; i++ {
-		err = r.loadFolder(ctx, texts[i])
-	}
-	return err
-}
-
-// relatives also files the shard under its landmarks.
-func (r *replies) relatives(ctx context.Context) ([]string, error) {
-	cut, own := path.Base(string(r.origin.Cut)), path.Base(string(r.origin.Text))
-	texts := []string{own}
-	for _, landmark := range r.origin.Landmarks {
-		folder := r.root + "/" + string(landmark)
-		names, err := r.store.Records(ctx, folder)
-		if err == nil && !slices.Contains(names, cut+"."+own) {
-			err = store.At[bool](r.store, folder+"/"+cut+"."+own).Put(ctx, true)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			if otherCut, text, _ := strings.Cut(name, "."); otherCut != cut && !slices.Contains(texts, text) {
-				texts = append(texts, text)
-			}
-		}
-	}
-	return texts, nil
-}
-
-// loadFolder passes over what is damaged: those replies are asked for again.
-func (r *replies) loadFolder(ctx context.Context, text string) error {
-	names, err := r.store.Records(ctx, r.folder(text))
+	names, err := r.store.Records(ctx, r.folder)
 	if err != nil || len(names) == 0 {
 		return err
 	}
-	first, err := r.preference(text).Get(ctx)
+	first, err := r.preference().Get(ctx)
 	if first != nil {
 		for i := 0; i < len(*first) && store.UnlessCorrupt(err) == nil; i++ {
 			err = r.loadPack(ctx, (*first)[i])
@@ -111,9 +81,9 @@ func (r *replies) loadFolder(ctx context.Context, text string) error {
 		if names[i] == preferred || slices.ContainsFunc(r.packs, func(pack artifact.Blob) bool { return pack.BLAKE3 == names[i] }) {
 			continue
 		}
-		var pack *artifact.Blob
-		if pack, err = store.At[artifact.Blob](r.store, r.folder(text)+"/"+names[i]).Get(ctx); pack != nil {
-			err = r.loadPack(ctx, *pack)
+		var pack *packRecord
+		if pack, err = store.At[packRecord](r.store, r.folder+"/"+names[i]).Get(ctx); pack != nil {
+			err = r.loadPack(ctx, pack.Blob)
 		}
 	}
 	return store.UnlessCorrupt(err)
@@ -125,7 +95,7 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 	}
 	rows, err := store.GetRows[storedReply](ctx, r.store, pack)
 	for _, row := range rows {
-		if _, have := r.known[row.Key]; !have {
+		if known, have := r.known[row.Key]; !have || known.serverFailed() && !row.serverFailed() {
 			r.known[row.Key] = knownReply{Reply: row.Reply, pack: pack}
 		}
 	}
@@ -133,21 +103,39 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 	return err
 }
 
-// recall returns a known reply, or else calls ask, once for all who want it at the time.
-func (r *replies) recall(ctx context.Context, key artifact.Key, ask func() (Reply, error)) (Reply, error) {
-	reply, err, _ := r.asking.Do(string(key), func() (any, error) {
-		r.mu.Lock()
-		known, ok := r.known[key]
-		r.used[known.pack] = true
-		r.mu.Unlock()
-		if known.shelved {
-			return r.unshelve(ctx, known.pack, key)
-		} else if ok {
-			return known.Reply, nil
+// recall returns a stored reply, or else calls ask, once for all who want it at the time.
+// With answersOnly, it passes over a stored failure of a server.
+func (r *replies) recall(ctx context.Context, key artifact.Key, answersOnly bool, ask func() (Reply, error)) (Reply, error) {
+	reply, err, _ := r.asking.Do(fmt.Sprint(key, answersOnly), func() (any, error) {
+		stored, err := r.find(ctx, key)
+		if err != nil {
+			return Reply{}, err
+		} else if stored == nil || answersOnly && stored.serverFailed() {
+			return ask()
 		}
-		return ask()
+		return *stored, nil
 	})
 	return reply.(Reply), err
+}
+
+// find returns nil if no reply is stored. It copies another shard's into this one's
+// packs, so that garbage collection can treat each shard's folder by itself.
+func (r *replies) find(ctx context.Context, key artifact.Key) (*Reply, error) {
+	r.mu.Lock()
+	known, ok := r.known[key]
+	r.used[known.pack] = true
+	r.mu.Unlock()
+	if known.shelved {
+		reply, err := r.unshelve(ctx, known.pack, key)
+		return &reply, err
+	} else if ok {
+		return &known.Reply, nil
+	}
+	reply, err := r.index.find(ctx, key)
+	if reply != nil {
+		r.add(key, *reply)
+	}
+	return reply, err
 }
 
 // unshelve brings a whole pack back, so that none is read again for each of its replies.
@@ -157,7 +145,9 @@ func (r *replies) unshelve(ctx context.Context, pack artifact.Blob, key artifact
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for _, row := range rows {
-			r.known[row.Key] = knownReply{Reply: row.Reply, pack: pack}
+			if r.known[row.Key].pack == pack { // or else a later reply has taken its place
+				r.known[row.Key] = knownReply{Reply: row.Reply, pack: pack}
+			}
 		}
 		return nil, err
 	})
@@ -181,14 +171,18 @@ func (r *replies) save(ctx context.Context) error {
 		return nil
 	}
 	pack, err := store.PutRows(ctx, r.store, rows)
+	record := packRecord{pack, hashesOf(rows)}
 	if err == nil {
-		err = store.At[artifact.Blob](r.store, r.folder(string(r.origin.Text))+"/"+pack.BLAKE3).Put(ctx, pack)
+		err = store.At[packRecord](r.store, r.folder+"/"+pack.BLAKE3).Put(ctx, record)
 	}
 	if err == nil {
+		r.index.add(record)
 		r.mu.Lock()
 		r.unsaved, r.packs, r.used[pack] = slices.Clone(r.unsaved[len(rows):]), append(r.packs, pack), true
 		for _, row := range rows {
-			r.known[row.Key] = knownReply{pack: pack, shelved: true}
+			if r.known[row.Key].Reply == row.Reply {
+				r.known[row.Key] = knownReply{pack: pack, shelved: true}
+			}
 		}
 		r.mu.Unlock()
 	}
@@ -198,7 +192,7 @@ func (r *replies) save(ctx context.Context) error {
 // prefer is for the worker whose result counts. Another may have held the shard
 // too and got other replies, and later runs must find these first.
 func (r *replies) prefer(ctx context.Context) error {
-	record := r.preference(string(r.origin.Text))
+	record := r.preference()
 	var packs []artifact.Blob
 	if earlier, err := record.Get(ctx); store.UnlessCorrupt(err) != nil {
 		return err
@@ -210,5 +204,6 @@ func (r *replies) prefer(ctx context.Context) error {
 			packs = append(packs, pack)
 		}
 	}
+	r.index.prefer(packs)
 	return record.Put(ctx, packs)
 }

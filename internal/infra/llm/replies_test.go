@@ -13,9 +13,9 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestAReplyIsRecalledBeforeAndAfterItIsSaved(t *testing.T) {
 	bed, want := testbed.Start(t), Reply{"답", Stop}
-	open := func() *replies { return newReplies(bed.Store, event.Origin{Text: "shard"}, "score") }
+	open := func() *replies { return newReplies(newIndex(bed.Store, "score"), event.Origin{Text: "shard"}) }
 	recall := func(r *replies) {
-		got, err := r.recall(t.Context(), "key", func() (Reply, error) { return Reply{Text: "asked again"}, nil })
+		got, err := r.recall(t.Context(), "key", false, func() (Reply, error) { return Reply{Text: "asked again"}, nil })
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}

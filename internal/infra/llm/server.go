@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,7 +21,10 @@ import (
 // training may want the same GPU.
 const idleFor = 3 * time.Second
 
-// A server is `transformers serve` on one model. It starts with the first
+//go:embed serve.py
+var serveScript []byte
+
+// A server is `transformers serve` on one model, behind a key that only this process knows. It starts with the first
 // request that has no stored reply, and again after it has died.
 type server struct {
 	*client
@@ -82,6 +86,9 @@ func (s *server) start(ctx context.Context, notes func(string)) error {
 	if err != nil {
 		return err
 	}
+	if err := disk.MakePrivate(s.logDir); err != nil {
+		return err
+	}
 	log, err := disk.Append(s.logPath())
 	if err != nil {
 		return err
@@ -96,9 +103,9 @@ func (s *server) start(ctx context.Context, notes func(string)) error {
 		defer close(stopped)
 		defer log.Close()
 		host, port, _ := net.SplitHostPort(address)
-		exit = py.Run(life, python.Command{
-			Module: "transformers.cli.transformers",
+		exit = py.RunSource(life, serveScript, python.Command{
 			Args:   []string{"serve", s.model, "--host", host, "--port", port},
+			Env:    []string{"NURUK_SERVER_KEY=" + s.key},
 			Output: log,
 		})
 	}()

@@ -2,6 +2,8 @@ package llm
 
 import (
 	"log/slog"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -27,4 +29,9 @@ func TestARealServerOverflowsAndRunsOutOfTokens(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, reply.Finish, reply.Text)
 	}
+
+	log, err := os.ReadFile(m.server.logPath())
+	require.NoError(t, err)
+	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(string(log))
+	require.ErrorContains(t, newCaller(llm).greet(t.Context(), address+"/v1"), "401", "a caller without the key is refused")
 }

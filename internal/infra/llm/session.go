@@ -11,7 +11,6 @@ import (
 
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/shard"
 )
@@ -30,6 +29,8 @@ type session struct {
 	job     *worker.Job
 	shard   event.Shard
 	replies *replies
+	// rejected is its part of [run.Counts.Rejected].
+	rejected atomic.Int64
 
 	started     time.Time
 	downSince   time.Time // zero unless no server takes requests
@@ -53,15 +54,19 @@ func each[R Result](ctx context.Context, s *session, do func(context.Context, As
 
 	results, failures := make([]R, len(docs)), make([]shard.Drop, len(docs))
 	err = s.work(ctx, len(docs), func(ctx context.Context, i int) error {
-		turn := &turn{session: s, window: s.brake.start()}
-		result, err := do(ctx, turn.ask, docs[i])
+		t := &turn{session: s, window: s.brake.start()}
+		result, err := do(ctx, t.ask, docs[i])
+		if err == nil && t.unanswered(result.Failure()) && t.recalledFailure.Load() {
+			t = &turn{session: s, window: t.window, answersOnly: true}
+			result, err = do(ctx, t.ask, docs[i])
+		}
 		if errors.Is(err, errOverBudget) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", docs[i].Ref, err)
 		}
 		results[i], failures[i], docs[i].Text = result, result.Failure(), ""
-		turn.end(failures[i])
+		t.end(failures[i])
 		return nil
 	})
 	if s.brake.stopped() != nil && ctx.Err() == nil {
@@ -77,11 +82,11 @@ func (s *session) load(ctx context.Context) (docs []shard.Document, err error) {
 	if docs, err = store.GetRows[shard.Document](ctx, s.store, s.shard.Docs); err != nil {
 		return nil, err
 	}
-	s.replies = newReplies(s.store, s.shard.Origin, s.stage)
+	s.replies = newReplies(s.index, s.shard.Origin)
 	if s.brake.stopped() != nil {
 		return docs, nil
 	}
-	return docs, s.replies.load(ctx)
+	return docs, errors.Join(s.replies.load(ctx), s.index.refresh(ctx, s.opened))
 }
 
 // work calls do for n documents, saving and reviewing as it goes. After a first
@@ -177,38 +182,4 @@ func (s *session) settle(x exchange) {
 		atomic.AddInt64(&s.job.Metrics.LLMPromptTokens, x.tokens.Prompt)
 		atomic.AddInt64(&s.job.Metrics.LLMCompletionTokens, x.tokens.Completion)
 	}
-}
-
-// A turn is the asking about one document.
-type turn struct {
-	*session
-	window *window
-	asked  atomic.Bool
-	// overflows are stored only if the document comes through. They cost nothing,
-	// and servers with a longer context may yet take what failed.
-	overflows sync.Map
-}
-
-func (t *turn) ask(ctx context.Context, request Request) (Reply, error) {
-	key := replyKey(t.LLM.Model, request)
-	return t.replies.recall(ctx, key, func() (Reply, error) {
-		t.asked.Store(true)
-		reply, err := t.model.ask(ctx, request, t.session, t.job.Notes(ctx))
-		if reply.Finish == Overflow {
-			t.overflows.Store(key, reply)
-		} else if err == nil && reply.Finish != Unanswerable {
-			t.replies.add(key, reply)
-		}
-		return reply, err
-	})
-}
-
-func (t *turn) end(failure shard.Drop) {
-	if failure.Reason == "" {
-		for key, reply := range t.overflows.Range {
-			t.replies.add(key.(artifact.Key), reply.(Reply))
-		}
-	}
-	t.meter.finished(t.asked.Load())
-	t.brake.finish(t.window, failure, t.shard.Shard)
 }

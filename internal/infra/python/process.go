@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -70,6 +71,20 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 		return fmt.Errorf("%w: %s", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
 	return nil
+}
+
+// RunSource is [Interpreter.Run] for a script that is in memory, which takes the place of the command's module.
+func (py Interpreter) RunSource(ctx context.Context, script []byte, c Command) error {
+	dir, err := os.MkdirTemp("", "nuruk-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c.Module = filepath.Join(dir, "main.py")
+	if err := os.WriteFile(c.Module, script, 0o600); err != nil {
+		return err
+	}
+	return py.Run(ctx, c)
 }
 
 // tail keeps the last few kilobytes written to it.

@@ -81,8 +81,9 @@ func (j Job) locked(ctx context.Context, waiting func(), do func(lock *os.File) 
 }
 
 // Submit submits the job unless that has been done, or it has been stopped.
-// After an error it may have been, so call it again.
-func (j Job) Submit(ctx context.Context, waiting func()) error {
+// After an error it may have been, so call it again. The job inherits the
+// variables that secrets names, even those that are otherwise withheld.
+func (j Job) Submit(ctx context.Context, secrets []string, waiting func()) error {
 	return j.locked(ctx, waiting, func(lock *os.File) error {
 		if j.ID() != "" || disk.Exists(j.path("stopped")) {
 			return nil
@@ -90,7 +91,12 @@ func (j Job) Submit(ctx context.Context, waiting func()) error {
 		if err := j.adopt(ctx); err != nil || j.ID() != "" {
 			return err
 		}
-		inFolder := func(cmd *exec.Cmd) { cmd.Dir, cmd.ExtraFiles = string(j), []*os.File{lock} }
+		inFolder := func(cmd *exec.Cmd) {
+			cmd.Dir, cmd.ExtraFiles = string(j), []*os.File{lock}
+			for _, name := range secrets {
+				cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
+			}
+		}
 		out, err := do(ctx, inFolder, "sbatch", "--parsable", "--job-name="+j.Name(), "job.sbatch")
 		if err != nil {
 			return err

@@ -43,7 +43,7 @@ func TestAQueueThatDoesNotAnswerEndsNoJob(t *testing.T) {
 	require.NoError(t, err)
 	_, err = j.Status(t.Context())
 	require.ErrorContains(t, err, "Unable to contact")
-	require.False(t, Refused(j.Submit(t.Context(), func() {})))
+	require.False(t, Refused(j.Submit(t.Context(), nil, func() {})))
 	require.False(t, Status{JobEnd: run.JobEnd{State: "SOMETHING_NEW"}}.Ended())
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -61,7 +62,15 @@ func listLocal(path, root string) ([]run.File, error) {
 }
 
 func localFile(path, name, root string, info fs.FileInfo) run.File {
-	return run.File{URL: path, Name: name, Root: root, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
+	return run.File{URL: path, Name: name, Root: root, Size: info.Size(), Version: modified(info), Inode: InodeOf(info)}
+}
+
+func modified(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 10) }
+
+// InodeOf returns that of a local file.
+func InodeOf(info fs.FileInfo) run.Inode {
+	stat := info.Sys().(*syscall.Stat_t)
+	return run.Inode{Number: stat.Ino, Changed: stat.Ctim.Nano()}
 }
 
 func openLocal(want run.File) (Reader, error) {
@@ -75,12 +84,39 @@ func openLocal(want run.File) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := file.Stat()
-	if err == nil && (info.Size() != want.Size || localFile("", "", "", info).Version != want.Version) {
-		err = fmt.Errorf("%s %w", want.URL, ErrChanged)
-	}
-	if err != nil {
+	reader := localReader{file, want}
+	if err := reader.unchanged(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return file, nil
+	return reader, nil
+}
+
+// A localReader gives only bytes of the version that was listed.
+type localReader struct {
+	file *os.File
+	want run.File
+}
+
+// ReadAt looks at the file after each read, since a write moves its times before it changes its bytes.
+func (r localReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.file.ReadAt(p, offset)
+	if changed := r.unchanged(); changed != nil {
+		return 0, changed
+	}
+	return n, err
+}
+
+func (r localReader) Close() error { return r.file.Close() }
+
+// unchanged leaves out the inode's number, which may differ between machines that mount the file.
+func (r localReader) unchanged() error {
+	info, err := r.file.Stat()
+	if err != nil {
+		return err
+	}
+	sameInode := r.want.Inode.Changed == 0 || r.want.Inode.Changed == InodeOf(info).Changed
+	if !sameInode || info.Size() != r.want.Size || modified(info) != r.want.Version {
+		return fmt.Errorf("%s %w", r.want.URL, ErrChanged)
+	}
+	return nil
 }

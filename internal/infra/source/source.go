@@ -73,7 +73,7 @@ func Open(ctx context.Context, file run.File) (Reader, error) {
 	case scheme == "hf":
 		return openHub(ctx, file)
 	}
-	return openWeb(ctx, file), nil
+	return openWeb(ctx, file)
 }
 
 // ReadAll returns the contents of a small file.

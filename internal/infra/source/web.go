@@ -16,6 +16,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"nuruk/internal/infra/secret"
 	"nuruk/internal/schemas/run"
 )
 
@@ -98,6 +99,10 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 	if err != nil || u.User != nil {
 		return nil, errors.New("the URL must be valid, and hold no user or password")
 	}
+	query, err := secret.Seal(u.RawQuery)
+	if err != nil {
+		return nil, err
+	}
 	file, err := backoff.Retry(ctx, func() (file run.File, err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -108,7 +113,7 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 			return file, err
 		}
 		defer response.Body.Close()
-		file = run.File{URL: address, Name: path.Base(u.Path), Root: root, Size: sizeOf(response), Version: versionOf(response)}
+		file = run.File{URL: unsigned(address), Query: query, Name: path.Base(u.Path), Root: root, Size: sizeOf(response), Version: versionOf(response)}
 		if file.Size < 0 || file.Version == "" { // only the content can tell
 			hash := sha256.New()
 			file.Size, err = io.Copy(io.MultiWriter(hash, watchdog{stalled}), response.Body)
@@ -130,11 +135,15 @@ func (w watchdog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func openWeb(ctx context.Context, file run.File) Reader {
+func openWeb(ctx context.Context, file run.File) (Reader, error) {
+	address, err := Address(file)
+	if err != nil {
+		return nil, err
+	}
 	return newRemote(ctx, run.Redact(file.URL), file.Size, func(ctx context.Context, offset int64) (io.ReadCloser, error) {
-		return getFrom(ctx, file.URL, http.Header{}, file.Root, offset, func(response *http.Response) bool {
+		return getFrom(ctx, address, http.Header{}, file.Root, offset, func(response *http.Response) bool {
 			size, version := sizeOf(response), versionOf(response)
 			return (size < 0 || size == file.Size) && (version == "" || version == file.Version)
 		})
-	})
+	}), nil
 }

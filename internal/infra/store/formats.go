@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/go-json-experiment/json"
 
@@ -115,14 +114,29 @@ func (s *Store) FindPacked(ctx context.Context, key artifact.Key) (*run.Packed, 
 	if packed == nil {
 		return nil, err
 	}
+	return s.IfWhole(ctx, packed)
+}
+
+// IfWhole returns a packed corpus if all its blobs are there, and otherwise nil.
+func (s *Store) IfWhole(ctx context.Context, packed *run.Packed) (*run.Packed, error) {
 	listing, err := s.GetListing(ctx, packed.Listing)
-	if errors.Is(err, ErrCorrupt) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, UnlessCorrupt(err)
 	}
 	if whole, err := s.Has(ctx, listing.Blobs()...); !whole {
 		return nil, err
 	}
 	return packed, nil
+}
+
+// FindCorpus returns what a run of a spec can take for a corpus without building it, or nil.
+func (s *Store) FindCorpus(ctx context.Context, spec *run.Spec, corpus *run.Corpus) (*run.Packed, error) {
+	if kept := spec.KeptCorpus(corpus.Name); kept != nil {
+		return s.IfWhole(ctx, kept)
+	}
+	built, err := s.FindPacked(ctx, spec.CorpusKey(corpus))
+	if built == nil || corpus.AsksAgain(*built) {
+		return nil, err
+	}
+	return built, nil
 }

@@ -73,21 +73,31 @@ func find[T Manifest](ctx context.Context, s *Store, key artifact.Key) (result *
 // and stores its result. Within a process, one worker builds while the others
 // wait. Processes that race all go on with the first result.
 func Once[T Manifest](ctx context.Context, s *Store, key artifact.Key, build func() (T, error)) (result T, reused bool, err error) {
+	return OnceUnless(ctx, s, key, func(T) (bool, error) { return false, nil }, build)
+}
+
+// OnceUnless is [Once], but it builds and replaces a stored result that is outdated.
+func OnceUnless[T Manifest](
+	ctx context.Context, s *Store, key artifact.Key, outdated func(T) (bool, error), build func() (T, error),
+) (result T, reused bool, err error) {
 	release, err := s.takeTurn(ctx, key)
 	if err != nil {
 		return result, false, err
 	}
 	defer release()
-	found, damaged, err := find[T](ctx, s, key)
+	found, replace, err := find[T](ctx, s, key)
+	if found != nil {
+		replace, err = outdated(*found)
+	}
 	if err != nil {
 		return result, false, err
-	} else if found != nil {
+	} else if found != nil && !replace {
 		return *found, true, nil
 	}
 	if result, err = build(); err != nil {
 		return result, false, err
 	}
-	if damaged {
+	if replace {
 		return result, false, ManifestAt[T](s, key).Put(ctx, result)
 	}
 	result, err = ManifestAt[T](s, key).Pin(ctx, result)

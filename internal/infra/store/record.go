@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,15 +103,22 @@ func (r Record[T]) put(ctx context.Context, value T, options minio.PutObjectOpti
 	return r.store.put(ctx, r.key, fmt.Appendf(nil, `{"format":%d,"crc32":%d,"value":%s}`, Format, crc32.ChecksumIEEE(data), data), options)
 }
 
-// Values returns the records in a folder, by name.
-func Values[T any](ctx context.Context, s *Store, folder string) (map[string]T, error) {
-	values := map[string]T{}
+// Values returns the records in a folder, by name. If the error is [ErrCorrupt], it has all that are not damaged.
+func Values[T any](ctx context.Context, s *Store, folder string) (values map[string]T, damage error) {
+	values = map[string]T{}
 	names, err := s.Records(ctx, folder)
-	for i := 0; i < len(names) && err == nil; i++ {
-		var value *T
-		if value, err = At[T](s, folder+"/"+names[i]).Get(ctx); value != nil {
-			values[names[i]] = *value
+	if err != nil {
+		return values, err
+	}
+	for _, name := range names {
+		value, err := At[T](s, folder+"/"+name).Get(ctx)
+		if UnlessCorrupt(err) != nil {
+			return values, err
+		}
+		damage = cmp.Or(damage, err)
+		if value != nil {
+			values[name] = *value
 		}
 	}
-	return values, err
+	return values, damage
 }

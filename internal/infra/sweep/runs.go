@@ -2,44 +2,61 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/store"
+	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
 )
 
 // runs marks what the kept runs refer to, and removes the others' records.
+// A run with a corrupt record is spared, since what it has cannot be told until it is repaired.
 func (w *sweeper) runs(ctx context.Context) error {
-	all, err := ledger.All(ctx, w.store)
+	ids, err := w.store.List(ctx, "runs")
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(all, func(a, b *ledger.Run) int { return b.Submitted.Compare(a.Submitted) })
-	var others []*ledger.Run
-	newer, lent := map[class]int{}, map[run.Builder]bool{}
+	all, unreadable, err := ledger.All(ctx, w.store)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		// A run's spec is its first record, so a folder without one is left from a removal that was cut short.
+		if !slices.Contains(unreadable, id) && !slices.ContainsFunc(all, func(r *ledger.Run) bool { return r.ID == id }) {
+			err = errors.Join(err, w.removeRun(ctx, id))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range unreadable {
+		w.report.Damaged = append(w.report.Damaged, id)
+		if err := w.keepRecords(ctx, id); err != nil {
+			return err
+		}
+	}
+	newer := map[class]int{}
 	for _, r := range all {
+		used := w.InUse(r) // asked first: its command may end the run and go
 		results, err := r.Results(ctx)
 		if err != nil {
 			return err
 		}
-		live := results.Outcome == nil && w.Live(r)
-		if !w.keeps(results, newer) && !live {
-			others = append(others, r)
-			continue
+		damaged := results.Corrupt
+		if damaged {
+			w.report.Damaged = append(w.report.Damaged, r.ID)
 		}
-		if err := w.keepRun(ctx, results, live); err != nil {
-			return err
+		live := results.Outcome == nil && !damaged && (used || r.Pool == event.SharedPool)
+		if w.keeps(results, newer) || used || live || damaged {
+			err = w.keepRun(ctx, results, live)
+		} else {
+			err = w.removeRun(ctx, r.ID)
 		}
-		for _, corpus := range r.Corpora {
-			lent[w.builder(ctx, results, &corpus)] = true
-		}
-	}
-	for _, r := range others {
-		if err := w.removeRun(ctx, r, lent); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -49,8 +66,8 @@ func (w *sweeper) runs(ctx context.Context) error {
 // A class is the runs of a recipe that are counted together.
 type class struct{ recipe, kind string }
 
-// keeps is given the runs from the newest on. Those with a model are counted
-// apart, so that runs which stop at the dataset never cost a recipe its model.
+// keeps is given the runs from the newest on. Those with a model, and those that reached
+// their training, are counted apart. So runs that stop at the dataset never cost a recipe either.
 func (w *sweeper) keeps(results *ledger.Results, newer map[class]int) bool {
 	among := func(kind string, most int) bool {
 		c := class{results.Spec.Recipe, kind}
@@ -63,19 +80,8 @@ func (w *sweeper) keeps(results *ledger.Results, newer map[class]int) bool {
 	latest := among("any", 1)
 	succeeded := results.Outcome != nil && results.Outcome.State == run.Succeeded && among("succeeded", w.Keep)
 	trained := results.Model != nil && among("trained", w.Keep)
-	return latest || succeeded || trained
-}
-
-// builder allows for a run that has yet to find its corpus built.
-func (w *sweeper) builder(ctx context.Context, results *ledger.Results, corpus *run.Corpus) run.Builder {
-	if _, packed := results.Corpora[corpus.Name]; !packed {
-		manifest := store.ManifestAt[run.Packed](w.store, results.Spec.CorpusKey(corpus))
-		if built, _ := manifest.Get(ctx); built != nil {
-			w.need(manifest.Path())
-			return built.BuiltBy
-		}
-	}
-	return results.Builder(corpus.Name)
+	training := results.Spec.Train != nil && results.Blend != nil && among("training", w.Keep)
+	return latest || succeeded || trained || training
 }
 
 func (w *sweeper) keepRun(ctx context.Context, results *ledger.Results, live bool) error {
@@ -83,6 +89,7 @@ func (w *sweeper) keepRun(ctx context.Context, results *ledger.Results, live boo
 	w.report.Kept = append(w.report.Kept, spec.ID)
 	for _, corpus := range spec.Corpora {
 		w.need(store.ManifestAt[bool](w.store, corpus.RepliesKey()).Path())
+		w.need(store.ManifestAt[run.Packed](w.store, spec.CorpusKey(&corpus)).Path()) // the run may have yet to find it
 		if w.LLM && live && len(corpus.LLMStages()) > 0 {
 			return fmt.Errorf("run %s may be reading stored replies; leave out --llm, or wait for its end", spec.ID)
 		}
@@ -94,35 +101,27 @@ func (w *sweeper) keepRun(ctx context.Context, results *ledger.Results, live boo
 	case outcome.State != run.Succeeded:
 		w.spare(spec.Submitted, outcome.Ended)
 	}
-	return w.each(ctx, "runs/"+spec.ID, func(o store.Object) error { return w.keep(ctx, o) })
+	return w.keepRecords(ctx, spec.ID)
 }
 
-// removeRun leaves the shards of the corpora that the run built for a kept one.
-func (w *sweeper) removeRun(ctx context.Context, r *ledger.Run, lent map[run.Builder]bool) error {
-	folder := "runs/" + r.ID
-	lends := slices.ContainsFunc(r.Corpora, func(c run.Corpus) bool { return lent[run.Builder{Run: r.ID, Corpus: c.Name}] })
-	var spec, outcome *store.Object
-	err := w.each(ctx, folder, func(o store.Object) error {
-		switch path := strings.Split(strings.TrimPrefix(o.Record(), folder+"/"), "/"); {
-		case path[0] == "spec":
-			spec = &o
-		case path[0] == "outcome":
-			outcome = &o
-		case path[0] == "corpora" && lent[run.Builder{Run: r.ID, Corpus: path[1]}]:
-			return w.keep(ctx, o)
-		default:
+func (w *sweeper) keepRecords(ctx context.Context, id string) error {
+	return w.each(ctx, "runs/"+id, func(o store.Object) error { return w.keep(ctx, o) })
+}
+
+// removeRun takes the spec first. The run is then gone at once for every reader, and never seen in part.
+func (w *sweeper) removeRun(ctx context.Context, id string) error {
+	w.report.Removed = append(w.report.Removed, id)
+	folder := "runs/" + id
+	for _, spec := range []bool{true, false} {
+		err := w.each(ctx, folder, func(o store.Object) error {
+			if (o.Record() == folder+"/spec") != spec {
+				return nil
+			}
 			return w.remove(ctx, o)
-		}
-		return nil
-	})
-	if err != nil || lends {
-		return err
-	}
-	w.report.Removed = append(w.report.Removed, r.ID)
-	for _, last := range []*store.Object{spec, outcome} { // in this order, so that it is never taken for unfinished
-		if last != nil && err == nil {
-			err = w.remove(ctx, *last)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

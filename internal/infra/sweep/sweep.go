@@ -22,21 +22,22 @@ import (
 
 // Options says what to keep.
 type Options struct {
-	// Keep is how many of each recipe's successful runs are kept, and of those with a model. So are the live runs, and its latest.
+	// Keep is how many of each recipe's successful runs are kept, of those with a model, and of those that reached their training. So are the live runs, and its latest.
 	Keep int
 	// Grace spares what was written so recently, or so near a run that may go on. It must outlast any difference of clocks.
 	Grace time.Duration
 	// LLM also removes the translations, scores and replies that no kept run needs.
 	LLM    bool
 	DryRun bool
-	// Live reports whether a run without an outcome may still have workers.
-	Live func(*ledger.Run) bool
+	// InUse reports whether a command is doing a run, or reading it.
+	InUse func(*ledger.Run) bool
 }
 
 // A Report is what was removed, or would be.
 type Report struct {
 	Kept    []string `json:"kept_runs"`
 	Removed []string `json:"removed_runs"`
+	Damaged []string `json:"damaged_runs,omitzero"`
 	Objects int64    `json:"objects"`
 	Bytes   int64    `json:"bytes"`
 }
@@ -152,14 +153,10 @@ func (w *sweeper) manifests(ctx context.Context) error {
 	})
 }
 
-// replies are filed by the text of their shard, which is the folder's name or the end of a landmark's.
+// replies are filed in a folder that is named by the text of their shard.
 func (w *sweeper) replies(ctx context.Context) error {
 	return w.each(ctx, "replies", func(o store.Object) error {
-		text := path.Base(path.Dir(o.Path))
-		if strings.Contains(o.Path, "/landmark/") {
-			text = strings.TrimPrefix(path.Ext(o.Record()), ".")
-		}
-		if w.LLM && !w.recent(o) && !w.needs("text/"+text) {
+		if w.LLM && !w.recent(o) && !w.needs("text/"+path.Base(path.Dir(o.Path))) {
 			return w.remove(ctx, o)
 		}
 		return w.keep(ctx, o)

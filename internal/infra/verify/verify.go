@@ -43,6 +43,9 @@ type verifier struct {
 func Run(ctx context.Context, s *store.Store, results *ledger.Results) (Report, error) {
 	v := &verifier{store: s}
 	v.group.SetLimit(atOnce)
+	for _, path := range results.Damaged {
+		v.problemf("the record %s is missing or damaged", path)
+	}
 	tokenizer := results.Spec.Tokenizer
 	v.blob(ctx, "the tokenizer", tokenizer.File)
 	for name, packed := range results.Corpora {

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"nuruk/internal/infra/clock"
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/store"
 )
 
 const (
@@ -39,11 +41,12 @@ func (r *knownRun) ended(ctx context.Context) bool {
 	if seen := r.seenGoing.Load(); seen != nil && time.Since(*seen) < goingFor {
 		return false
 	}
-	outcome, _ := r.Outcome().Get(ctx)
-	if outcome == nil {
+	outcome, err := r.Outcome().Get(ctx)
+	ended := outcome != nil || errors.Is(err, store.ErrCorrupt)
+	if !ended {
 		r.seenGoing.Store(new(time.Now()))
 	}
-	return outcome != nil
+	return ended
 }
 
 // watch stops the work if the run ends.

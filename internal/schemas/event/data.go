@@ -82,10 +82,6 @@ type Shard struct {
 type Origin struct {
 	// Stands for the texts, whatever the file is called.
 	Text artifact.Key `json:"text"`
-	// Places in the file that its content chooses. A shard that held any of these documents before an edit, or at another shard size, has one of them too.
-	Landmarks []artifact.Key `json:"landmarks"`
-	// The same for all shards that were cut from the file at once, which have no document in common.
-	Cut artifact.Key `json:"cut"`
 }
 
 // ShardFor returns the type of the shards that are waiting for a stage.

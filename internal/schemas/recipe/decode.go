@@ -24,6 +24,9 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 		out.Set(reflect.New(out.Type().Elem()))
 		out = out.Elem()
 	}
+	if node.Kind == yaml.ScalarNode {
+		v.written[place] = node.Value
+	}
 	custom, isCustom := reflect.TypeAssert[scalar](out.Addr())
 	switch kind := out.Kind(); {
 	case node.ShortTag() == "!!null":

@@ -31,7 +31,7 @@ func Parse(file string, data []byte) (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recipe{file: file, dir: dir, text: data, lines: map[string]int{}}
+	r := &Recipe{file: file, dir: dir, text: data, lines: map[string]int{}, written: map[string]string{}}
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {

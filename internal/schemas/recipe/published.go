@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"reflect"
@@ -16,6 +17,7 @@ import (
 func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (*Recipe, error) {
 	more := *r
 	more.Corpora, more.lines = append(slices.Clone(r.Corpora), Corpus{Root: "unchecked"}), maps.Clone(r.lines)
+	more.written = r.Written()
 	i := len(r.Corpora)
 	c, v := &more.Corpora[i], &validator{Recipe: &more}
 	place := strings.TrimSuffix(CorpusPlace(i, ""), ".")
@@ -47,6 +49,26 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 	}
 	c.Root = root
 	return &more, nil
+}
+
+// CheckPublishedShare refuses the last corpus if its weight gives the published ones more of the blend than the recipe allows.
+func (r *Recipe) CheckPublishedShare() error {
+	var published, total float64
+	for _, c := range r.Corpora {
+		if c.Weight == nil {
+			return nil // sizes are known only once the corpora are packed, and the blend is bounded then
+		}
+		total += *c.Weight
+		if c.Root != "" {
+			published += *c.Weight
+		}
+	}
+	most := *cmp.Or(r.MaxPublishedShare, new(DefaultPublishedShare))
+	if published <= most*total*(1+1e-9) {
+		return nil
+	}
+	return r.Problemf(CorpusPlace(len(r.Corpora)-1, "weight"),
+		"would give published corpora %.4g%% of the blend, and the recipe's max_published_share allows %.4g%%", 100*published/total, 100*most)
 }
 
 // published refuses the keys with which a publisher could reach a server or a file of its choice, or get round curation.

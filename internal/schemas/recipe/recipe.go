@@ -2,6 +2,7 @@
 package recipe
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,12 +36,22 @@ type Recipe struct {
 	Eval *Eval `json:"eval,omitzero"`
 	// How failures are met.
 	Recovery *Recovery `json:"recovery,omitzero"`
+	// The most of the blend that published corpora may have together. Default: 0.5.
+	MaxPublishedShare *float64 `json:"max_published_share,omitzero"`
 
 	file  string
 	dir   string
 	text  []byte
 	lines map[string]int // by place, such as "corpora[1].path"
+	// written has the text of each single value, by place.
+	written map[string]string
 }
+
+// DefaultPublishedShare leaves the recipe's own corpora at least half of the blend.
+const DefaultPublishedShare = 0.5
+
+// Written returns the values that the file gives, as they are spelled, by place. It has no defaults.
+func (r *Recipe) Written() map[string]string { return maps.Clone(r.written) }
 
 // Source returns the recipe's absolute path and its contents, from which
 // [Parse] makes it again, less any published corpora.

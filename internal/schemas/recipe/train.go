@@ -54,8 +54,10 @@ type Train struct {
 	Slurm     *Slurm `json:"slurm,omitzero"`
 	// Further settings of Megatron-Bridge's ConfigContainer, such as model.recompute_granularity: selective.
 	Overrides map[string]string `json:"overrides,omitzero"`
-	// Variables for the training job. They are stored with the run, so keep secrets out.
+	// Variables for the training job. They are stored with the run, so name secrets under secrets.
 	Env map[string]string `json:"env,omitzero"`
+	// Variables that the job gets from the environment of the nuruk that starts it. Only their names are stored.
+	Secrets []string `json:"secrets,omitzero"`
 	// Whether a published corpus starts a training. By default its run ends at the dataset.
 	OnUpdate bool `json:"on_update,omitzero"`
 }
@@ -183,9 +185,7 @@ func (v *validator) train(t *Train) {
 	v.batch(t)
 	v.require(*t.MinLR <= t.LR, "train.min_lr", "is above lr (%g)", t.LR)
 	v.require(*t.Validation < 1, "train.validation", "is a share, and must be below 1")
-	for name := range t.Env {
-		v.require(variableName.MatchString(name), "train.env."+name, "is not a variable name")
-	}
+	v.variables(t)
 }
 
 var settingName = regexp.MustCompile(`^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)*$`)

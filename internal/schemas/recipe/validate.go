@@ -76,6 +76,9 @@ func (v *validator) recipe() {
 	v.name("name", v.Name)
 	v.required("tokenizer", v.Tokenizer)
 	v.require(v.ShardSize <= 1e9, "shard_size", "must be at most 1G, since a worker holds a shard in memory")
+	if share := v.MaxPublishedShare; share != nil {
+		v.require(*share > 0 && *share <= 1, "max_published_share", "must be above 0 and at most 1")
+	}
 	v.llm("llm", v.LLM)
 	v.recovery(v.Recovery)
 	v.require(len(v.Corpora) > 0, "corpora", "needs at least one corpus")

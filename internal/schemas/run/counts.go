@@ -13,12 +13,24 @@ type Counts struct {
 	Removed map[string]int64 `json:"removed,omitzero"`
 	// The documents that were dropped for holding a question, by benchmark. One may count for several.
 	Contaminated map[string]int64 `json:"contaminated,omitzero"`
+	// Of the documents that were dropped for want of a usable LLM reply, those for which no server failed.
+	Rejected int64 `json:"rejected,omitzero"`
+}
+
+// Unanswered returns how many documents an LLM server's failure may have dropped. A later run asks about them again.
+func (c Counts) Unanswered() (n int64) {
+	for reason, dropped := range c.Dropped {
+		if shard.MayBeUnanswered(reason) {
+			n += dropped
+		}
+	}
+	return n - c.Rejected
 }
 
 // Plus returns the counts of two sets of documents together.
 func (c Counts) Plus(other Counts) Counts {
 	return Counts{
-		Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Skipped: c.Skipped + other.Skipped,
+		Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Skipped: c.Skipped + other.Skipped, Rejected: c.Rejected + other.Rejected,
 		Dropped: sum(map[string]int64{}, c.Dropped, other.Dropped),
 		Removed: sum(nil, c.Removed, other.Removed), Contaminated: sum(nil, c.Contaminated, other.Contaminated),
 	}

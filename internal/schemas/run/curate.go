@@ -97,8 +97,10 @@ type Question struct {
 
 // A QuestionSource is a benchmark that is found, and not yet read.
 type QuestionSource struct {
-	Key  artifact.Key
-	Read func(context.Context) ([]Question, error)
+	Key artifact.Key
+	// Files stands for what the user gave, whichever version of nuruk reads it.
+	Files artifact.Key
+	Read  func(context.Context) ([]Question, error)
 }
 
 // Dedup says what a copy is, and where its original can be.

@@ -25,7 +25,7 @@ type Eval struct {
 type Baseline struct {
 	Name   string `json:"name"`
 	Folder string `json:"folder,omitzero"` // absolute, unless Name is the hub's
-	// Version stands for the sizes and times of the folder's files.
+	// Version stands for the sizes, times and inodes of the folder's files.
 	Version artifact.Key `json:"version,omitzero"`
 }
 
@@ -43,6 +43,12 @@ const Final Subject = "final"
 
 // AtStep is the model at an earlier step.
 func AtStep(step int) Subject { return Subject(fmt.Sprint("step-", step)) }
+
+// Step returns 0 unless the subject is a checkpoint.
+func (s Subject) Step() (step int) {
+	_, _ = fmt.Sscanf(string(s), "step-%d", &step)
+	return step
+}
 
 // LastSubjects returns those that are evaluated once training has ended.
 func (e *Eval) LastSubjects() []Subject {
@@ -67,9 +73,10 @@ func (s *Spec) Describe(subject Subject) Evaluation {
 	if baseline := s.Eval.Baseline(subject); baseline != nil {
 		return Evaluation{Model: baseline.Name}
 	}
-	e := Evaluation{Model: string(subject), Step: s.Train.Training.Steps}
-	_, _ = fmt.Sscanf(string(subject), "step-%d", &e.Step)
-	return e
+	if step := subject.Step(); step > 0 {
+		return Evaluation{Model: string(AtStep(step)), Step: step}
+	}
+	return Evaluation{Model: string(subject), Step: s.Train.Training.Steps}
 }
 
 // An Evaluation is what a run has found out about one model.

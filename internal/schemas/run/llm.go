@@ -29,6 +29,8 @@ type Asking struct {
 	LLM LLM `json:"llm"`
 	// MaxFailed is the share of documents that may fail before the corpus is stopped.
 	MaxFailed float64 `json:"max_failed"`
+	// Offline lets a stored result stand although some of its documents are unanswered, since no server is up to ask.
+	Offline bool `json:"offline,omitzero"`
 }
 
 // Translate holds the settings of the translate stage.
@@ -77,6 +79,12 @@ func (c *Corpus) Asking(stage Stage) *Asking {
 // LLMStages returns the stages of the corpus that ask a model, in order.
 func (c *Corpus) LLMStages() []Stage {
 	return slices.DeleteFunc(c.Route(), func(stage Stage) bool { return c.Asking(stage) == nil })
+}
+
+// AsksAgain reports whether a corpus that is built must go through its stages again, for its unanswered documents.
+func (c *Corpus) AsksAgain(built Packed) bool {
+	online := func(stage Stage) bool { return !c.Asking(stage).Offline }
+	return built.Unanswered() > 0 && slices.ContainsFunc(c.LLMStages(), online)
 }
 
 // A Stop is the decision to ask no more about a corpus, because most of its documents fail.

@@ -50,6 +50,8 @@ const (
 	Failed      State = "failed"
 	Interrupted State = "interrupted"
 	Cancelled   State = "cancelled"
+	// Damaged is never stored. A run is shown so while a record of it cannot be read.
+	Damaged State = "damaged"
 )
 
 // An Outcome is how a run ended.
@@ -76,6 +78,8 @@ type Summary struct {
 	Eval []EvalResult `json:"eval,omitzero"`
 	// Every model's: checkpoints by step, the final one, then baselines.
 	Evaluations []Evaluation `json:"evaluations,omitzero"`
+	// In an exported folder, the parts that this run did not make (dataset, dropped or model), each with the run that did.
+	LeftBy map[string]string `json:"left_by,omitzero"`
 }
 
 // A CorpusSummary is a corpus's counts and its place in the blend.

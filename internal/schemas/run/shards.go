@@ -72,8 +72,8 @@ func (t Trail) Blobs() []artifact.Blob {
 	return append(t.Signature.Blobs(), t.Read, t.Sources, t.Translated, t.Judged, t.Scores, t.Kept)
 }
 
-// A Builder is the run that built a corpus, and its name for it. That run has
-// the corpus's shards and scores.
+// A Builder is the run that built a corpus, and its name for it. The history has
+// the corpus's scores under those.
 type Builder struct {
 	Run    string `json:"run"`
 	Corpus string `json:"corpus"`

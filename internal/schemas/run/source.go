@@ -11,13 +11,46 @@ import (
 
 // A File is one version of a source file, or a slice of it.
 type File struct {
-	URL     string `json:"url"`  // an absolute path, or a URL
+	URL     string `json:"url"`  // an absolute path, or a URL with no secret
 	Name    string `json:"name"` // relative to the corpus's folder
 	Size    int64  `json:"size"`
-	Version string `json:"version"`        // the time of change, the ETag or a hash
+	Version string `json:"version"`        // the modification time, the ETag or a hash
 	Root    string `json:"root,omitzero"`  // what links and redirects may not leave
 	Parts   []File `json:"parts,omitzero"` // if it is stored in pieces
 	Slice   Slice  `json:"slice,omitzero"`
+	Inode   Inode  `json:"inode,omitzero"`
+	// Query is a web address's, sealed. It is no part of any key, so a new signature has nothing read again.
+	Query string `json:"query,omitzero"`
+}
+
+// An Inode tells apart versions of a local file that have the same size and modification time,
+// which rsync -t, cp -p and tar can make. No program can set its fields.
+type Inode struct {
+	Number  uint64 `json:"number"`
+	Changed int64  `json:"changed"` // ctime, in Unix nanoseconds
+}
+
+// Identity returns the file as keys have it.
+func (f File) Identity() File {
+	f.Query = ""
+	return f
+}
+
+// Identities is [File.Identity] for each file.
+func Identities(files []File) (all []File) {
+	for _, file := range files {
+		all = append(all, file.Identity())
+	}
+	return all
+}
+
+// withoutInodes returns the identities of files, less their inodes.
+func withoutInodes(files []File) []File {
+	all := Identities(files)
+	for i := range all {
+		all[i].Inode, all[i].Parts = Inode{}, withoutInodes(all[i].Parts)
+	}
+	return all
 }
 
 // A Slice is the bytes of a large file that one worker reads. Zero is all of it.

@@ -3,7 +3,10 @@
 package run
 
 import (
+	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"nuruk/internal/schemas/artifact"
@@ -11,8 +14,7 @@ import (
 )
 
 // A Spec is a recipe with everything looked up: files listed, the tokenizer
-// stored, prompts and defaults filled in. It never changes, and holds no secret
-// but the query of a signed URL in [File.URL].
+// stored, prompts and defaults filled in. It never changes, and holds no secret in the clear.
 type Spec struct {
 	ID        string    `json:"id"`
 	Recipe    string    `json:"recipe"`
@@ -27,6 +29,22 @@ type Spec struct {
 	Train      *Train    `json:"train,omitzero"`
 	Eval       *Eval     `json:"eval,omitzero"`
 	Recovery   Policy    `json:"recovery"`
+	// MaxPublishedShare is zero for the default.
+	MaxPublishedShare float64 `json:"max_published_share,omitzero"`
+
+	// Given is what the user gave that bears on the training, by place in the recipe. Unlike the rest, no upgrade changes it.
+	Given map[string]string `json:"given,omitzero"`
+	// Versions is those of the stages that build its dataset. A spec of format 1 has none.
+	Versions []string `json:"versions,omitzero"`
+	Kept     *Kept    `json:"kept,omitzero"`
+}
+
+// GivenFile notes that a place in the recipe names a file with such contents.
+func (s *Spec) GivenFile(place string, contents artifact.Key) {
+	if s.Given == nil {
+		s.Given = map[string]string{}
+	}
+	s.Given[place] = strings.TrimSpace(fmt.Sprintf("%s (contents %.16s)", s.Given[place], path.Base(string(contents))))
 }
 
 // Corpus returns the corpus of that name, or nil.

@@ -1,10 +1,12 @@
 package run
 
 import (
-	"nuruk/internal/schemas/artifact"
+	"maps"
+	"regexp"
+	"strings"
 )
 
-// Train is a training, and how to run it. Only Training is part of its identity.
+// Train is a training, and how to run it. Only Training and [Train.DecisiveOverrides] are part of its identity.
 type Train struct {
 	Training        Training `json:"training"`
 	MicroBatch      int      `json:"micro_batch"`
@@ -25,6 +27,8 @@ type Placement struct {
 	Nodes       int               `json:"nodes"`
 	GPUsPerNode int               `json:"gpus_per_node"`
 	Env         map[string]string `json:"env,omitzero"`
+	// Variables that the job takes from the process that starts it.
+	Secrets []string `json:"secrets,omitzero"`
 	// Nodes that the job must not have.
 	Exclude []string `json:"exclude,omitzero"`
 }
@@ -56,9 +60,44 @@ func (t *Train) Snapshots() (steps []int) {
 	return steps
 }
 
-// SnapshotKey names the model of a training at a step.
-func SnapshotKey(training artifact.Key, step int) artifact.Key {
-	return artifact.KeyOf(trainWork, training, step)
+// harmlessOverride matches the settings of Megatron-Bridge that are known to leave the weights as they are, but for rounding.
+var harmlessOverride = regexp.MustCompile(`^(` + strings.Join([]string{
+	`(logger|profiling|dist|ft|straggler|nvrx_straggler|inprocess_restart|comm_overlap|validation)\..*`,
+	`checkpoint\.(async_save|save_interval|most_recent_k|fully_parallel_(save|load))`,
+	`model\.(recompute_.*|(tensor|pipeline)_model_parallel_size|context_parallel_size|sequence_parallel)`,
+	`ddp\.(overlap_.*|bucket_size)`,
+	`dataset\.(num_workers|pin_memory|persistent_workers|mmap_bin_files|path_to_cache)`,
+	`train\.(micro_batch_size|manual_gc.*|empty_unused_memory_level|exit_.*)`,
+}, "|") + `)$`)
+
+// HarmlessOverride reports whether a key of overrides may change in the middle of a training.
+func HarmlessOverride(name string) bool { return harmlessOverride.MatchString(name) }
+
+// DecisiveOverrides returns those that may change the weights.
+func (t *Train) DecisiveOverrides() map[string]string {
+	decisive := maps.Clone(t.Overrides)
+	maps.DeleteFunc(decisive, func(name, _ string) bool { return HarmlessOverride(name) })
+	return decisive
+}
+
+// tuningVariable matches the variables of the libraries that a job runs on.
+var tuningVariable = regexp.MustCompile(`^((NCCL|TORCH|PYTORCH|CUDA|CUBLAS|CUDNN|NVIDIA|NVTE|GLOO|UCX|FI|OMP|MKL|SLURM|MASTER|LD|HF)_|PATH$|PYTHONPATH$)`)
+
+// ForHistory returns the settings without the values of the user's own variables, since a secret may have any name.
+func (t Train) ForHistory() Train {
+	t.Env = VariablesForHistory(t.Env)
+	return t
+}
+
+// VariablesForHistory keeps every name, and the values of the variables that tune a job's libraries.
+func VariablesForHistory(variables map[string]string) map[string]string {
+	shown := maps.Clone(variables)
+	for name := range shown {
+		if !tuningVariable.MatchString(name) {
+			shown[name] = "(hidden)"
+		}
+	}
+	return shown
 }
 
 // Training is what decides the weights, together with the dataset.

@@ -4,6 +4,7 @@ package shard
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -101,6 +102,11 @@ const (
 	NotData    = "not_data"   // something that is no record, listed but not counted as read
 	Stopped    = "stopped"    // its corpus was stopped early
 )
+
+// MayBeUnanswered reports whether a reason for a drop is one that an LLM server's failure can lead to.
+func MayBeUnanswered(reason string) bool {
+	return slices.Contains([]string{"translate_unanswerable", "translate_too_long", "translate_form", "translate_loop", "translate_unfinished", "unscored"}, reason)
+}
 
 // A Score is a model's judgement of a document.
 type Score struct {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/event"
@@ -12,7 +13,6 @@ import (
 	"nuruk/internal/schemas/shard"
 	"nuruk/internal/services/curate/filter"
 	"nuruk/internal/services/curate/overlap"
-	"nuruk/internal/services/curate/pii"
 )
 
 // cleaned returns the shard after a cleaning, and fills in the job's metrics.

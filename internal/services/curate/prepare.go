@@ -10,20 +10,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/services/curate/filter"
 	"nuruk/internal/services/curate/overlap"
-	"nuruk/internal/services/curate/pii"
 )
 
 // Prepare stores the benchmarks and block lists for the workers, and gives each
 // corpus its settings. It comes after the preparers of the corpora and the tokenizer.
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	given := cmp.Or(r.Curate, &recipe.Curate{})
-	benchmarks, err := s.benchmarks(ctx, r, given)
+	benchmarks, err := s.benchmarks(ctx, r, given, spec)
 	problems := []error{err}
 	var placeholders map[string]string
 	if given.PII != "" && spec.Tokenizer.File.Size > 0 {
@@ -91,7 +91,7 @@ func (s *Service) blockList(ctx context.Context, r *recipe.Recipe, corpus int) (
 	return s.Store.Put(ctx, data)
 }
 
-func (s *Service) benchmarks(ctx context.Context, r *recipe.Recipe, given *recipe.Curate) (all []run.Benchmark, _ error) {
+func (s *Service) benchmarks(ctx context.Context, r *recipe.Recipe, given *recipe.Curate, spec *run.Spec) (all []run.Benchmark, _ error) {
 	var problems []error
 	add := func(place, name string, source run.QuestionSource, err error) {
 		var benchmark run.Benchmark
@@ -101,6 +101,7 @@ func (s *Service) benchmarks(ctx context.Context, r *recipe.Recipe, given *recip
 		if err != nil {
 			problems = append(problems, r.Problemf(place, "%s: %w", name, err))
 		}
+		spec.GivenFile(place, source.Files)
 		benchmark.Name = name
 		all = append(all, benchmark)
 	}

@@ -61,9 +61,13 @@ func (s *Service) compare(ctx context.Context, a, b string) (*comparePage, error
 
 // settingsOf names corpora by their names, so that one which is added shifts no other, and sums up their files.
 func settingsOf(spec run.Spec) (map[string]string, error) {
+	spec.Given, spec.Kept, spec.Versions = nil, nil, nil
+	if spec.Train != nil {
+		spec.Train = new(spec.Train.ForHistory())
+	}
 	corpora, files := map[string]run.Corpus{}, map[string]string{}
 	for _, c := range spec.Corpora {
-		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", c.Files))))
+		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", run.Identities(c.Files)))))
 		c.Files, c.Skipped, c.Copies, c.Lane = nil, nil, nil, ""
 		corpora[c.Name] = c
 	}

@@ -65,8 +65,8 @@ func writePage(w http.ResponseWriter, name string, page any, err error) {
 	_, _ = body.WriteTo(w) // the client may have gone
 }
 
-// Report writes a run as one file, with no script. Its samples are of kept
-// documents alone, since the dropped ones are shown as they were before masking.
+// Report writes a run as one file, with no script. Its samples are of kept documents
+// alone, since the file is for passing on, and dropped ones were often dropped for what they say.
 func (s *Service) Report(ctx context.Context, w io.Writer, id string) error {
 	o, err := s.open(ctx, id)
 	if err != nil {

@@ -24,6 +24,7 @@ const UsualAddress = "127.0.0.1:7420"
 var ErrNeedsToken = errors.New("is not on loopback, so it needs a token")
 
 // Listen serves the dashboard until stop is called. With a token, every request must bring it.
+// Without one, it answers only this user of the machine.
 func (s *Service) Listen(ctx context.Context, address, token string) (location string, stop func(), err error) {
 	wanted, err := net.ResolveTCPAddr("tcp", cmp.Or(address, UsualAddress))
 	if err != nil {
@@ -65,6 +66,8 @@ func guarded(next http.Handler, token string) http.Handler {
 		case token == "" && !isLoopbackName(r.Host):
 			// Another site could otherwise read it through the browser, by pointing its own name at loopback.
 			http.Error(w, "Without a token, this dashboard answers only as localhost or a loopback address.", http.StatusForbidden)
+		case token == "" && !fromOwner(r):
+			http.Error(w, "This dashboard answers only the user who started it, unless that user sets NURUK_DASHBOARD_TOKEN and shares it.", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -9,6 +9,7 @@ import (
 	"nuruk/internal/infra/history"
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/report"
+	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 )
@@ -96,6 +97,8 @@ func (s *Service) runs(ctx context.Context) (*runsPage, error) {
 				o, err := s.open(ctx, recorded.Run)
 				if err == nil {
 					runs[i] = o.standing
+				} else if errors.Is(err, store.ErrCorrupt) {
+					runs[i].State, runs[i].Error, err = run.Damaged, err.Error(), nil
 				}
 				return err
 			})

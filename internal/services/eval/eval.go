@@ -46,6 +46,7 @@ func request(ctx context.Context, job *worker.Job, e event.ModelExported) error 
 type evaluation struct {
 	store    *store.Store
 	job      *worker.Job
+	settings run.Eval
 	subject  run.Subject
 	files    map[string]artifact.Blob
 	baseline *run.Baseline
@@ -68,6 +69,15 @@ func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalReq
 	if v.baseline = job.Run.Eval.Baseline(v.subject); v.baseline != nil {
 		v.content = v.baseline.Content()
 	}
+	// The tasks may have been edited in the weeks since the run began, and a result is stored under what it was made from.
+	v.settings = *job.Run.Eval
+	if v.settings.Include != "" {
+		included, err := fingerprint(v.settings.Include, job.Run.ID)
+		if err != nil {
+			return err
+		}
+		v.settings.Included = included
+	}
 	found, lacking, err := v.find(ctx)
 	job.Metrics.Reused = !lacking.any()
 	if err == nil && lacking.any() {
@@ -88,7 +98,7 @@ func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalReq
 }
 
 func (v evaluation) find(ctx context.Context) (found run.Evaluation, lacking missing, err error) {
-	settings := v.job.Run.Eval
+	settings := v.settings
 	found = v.job.Run.Describe(v.subject)
 	for _, shots := range settings.Shots {
 		if results, err := store.Find[run.EvalResults](ctx, v.store, settings.Key(v.content, shots)); err != nil {

@@ -48,7 +48,7 @@ func program(spec *run.Spec, name string) jobs.Program {
 // the work, so that a later worker or run finds a job that is still going.
 func (v evaluation) run(ctx context.Context, lacking missing) error {
 	r := v.job.Run
-	work := path.Base(string(artifact.KeyOf("job", r.Eval.Key(v.content, 0), lacking)))
+	work := path.Base(string(artifact.KeyOf("job", v.settings.Key(v.content, 0), lacking)))
 	p := program(r.Spec, fmt.Sprintf("%s-%.12s", v.subject, work))
 	file := jobFile{missing: lacking, Model: p.Dir + ".model", Revision: "main", Tasks: r.Eval.Tasks, Include: r.Eval.Include, Limit: r.Eval.Limit}
 	if b := v.baseline; b != nil {
@@ -76,7 +76,7 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 }
 
 func (v evaluation) keep(ctx context.Context, dir string, made missing) error {
-	settings := v.job.Run.Eval
+	settings := v.settings
 	for _, shots := range made.Shots {
 		data, err := os.ReadFile(filepath.Join(dir, fmt.Sprintf("shots-%d.json", shots)))
 		if err != nil {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"nuruk/internal/infra/source"
 
 	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/hub"
@@ -31,7 +31,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	}
 	if given.Include != "" {
 		e.Include = r.Path(given.Include)
-		if e.Included, err = fingerprint(e.Include); err != nil {
+		if e.Included, err = fingerprint(e.Include, ""); err != nil {
 			return r.Problemf("eval.include", "cannot read the folder %s: %w", e.Include, err)
 		}
 	}
@@ -63,27 +63,8 @@ func findBaseline(ctx context.Context, r *recipe.Recipe, name string) (run.Basel
 	var files []any
 	for _, entry := range entries {
 		if info, err := os.Stat(filepath.Join(folder, entry.Name())); err == nil && !info.IsDir() {
-			files = append(files, entry.Name(), info.Size(), info.ModTime().UnixNano())
+			files = append(files, entry.Name(), info.Size(), info.ModTime().UnixNano(), source.InodeOf(info))
 		}
 	}
 	return run.Baseline{Name: name, Folder: folder, Version: artifact.KeyOf("folder", files)}, err
-}
-
-func fingerprint(dir string) (artifact.Key, error) {
-	folder, files := os.DirFS(dir), map[string]artifact.Blob{}
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		if entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__pycache__") {
-			return fs.SkipDir
-		}
-		if info, err := fs.Stat(folder, name); err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		data, err := fs.ReadFile(folder, name)
-		files[name] = artifact.BlobOf(data)
-		return err
-	})
-	return artifact.KeyOf("tasks", files), err
 }

@@ -18,10 +18,11 @@ func (s *Service) Benchmark(_ context.Context, r *recipe.Recipe, task string) (_
 	var included artifact.Key
 	if r.Eval != nil && r.Eval.Include != "" {
 		include = r.Path(r.Eval.Include)
-		included, err = fingerprint(include)
+		included, err = fingerprint(include, "")
 	}
 	return run.QuestionSource{
-		Key: run.QuestionsKey(task, included, python.Torch().Pins),
+		Key:   run.QuestionsKey(task, included, python.Torch().Pins),
+		Files: artifact.KeyOf("task", task, included),
 		Read: func(ctx context.Context) (questions []run.Question, err error) {
 			py, err := python.Torch().Install(ctx, func(line string) { s.Log.Info(line) })
 			if err != nil {

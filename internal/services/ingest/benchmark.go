@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/schemas/shard"
@@ -23,7 +24,8 @@ func Benchmark(ctx context.Context, r *recipe.Recipe, b recipe.Benchmark) (run.Q
 		reading.Metadata = []string{"choices", "options", "A", "B", "C", "D", "E"}
 	}
 	return run.QuestionSource{
-		Key: run.QuestionsKey(files, reading, reading.Key(run.File{})),
+		Key:   run.QuestionsKey(run.Identities(files), reading, reading.Key(run.File{})),
+		Files: artifact.KeyOf("files", run.Identities(files)),
 		Read: func(ctx context.Context) ([]run.Question, error) {
 			named := reading
 			if named.Text = []string{"question"}; reading.Text == nil {

@@ -31,7 +31,7 @@ func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File
 		kept    shard.Writer // compresses each document as it comes
 		drops   []shard.Drop
 		size    int
-		origins = newOrigins(file, reading.ShardSize, landmarkSpacing)
+		origins origins
 	)
 	flush := func() error {
 		sifted, err := s.Store.PutWritten(ctx, &kept, drops)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime"
 
+	"nuruk/internal/infra/source"
+
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/telemetry"
 	"nuruk/internal/infra/worker"
@@ -21,7 +23,23 @@ type Service struct {
 
 // Routes reads a file per core.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.On("ingest", runtime.GOMAXPROCS(0), s.ingest)}
+	return []worker.Route{worker.On("ingest", runtime.GOMAXPROCS(0), s.ingest), worker.On("ingest", 1, s.remember).Harmless()}
+}
+
+// remember hashes the sources of a training while it runs, so that a later run can tell whether they are the same.
+// It fails no run: without a hash, a file that is touched counts as changed.
+func (s *Service) remember(ctx context.Context, job *worker.Job, _ event.DatasetPacked) error {
+	if job.Run.Train == nil {
+		return nil
+	}
+	for _, corpus := range job.Run.Corpora {
+		for _, file := range corpus.WholeFiles() {
+			if source.Remember(ctx, s.Store, file) != nil && ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
 }
 
 // A cut is one shard of a file.

@@ -16,8 +16,8 @@ import (
 )
 
 // shardsPerSlice sets the size of the slices in which workers share a large file. Small ones keep the work
-// near input order, in which pack and export take it. But a slice starts with no landmark before it,
-// so each one that an edit moves can part a few documents from their LLM replies.
+// near input order, in which pack and export take it. An LLM sets the pace of its corpus, so that gains
+// nothing from them. Slices are part of the keys, so another size has every large file read again.
 func shardsPerSlice(corpus recipe.Corpus) int64 {
 	if corpus.Translate != nil || corpus.Score != nil {
 		return 8

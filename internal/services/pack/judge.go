@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/schemas/shard"
@@ -25,13 +26,13 @@ func judge(corpus run.Corpus, packed run.Packed) error {
 }
 
 // firstDrop gives an example for an error message, an unreadable record if there is one.
-func (s *Service) firstDrop(ctx context.Context, packed run.Packed) string {
+func (s *Service) firstDrop(ctx context.Context, packed run.Packed, masker pii.Masker) string {
 	listing, _ := s.Store.GetListing(ctx, packed.Listing)
 	for _, blob := range listing.Drops() {
 		drops, _ := store.GetRows[shard.Drop](ctx, s.Store, blob)
 		for _, drop := range drops {
 			if drop.Reason == shard.Unreadable || packed.Dropped[shard.Unreadable] == 0 {
-				return fmt.Sprintf(" (the first is %s: %s)", drop.Ref, cmp.Or(drop.Detail, drop.Reason))
+				return fmt.Sprintf(" (the first is %s: %s)", drop.Ref, cmp.Or(masker.Text(drop.Detail), drop.Reason))
 			}
 		}
 	}

@@ -4,10 +4,12 @@ package pack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/store"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/event"
@@ -54,6 +56,10 @@ func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) err
 
 // dataset judges a packed corpus, and blends them all if it is the last.
 func (s *Service) dataset(ctx context.Context, job *worker.Job, e event.CorpusPacked) error {
+	if kept := job.Run.KeptCorpus(e.Corpus); kept != nil && kept.Content != e.Content {
+		return worker.Permanent(errors.New("what its training began with is damaged, and cannot be made again as it was; " +
+			"restore the store, or start the training again with nuruk run --rebuild"))
+	}
 	packed, err := job.Run.Packed(e.Corpus).Pin(ctx, e.Packed)
 	if err != nil {
 		return err
@@ -61,7 +67,7 @@ func (s *Service) dataset(ctx context.Context, job *worker.Job, e event.CorpusPa
 	if err := judge(*job.Corpus, packed); err != nil && packed.Stopped != "" {
 		return worker.Permanent(err)
 	} else if err != nil {
-		return worker.Permanent(fmt.Errorf("%w%s", err, s.firstDrop(ctx, packed)))
+		return worker.Permanent(fmt.Errorf("%w%s", err, s.firstDrop(ctx, packed, pii.MaskerOf(job.Corpus))))
 	}
 	if all, err := job.Run.AllPacked(ctx); !all {
 		return err
@@ -70,7 +76,7 @@ func (s *Service) dataset(ctx context.Context, job *worker.Job, e event.CorpusPa
 	if err != nil || slices.ContainsFunc(job.Run.Corpora, func(c run.Corpus) bool { return judge(c, results.Corpora[c.Name]) != nil }) {
 		return err // that corpus's own event fails the run
 	}
-	parts, err := Blend(job.Run.Spec, results.Corpora)
+	parts, err := job.Run.Spec.Blend(results.Corpora)
 	if err != nil {
 		return worker.Permanent(err)
 	}

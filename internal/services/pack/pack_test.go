@@ -78,17 +78,17 @@ func TestASmallCorpusHoldsOutOneDocumentButNeverAll(t *testing.T) {
 func TestBlend(t *testing.T) {
 	corpora := map[string]run.Packed{"a": {Tokens: 110, ValidationTokens: 10}, "b": {Tokens: 300}, "empty": {}}
 	spec := &run.Spec{Corpora: []run.Corpus{{Name: "a"}, {Name: "empty"}, {Name: "b"}}}
-	parts, err := pack.Blend(spec, corpora)
+	parts, err := spec.Blend(corpora)
 	require.NoError(t, err)
 	require.Equal(t, []run.Part{{Corpus: "a", Share: 0.25, Tokens: 100}, {Corpus: "b", Share: 0.75, Tokens: 300}}, parts)
 
 	spec.Corpora[0].Weight, spec.Corpora[1].Weight, spec.Corpora[2].Weight = 5, 90, 5
 	spec.Train = &run.Train{Training: run.Training{Steps: 6, GlobalBatch: 10, SeqLen: 10}}
-	parts, err = pack.Blend(spec, corpora)
+	parts, err = spec.Blend(corpora)
 	require.NoError(t, err)
 	require.Equal(t, []run.Part{{Corpus: "a", Share: 0.5, Tokens: 100, Repeats: 3}, {Corpus: "b", Share: 0.5, Tokens: 300, Repeats: 1}}, parts)
 
-	_, err = pack.Blend(spec, nil)
+	_, err = spec.Blend(nil)
 	require.ErrorContains(t, err, "every corpus is empty")
 }
 

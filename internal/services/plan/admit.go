@@ -12,6 +12,7 @@ import (
 
 	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/source"
+	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
@@ -34,13 +35,9 @@ func (in *Intake) admit(ctx context.Context, name string, requests []*request) e
 var errNoRecipe = errors.New("nuruk does not know it; submit it, or name its file to nuruk up")
 
 func (in *Intake) tryAdmit(ctx context.Context, name string, requests []*request) error {
-	stored, err := ledger.RecipeNamed(in.Store, name).Get(ctx)
-	if stored == nil {
-		return cmp.Or(err, errNoRecipe)
-	}
-	base, err := recipe.Parse(stored.File, stored.Text)
-	if err != nil {
-		return err
+	base, err := ledger.GetRecipe(ctx, in.Store, name)
+	if base == nil {
+		return cmp.Or(store.UnlessCorrupt(err), errNoRecipe)
 	}
 	additions, err := ledger.Additions(ctx, in.Store, name)
 	if err != nil {
@@ -92,22 +89,28 @@ func (in *Intake) check(ctx context.Context, r *recipe.Recipe, req *request) (*r
 	if err != nil {
 		return nil, err
 	}
+	if err := more.CheckPublishedShare(); err != nil {
+		return nil, err
+	}
 	alone := *more
 	alone.Corpora = more.Corpora[len(r.Corpora):]
-	_, err = resolve(ctx, &alone, in.ForCorpora)
-	return more, err
+	spec, err := resolve(ctx, &alone, in.ForCorpora)
+	if err != nil {
+		return nil, err
+	}
+	return more, in.CheckServers(ctx, &alone, spec)
 }
 
 // submit stores the new additions, once the recipe is known to run with them,
 // and submits it. It returns the id of the first run that has them.
 func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additions []ledger.Addition) (id string, err error) {
-	spec, err := resolve(ctx, whole, in.ForCorpora, in.ForRecipe)
+	spec, err := in.resolveWhole(ctx, whole, false)
 	if err != nil {
 		return "", err
 	}
 	fresh := slices.DeleteFunc(additions, func(a ledger.Addition) bool { return a.Run != "" })
 	for i, addition := range fresh {
-		if fresh[i], err = ledger.AdditionNamed(in.Store, base.Name, addition.Name).Pin(ctx, addition); err != nil {
+		if fresh[i], err = ledger.PinAddition(ctx, in.Store, base.Name, addition); err != nil {
 			return "", err
 		} else if !bytes.Equal(fresh[i].Corpus, addition.Corpus) {
 			return "", fmt.Errorf("another publisher has just taken the name %s", addition.Name)
@@ -125,7 +128,7 @@ func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additi
 		id = cmp.Or(id, started.ID)
 		all, err := ledger.Additions(ctx, in.Store, base.Name)
 		if missing = slices.ContainsFunc(all, func(a ledger.Addition) bool { return spec.Corpus(a.Name) == nil }); missing && err == nil {
-			spec, err = in.Resolve(ctx, base)
+			spec, err = in.Resolve(ctx, base, false)
 		}
 		if err != nil {
 			return id, err
@@ -133,7 +136,7 @@ func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additi
 	}
 	for _, addition := range fresh {
 		addition.Run = id
-		err = errors.Join(err, ledger.AdditionNamed(in.Store, base.Name, addition.Name).Put(ctx, addition))
+		err = errors.Join(err, ledger.PutAddition(ctx, in.Store, base.Name, addition))
 	}
 	return id, err
 }

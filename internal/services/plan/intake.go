@@ -112,5 +112,6 @@ func (in *Intake) answer(ctx context.Context, r *request, fault error) {
 	r.answer.Accepted = r.answer.Run != ""
 	if in.Bus.Answer(ctx, r.message, r.answer) == nil {
 		_ = r.message.Ack()
+		in.Bus.Forget(ctx, r.message)
 	}
 }

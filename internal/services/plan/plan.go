@@ -14,6 +14,7 @@ import (
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/failure"
+	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 )
 
@@ -23,6 +24,8 @@ type Service struct {
 	Bus   *bus.Bus
 	// ForCorpora prepare what a corpus needs by itself. ForRecipe follow with the rest.
 	ForCorpora, ForRecipe []Preparer
+	// CheckServers comes last, when it is known which servers the run needs.
+	CheckServers func(context.Context, *recipe.Recipe, *run.Spec) error
 }
 
 // Routes has the run's first event, and every one that can be its last.
@@ -40,6 +43,9 @@ func (s *Service) Routes() []worker.Route {
 // Submit stores a spec as a new run for a pool of workers, and starts it.
 func (s *Service) Submit(ctx context.Context, spec *run.Spec, pool string) (*ledger.Run, error) {
 	spec.Pool = pool
+	if spec.Kept == nil {
+		spec.Versions = run.DataVersions()
+	}
 	r, err := ledger.Create(ctx, s.Store, spec)
 	if err != nil {
 		return nil, err
@@ -61,7 +67,7 @@ const handful = 1000
 
 func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPlanned) error {
 	if e.From == 0 {
-		built, err := s.Store.FindPacked(ctx, job.Run.CorpusKey(job.Corpus))
+		built, err := s.Store.FindCorpus(ctx, job.Run.Spec, job.Corpus)
 		if built != nil {
 			return job.Publish(ctx, event.CorpusPacked{Place: e.Place, Packed: *built, Reused: true})
 		} else if err == nil {
@@ -88,17 +94,18 @@ func endAfter[E event.Event](s *Service) worker.Handler[E] {
 	return func(ctx context.Context, job *worker.Job, _ E) error { return s.endIfComplete(ctx, job.Run) }
 }
 
+// endIfComplete leaves the success of a run with a pool of its own to its command, which has yet to export it.
 func (s *Service) endIfComplete(ctx context.Context, r *ledger.Run) error {
 	results, err := r.Results(ctx)
-	if err != nil || !results.Complete() {
+	if err != nil {
 		return err
 	}
-	for _, e := range results.Evaluations {
-		if e.Error != "" {
-			return s.End(ctx, r, run.Failed, fmt.Sprintf("eval of %s: %s; running the recipe again repeats only the evaluations that failed", e.Model, e.Error))
-		}
+	verdict := results.Verdict()
+	if verdict.State == run.Running || verdict.State == run.Succeeded && r.Pool != event.SharedPool {
+		return nil
 	}
-	return s.End(ctx, r, run.Succeeded, "")
+	_, err = s.End(ctx, r, verdict.State, verdict.Error)
+	return err
 }
 
 // fail ends the run that recovery has stopped. A failed evaluation waits for
@@ -119,12 +126,18 @@ func (s *Service) fail(ctx context.Context, job *worker.Job, e event.RecoveryDec
 	if job.Corpus != nil && job.Corpus.Published {
 		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)
 	}
-	return s.End(ctx, job.Run, run.Failed, cause.Error())
+	_, err := s.End(ctx, job.Run, run.Failed, cause.Error())
+	return err
 }
 
-// End ends a run, unless it has ended. The end is published even if the store
-// cannot take it, so that no one is left waiting.
-func (s *Service) End(ctx context.Context, r *ledger.Run, state run.State, cause string) error {
+// End ends a run, unless it has ended, and returns the outcome that counts. A failure
+// is published even if the store cannot take it, so that no one is left waiting.
+func (s *Service) End(ctx context.Context, r *ledger.Run, state run.State, cause string) (run.Outcome, error) {
 	outcome, err := r.Outcome().Pin(ctx, run.Outcome{State: state, Error: cause, Ended: time.Now().UTC()})
-	return errors.Join(err, s.Bus.Publish(ctx, r.Pool, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}))
+	if errors.Is(err, store.ErrCorrupt) {
+		return outcome, fmt.Errorf("run %s has ended, and its outcome is damaged; nuruk verify %[1]s repairs it", r.ID)
+	} else if err != nil && state == run.Succeeded {
+		return outcome, err
+	}
+	return outcome, errors.Join(err, s.Bus.Publish(ctx, r.Pool, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/trainings"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 )
@@ -18,7 +19,8 @@ type Preparer interface {
 }
 
 // Resolve returns the spec for a recipe and the corpora published to it.
-func (s *Service) Resolve(ctx context.Context, r *recipe.Recipe) (*run.Spec, error) {
+// With rebuild, it does not keep the dataset of a training that has begun.
+func (s *Service) Resolve(ctx context.Context, r *recipe.Recipe, rebuild bool) (*run.Spec, error) {
 	additions, err := ledger.Additions(ctx, s.Store, r.Name)
 	if err != nil {
 		return nil, err
@@ -26,11 +28,26 @@ func (s *Service) Resolve(ctx context.Context, r *recipe.Recipe) (*run.Spec, err
 	if r, err = with(r, additions); err != nil {
 		return nil, err
 	}
-	spec, err := resolve(ctx, r, s.ForCorpora, s.ForRecipe)
+	spec, err := s.resolveWhole(ctx, r, rebuild)
 	if problem, ok := errors.AsType[*recipe.Problem](err); ok && problem.Published != "" {
 		err = withRemedy(err, r.Name, problem.Published)
 	}
 	return spec, err
+}
+
+// resolveWhole takes a recipe that has its published corpora.
+func (s *Service) resolveWhole(ctx context.Context, r *recipe.Recipe, rebuild bool) (*run.Spec, error) {
+	spec, err := resolve(ctx, r, s.ForCorpora, s.ForRecipe)
+	if err == nil && !rebuild {
+		err = trainings.Keep(ctx, s.Store, spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := trainings.CheckWorkdir(ctx, s.Store, spec); err != nil {
+		return nil, r.Problemf("train.workdir", "%w", err)
+	}
+	return spec, s.CheckServers(ctx, r, spec)
 }
 
 func with(r *recipe.Recipe, additions []ledger.Addition) (*recipe.Recipe, error) {
@@ -51,7 +68,10 @@ func withRemedy(err error, recipe, corpus string) error {
 // resolve runs every preparer, so that users get every problem at once. Each
 // sees what those before it filled in.
 func resolve(ctx context.Context, r *recipe.Recipe, preparers ...[]Preparer) (*run.Spec, error) {
-	spec := &run.Spec{Recipe: r.Name, Recovery: run.PolicyOf(r.Recovery)}
+	spec := &run.Spec{Recipe: r.Name, Recovery: run.PolicyOf(r.Recovery), Given: trainings.Given(r)}
+	if r.MaxPublishedShare != nil {
+		spec.MaxPublishedShare = *r.MaxPublishedShare
+	}
 	for _, c := range r.Corpora {
 		corpus := run.Corpus{Name: c.Name, Path: run.Redact(c.Path), License: c.License, Language: c.Language, MaxUnreadable: *c.MaxUnreadable, Optional: c.Optional, Published: c.Root != ""}
 		if c.Weight != nil {
@@ -64,10 +84,4 @@ func resolve(ctx context.Context, r *recipe.Recipe, preparers ...[]Preparer) (*r
 		problems = append(problems, preparer.Prepare(ctx, r, spec))
 	}
 	return spec, errors.Join(problems...)
-}
-
-// Register makes a recipe the one that corpora published to its name are added to.
-func (s *Service) Register(ctx context.Context, r *recipe.Recipe) error {
-	file, text := r.Source()
-	return ledger.RecipeNamed(s.Store, r.Name).Put(ctx, ledger.Recipe{File: file, Text: text})
 }

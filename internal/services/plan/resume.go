@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/store"
 	"nuruk/internal/schemas/event"
 )
 
@@ -17,7 +18,7 @@ func (s *Service) Resume(ctx context.Context) (ids []string, err error) {
 	}
 	for _, r := range slices.DeleteFunc(runs, func(r *ledger.Run) bool { return r.Pool != event.SharedPool }) {
 		stream, err := r.Stream().Get(ctx)
-		if err == nil && (stream == nil || !stream.Equal(s.Bus.Born)) {
+		if store.UnlessCorrupt(err) == nil && (stream == nil || !stream.Equal(s.Bus.Born)) {
 			ids, err = append(ids, r.ID), s.announce(ctx, r)
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ package score
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"nuruk/internal/infra/llm"
 	"nuruk/internal/infra/store"
@@ -29,6 +30,8 @@ func (s *Service) Routes() []worker.Route {
 // scored is a score for each document of a shard, in order.
 type scored struct {
 	Scores artifact.Blob `json:"scores"`
+	// Rejected is its part of [run.Counts.Rejected].
+	Rejected int64 `json:"rejected,omitzero"`
 }
 
 func (s scored) Blobs() []artifact.Blob { return []artifact.Blob{s.Scores} }
@@ -38,9 +41,14 @@ func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) err
 	judged, _, err := llm.Task[shard.Score, scored]{
 		Key:      settings.Key(e.Docs),
 		Document: judge{settings}.document,
-		Store: func(scores []shard.Score) (scored, error) {
+		Store: func(scores []shard.Score, rejected int64) (scored, error) {
 			blob, err := store.PutRows(ctx, s.Store, scores)
-			return scored{blob}, err
+			return scored{blob, rejected}, err
+		},
+		Unanswered: func(judged scored) (int64, error) {
+			scores, err := store.GetRows[shard.Score](ctx, s.Store, judged.Scores)
+			unscored := slices.DeleteFunc(scores, func(score shard.Score) bool { return score.Score != nil })
+			return int64(len(unscored)) - judged.Rejected, err
 		},
 	}.Once(ctx, s.Fleet, job, e)
 	if err != nil {
@@ -53,6 +61,7 @@ func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) err
 	if err != nil {
 		return err
 	}
+	result.Counts.Rejected = judged.Rejected
 	job.Metrics.Sifted(e.Docs, result.Counts, reused)
 	return job.Report(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}, e.With(result).Next())
 }

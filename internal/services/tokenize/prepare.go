@@ -12,6 +12,7 @@ import (
 
 	"nuruk/internal/infra/hub"
 	"nuruk/internal/infra/source"
+	"nuruk/internal/schemas/artifact"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 	"nuruk/internal/services/tokenize/bpe"
@@ -30,6 +31,9 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	if err != nil {
 		return r.Problemf("tokenizer", "%w", err)
 	}
+	if found.name == r.Tokenizer && !found.fromHub {
+		spec.GivenFile("tokenizer", artifact.KeyOf("files", artifact.BlobOf(found.tokenizer), artifact.BlobOf(found.config)))
+	}
 	spec.Tokenizer = run.Tokenizer{Name: found.name, Size: parsed.Size()}
 	if spec.Tokenizer.EOD, spec.Tokenizer.EODID, err = chooseEOD(parsed, r.EOD, found.config); err != nil {
 		return r.Problemf("eod", "%w", err)
@@ -47,6 +51,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 type files struct {
 	name              string
 	tokenizer, config []byte
+	fromHub           bool
 }
 
 const tokenizerFile, configFile = "tokenizer.json", "tokenizer_config.json"
@@ -95,7 +100,7 @@ func fetch(ctx context.Context, dir, name string) (found files, err error) {
 }
 
 func fetchFromHub(ctx context.Context, name string) (found files, err error) {
-	found.name = name
+	found.name, found.fromHub = name, true
 	if found.tokenizer, err = hub.File(ctx, name, tokenizerFile); err != nil {
 		return found, err
 	}

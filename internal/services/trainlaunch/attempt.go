@@ -39,6 +39,10 @@ type jobFile struct {
 	Course   course    `json:"course"`
 	Folder   string    `json:"folder"` // the training's
 	From     int       `json:"from"`   // the step of the checkpoint that it is to resume
+	// Losses is how the loss stood at that step.
+	Losses losses `json:"losses,omitzero"`
+	// Snapshots has the subject of each step that has been rolled back.
+	Snapshots map[int]run.Subject `json:"snapshots"`
 
 	Shared  string          `json:"shared"` // the dataset in the workdir
 	Data    string          `json:"data"`   // that, or its copy on each node
@@ -81,8 +85,8 @@ func (a *jobFile) program() jobs.Program {
 	return p
 }
 
-// lastAttempt returns nil if there has been none.
-func (t *training) lastAttempt() (*jobFile, error) {
+// lastAttempt returns the latest attempt that suits, or nil.
+func (t *training) lastAttempt(suits func(*jobFile) bool) (*jobFile, error) {
 	for _, n := range slices.Backward(stepsIn(filepath.Join(t.folder, "attempts"), "%d")) {
 		a, err := disk.ReadJSON[jobFile](filepath.Join(attemptDir(t.folder, n), "job.json"))
 		switch {
@@ -90,7 +94,7 @@ func (t *training) lastAttempt() (*jobFile, error) {
 			return nil, err
 		case a != nil && a.Format > jobFormat:
 			return nil, worker.Permanent(fmt.Errorf("%s has format %d; upgrade nuruk", attemptDir(t.folder, n), a.Format))
-		case a != nil:
+		case a != nil && suits(a):
 			a.Folder = t.folder // it may have been moved
 			return a, nil
 		}
@@ -116,6 +120,12 @@ func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.P
 		return nil, fmt.Errorf("stage the dataset: %w", err)
 	}
 	if err := t.place(ctx, a); err != nil {
+		return nil, err
+	}
+	if a.Losses, err = t.lossesAt(a.From); err != nil {
+		return nil, err
+	}
+	if err := t.rewind(ctx, last, a); err != nil {
 		return nil, err
 	}
 	a.Made = time.Now().UTC()
@@ -159,7 +169,7 @@ func (t *training) see(ctx context.Context, a *jobFile) error {
 	program := a.program()
 	id, err := program.Start(ctx, t.job)
 	if err == nil {
-		err = t.job.Publish(ctx, event.TrainSubmitted{Attempt: t.event(a), Job: id, Settings: a.Settings, Chain: a.Course.Chain, Manual: a.Course.Manual})
+		err = t.job.Publish(ctx, event.TrainSubmitted{Attempt: t.event(a), Job: id, Settings: a.Settings.ForHistory(), Chain: a.Course.Chain, Manual: a.Course.Manual})
 	}
 	if err != nil {
 		return err
@@ -175,17 +185,39 @@ func (t *training) see(ctx context.Context, a *jobFile) error {
 	return errors.Join(err, t.settle(last, a, end))
 }
 
+// progress follows the file that the job's own Python writes.
+func (t *training) progress(a *jobFile) follower {
+	return follower{
+		path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, spike: t.job.Run.Recovery.Spike, start: a.Losses,
+		attempt: t.event(a), publish: t.job.Publish,
+	}
+}
+
+// steps follows the file that has the job's steps.
+func (t *training) steps(a *jobFile) follower {
+	f := t.progress(a)
+	if n, ok := t.framework.(nemo); ok {
+		f.path, f.parse = filepath.Join(a.dir(), jobs.LogFile), n.parse
+	}
+	return f
+}
+
+// lossesAt returns how the loss stood at a step, from the attempt that last took that step.
+func (t *training) lossesAt(step int) (losses, error) {
+	a, err := t.lastAttempt(func(a *jobFile) bool { return a.From < step })
+	if a == nil {
+		return losses{}, err
+	}
+	return t.steps(a).replay(step)
+}
+
 // pass publishes what the job has done since the last, and returns how far its steps have come.
 func (t *training) pass(ctx context.Context, a *jobFile) (bookmark, error) {
-	f := follower{
-		path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, spike: t.job.Run.Recovery.Spike,
-		attempt: t.event(a), publish: t.job.Publish, note: t.job.Notes(ctx),
-	}
-	err := f.pass(ctx)
+	notes := t.job.Notes(ctx)
+	err := t.progress(a).pass(ctx, notes)
 	if n, ok := t.framework.(nemo); ok && err == nil {
-		f.path, f.parse = filepath.Join(a.dir(), jobs.LogFile), n.parse
-		err = errors.Join(f.pass(ctx), n.holdSnapshots(t.offered))
+		err = errors.Join(t.steps(a).pass(ctx, notes), n.holdSnapshots(t.rewinds, t.offered))
 	}
-	mark, markErr := f.bookmark()
+	mark, markErr := t.steps(a).bookmark()
 	return mark, errors.Join(err, markErr, t.offerNew(ctx))
 }

@@ -46,13 +46,14 @@ func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error
 func (t *training) describe(ctx context.Context, a *jobFile, end ending, lastStep int) *event.TrainFailed {
 	cluster, _ := jobs.Cluster(ctx, t.job.Run, a.Settings.Slurm, nil) // without it, no node is excluded
 	f := &event.TrainFailed{
-		Attempt: t.event(a), Log: filepath.Join(a.dir(), jobs.LogFile), Settings: a.Settings, Hosts: hostlist.Nodes(end.Nodes),
+		Attempt: t.event(a), Log: filepath.Join(a.dir(), jobs.LogFile), Settings: a.Settings.ForHistory(), Hosts: hostlist.Nodes(end.Nodes),
 		Saved: end.Saved, Progressed: end.Saved > a.From, BadStep: a.Course.BadStep, Skips: a.Course.Skips, Usable: cluster.Usable,
 	}
 	if !f.Progressed {
 		f.Earlier = a.Course.Earlier
 	}
 	f.Diagnosis = diagnose.Job(f.Log, end.JobEnd, lastStep > 0)
+	f.Evidence = jobs.WithoutSecrets(a.Settings.Placement, f.Evidence)
 	down := slices.IndexFunc(f.Hosts, func(node string) bool { usable, known := cluster.Usable[node]; return known && !usable })
 	switch halted := a.halted(); {
 	case f.Class == failure.NodeFail && f.Node == "" && down >= 0:

@@ -109,10 +109,11 @@ func (n nemo) trained() bool {
 
 // holdSnapshots links the files of checkpoints that are to be evaluated, since
 // Megatron may remove one before its export has a node.
-func (n nemo) holdSnapshots(offered map[int]bool) error {
+func (n nemo) holdSnapshots(rewinds run.Rewinds, offered map[run.Subject]bool) error {
 	for _, step := range n.saved() {
-		folder := snapshotDir(n.folder, step)
-		if offered[step] || !slices.Contains(n.Snapshots(), step) || disk.Exists(folder) {
+		subject := rewinds.Subject(step)
+		folder := snapshotDir(n.folder, subject)
+		if offered[subject] || !slices.Contains(n.Snapshots(), step) || disk.Exists(folder) {
 			continue
 		}
 		partial := filepath.Join(folder+".partial", "checkpoint")
@@ -136,14 +137,14 @@ func (n nemo) holdSnapshots(offered map[int]bool) error {
 
 // export is a job of its own, so that one GPU waits for it and not all. It works
 // on the CPU, but Megatron's imports want a driver.
-func (n nemo) export(ctx context.Context, job *worker.Job, step int, folder string) error {
-	checkpoint := n.checkpoint(step)
-	if step < n.Training.Steps {
-		checkpoint = filepath.Join(snapshotDir(n.folder, step), "checkpoint")
+func (n nemo) export(ctx context.Context, job *worker.Job, subject run.Subject, folder string) error {
+	checkpoint := n.checkpoint(n.Training.Steps)
+	if subject.Step() < n.Training.Steps {
+		checkpoint = filepath.Join(snapshotDir(n.folder, subject), "checkpoint")
 	}
 	p := jobs.Program{
-		Placement: run.Placement{Slurm: n.Slurm, Nodes: 1, GPUsPerNode: 1, Env: n.Env},
-		Label:     "nuruk-export", Dir: filepath.Join(n.folder, "exports", string(run.AtStep(step))), Folders: []string{n.Workdir},
+		Placement: run.Placement{Slurm: n.Slurm, Nodes: 1, GPUsPerNode: 1, Env: n.Env, Secrets: n.Secrets},
+		Label:     "nuruk-export", Dir: filepath.Join(n.folder, "exports", string(subject)), Folders: []string{n.Workdir},
 		Args: []string{"trainer/nemo_export.py", filepath.Join(n.folder, "base"), checkpoint, folder},
 	}
 	return p.Once(ctx, job, func() error { return os.CopyFS(p.Dir, trainer) }, func() bool { return disk.Exists(folder) })

@@ -56,7 +56,7 @@ func TestOnlyAWholeCheckpointOfMegatronsCounts(t *testing.T) {
 	write("iter_0000020/run_config.yaml", "model:")
 	require.True(t, n.trained())
 
-	require.NoError(t, n.holdSnapshots(nil))
+	require.NoError(t, n.holdSnapshots(nil, nil))
 	require.NoError(t, os.RemoveAll(n.checkpoint(10)))
 	require.FileExists(t, filepath.Join(n.folder, "snapshots/step-10/checkpoint/run_config.yaml"))
 }

@@ -6,16 +6,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
+	"nuruk/internal/infra/disk"
 	"nuruk/internal/infra/jobs"
 	"nuruk/internal/schemas/recipe"
 	"nuruk/internal/schemas/run"
 )
-
-// secretName is SECRET of trainer/job.py.
-var secretName = regexp.MustCompile(`(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASS|KEY|JWT|AUTH|CREDENTIALS?)($|_)`)
 
 // Settings returns a recipe's training as far as the file alone decides it: the
 // vocabulary may be 0, and the GPUs are one a node unless it says otherwise.
@@ -31,18 +28,12 @@ func (s *Service) Settings(r *recipe.Recipe) (*run.Train, error) {
 		MicroBatch: t.MicroBatch, CheckpointEvery: t.CheckpointEvery, KeepCheckpoints: t.KeepCheckpoints,
 		TimeoutSeconds: max(int(time.Duration(t.CollectiveTimeout).Seconds()), 1),
 		Workdir:        r.Path(cmp.Or(t.Workdir, s.Workdir)), LocalData: t.LocalData, Overrides: t.Overrides,
-		Placement: run.Placement{Slurm: jobs.SlurmOf(r, t.Executor, t.Slurm), Nodes: t.Nodes, GPUsPerNode: *cmp.Or(t.GPUsPerNode, new(1)), Env: t.Env},
+		Placement: run.Placement{Slurm: jobs.SlurmOf(r, t.Executor, t.Slurm), Nodes: t.Nodes, GPUsPerNode: *cmp.Or(t.GPUsPerNode, new(1)), Env: t.Env, Secrets: t.Secrets},
 	}
 	if r.Eval != nil {
 		train.SnapshotEvery = r.Eval.Every * t.CheckpointEvery
 	}
-	problems := []error{jobs.CheckFolder(r, "train.workdir", train.Workdir, train.Slurm), jobs.CheckFolder(r, "train.local_data", t.LocalData, train.Slurm)}
-	for name := range t.Env {
-		if secretName.MatchString(name) {
-			problems = append(problems, r.Problemf("train.env."+name, "would be stored with the run; set it in nuruk's own environment, which the job inherits"))
-		}
-	}
-	return train, errors.Join(problems...)
+	return train, errors.Join(jobs.CheckFolder(r, "train.workdir", train.Workdir, train.Slurm), jobs.CheckFolder(r, "train.local_data", t.LocalData, train.Slurm))
 }
 
 // FirstJob returns the job that would start a training, with TRAINING and DATA
@@ -70,10 +61,13 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	if model.VocabSize = cmp.Or(model.VocabSize, (ids+127)/128*128); model.VocabSize < ids {
 		problems = append(problems, r.Problemf("train.model.vocab_size", "%d is less than the tokenizer's %d ids", model.VocabSize, ids))
 	}
+	if err := jobs.CheckSecrets(train.Placement); err != nil {
+		s.Log.Warn(r.Problemf("train.secrets", "%w", err).Error()) // train-launch may be another process, which has them
+	}
 	if train.Training.NeMo && train.Slurm == nil && os.Getenv("NURUK_PYTHON") == "" {
 		problems = append(problems, r.Problemf("train.framework", "nemo with the local executor needs NURUK_PYTHON to name a Python that has megatron-bridge"))
 	}
-	if err := os.MkdirAll(train.Workdir, 0o755); err != nil {
+	if err := disk.MakePrivate(train.Workdir); err != nil {
 		problems = append(problems, r.Problemf("train.workdir", "%w", err))
 	}
 	return errors.Join(problems...)

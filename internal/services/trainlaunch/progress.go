@@ -16,6 +16,7 @@ import (
 	"nuruk/internal/infra/disk"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/hostlist"
+	"nuruk/internal/schemas/run"
 )
 
 const stepsPerEvent = 1000
@@ -27,16 +28,20 @@ type follower struct {
 	// parse is also given the last step that it found. A line with no kind is passed over.
 	parse   func(text []byte, lastStep int) progressLine
 	spike   float64
+	start   losses // at the checkpoint that the job resumed
 	attempt event.Attempt
 	publish func(context.Context, event.Event) error
-	note    func(string)
 }
 
 type bookmark struct {
 	Offset int64     `json:"offset"`
 	Step   int       `json:"step"`
 	At     time.Time `json:"at"` // when progress was last read
-	// The recent loss, and for how many steps in a row it has been far above that.
+	losses
+}
+
+// losses is the recent loss, and for how many steps in a row it has been far above that.
+type losses struct {
 	Mean float64 `json:"mean"`
 	High int     `json:"high"`
 }
@@ -57,7 +62,27 @@ func (b *bookmark) add(step event.Step, spike float64) {
 
 func (f follower) bookmark() (bookmark, error) {
 	found, err := disk.ReadJSON[bookmark](f.path + ".read")
-	return *cmp.Or(found, new(bookmark)), err
+	return *cmp.Or(found, &bookmark{losses: f.start}), err
+}
+
+// replay returns how the loss stood once the job had taken a step.
+func (f follower) replay(step int) (losses, error) {
+	file, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.start, nil
+	} else if err != nil {
+		return losses{}, err
+	}
+	defer file.Close()
+	mark := bookmark{losses: f.start}
+	for lines := bufio.NewReader(file); err == nil && mark.Step < step; {
+		var text []byte
+		text, err = lines.ReadBytes('\n')
+		if line := f.parse(text, mark.Step); line.Kind == "step" && line.Step.Step <= step {
+			mark.add(line.Step, f.spike)
+		}
+	}
+	return mark.losses, nil
 }
 
 type progressLine struct {
@@ -82,7 +107,7 @@ func parseProgress(text []byte, _ int) (line progressLine) {
 }
 
 // pass publishes the whole lines that are new, with runs of steps as one event.
-func (f follower) pass(ctx context.Context) error {
+func (f follower) pass(ctx context.Context, note func(string)) error {
 	file, err := os.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -126,26 +151,26 @@ func (f follower) pass(ctx context.Context) error {
 		if line.Kind == "step" {
 			steps = append(steps, line.Step)
 			read.add(line.Step, f.spike)
-		} else if err := f.tell(ctx, line); err != nil {
+		} else if err := f.tell(ctx, line, note); err != nil {
 			return err
 		}
 		read.Offset += int64(len(text))
 	}
 }
 
-func (f follower) tell(ctx context.Context, line progressLine) error {
+func (f follower) tell(ctx context.Context, line progressLine, note func(string)) error {
 	switch step := line.Step.Step; line.Kind {
 	case "start":
 		return f.publish(ctx, event.TrainStarted{
 			Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision, Nodes: line.Nodes, Hosts: hostlist.Nodes(line.Nodes),
-			Ranks: line.Ranks, Environment: line.Environment,
+			Ranks: line.Ranks, Environment: run.VariablesForHistory(line.Environment),
 		})
 	case "validation":
 		return f.publish(ctx, event.TrainValidated{Attempt: f.attempt, Step: step, Loss: line.Loss})
 	case "checkpoint":
 		return f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Ended: line.Time, Bytes: line.Bytes, Seconds: line.Seconds})
 	case "note":
-		f.note(line.Note)
+		note(line.Note)
 	}
 	return nil
 }

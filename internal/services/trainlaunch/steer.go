@@ -50,7 +50,7 @@ func (t *training) steer(ctx context.Context, a *jobFile) func(run.JobEnd) jobs.
 }
 
 func (a *jobFile) fault(mark bookmark, policy run.Policy) *failure.Diagnosis {
-	if mark.High >= spikeSteps {
+	if mark.Step > 0 && mark.High >= spikeSteps {
 		step := mark.Step - mark.High + 1
 		return &failure.Diagnosis{
 			Class: failure.NaNLoss, Action: failure.RollBack, Step: step, Advice: "lower train.lr, or warm up for longer",

@@ -22,7 +22,7 @@ func (t torch) checkpoint(step int) string {
 
 func (t torch) trained() bool { return disk.Exists(filepath.Join(string(t), "export")) }
 
-func (torch) export(context.Context, *worker.Job, int, string) error { return nil }
+func (torch) export(context.Context, *worker.Job, run.Subject, string) error { return nil }
 
 func (t torch) summary() (run.TrainSummary, error) {
 	summary, err := disk.ReadJSON[run.TrainSummary](filepath.Join(string(t), "export", "summary.json"))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -20,7 +19,7 @@ import (
 //	base/           the model's config, and the tokenizer
 //	attempts/NNNN/  job.json, the trainer's code, progress.jsonl and log.txt; at its end ended.json, and any halted.json
 //	checkpoints/    the last few
-//	snapshots/      step-N/, until it is stored for evaluation
+//	snapshots/      step-N/, or step-N.1/ after a rollback, until it is stored for evaluation
 //	export/         model/, once the last step is done
 //	exports/        NeMo's export jobs
 //	indices/        NeMo's index of samples
@@ -30,7 +29,8 @@ type training struct {
 	key   artifact.Key
 	framework
 	folder  string
-	offered map[int]bool // by step
+	rewinds run.Rewinds
+	offered map[run.Subject]bool
 }
 
 // A framework is what differs between the torch trainer and NeMo.
@@ -40,28 +40,27 @@ type framework interface {
 	checkpoint(step int) string
 	// trained reports whether the last step is safely on disk. No exit status says so.
 	trained() bool
-	// export makes model/ in a folder from the checkpoint at a step, if the job has not.
-	export(ctx context.Context, job *worker.Job, step int, folder string) error
+	// export makes model/ in a folder from the checkpoint of a subject, if the job has not.
+	export(ctx context.Context, job *worker.Job, subject run.Subject, folder string) error
 	summary() (run.TrainSummary, error)
 }
 
 func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
-	t := &training{store: s, job: job, key: key, offered: map[int]bool{}}
-	t.folder = filepath.Join(job.Run.Train.Workdir, "trainings", t.id())
+	t := &training{store: s, job: job, key: key, folder: job.Run.Train.Folder(key), offered: map[run.Subject]bool{}}
 	if t.framework = torch(t.folder); job.Run.Train.Training.NeMo {
 		t.framework = nemo{t.folder, job.Run.Train}
 	}
 	return t
 }
 
-func (t *training) id() string { return path.Base(string(t.key))[:16] }
+func (t *training) id() string { return run.TrainingID(t.key) }
 
 // savedStep is that of the latest checkpoint, or 0.
 func (t *training) savedStep() int { return slices.Max(append(t.saved(), 0)) }
 
 // finish takes the training from wherever its folder stands to a stored model.
 func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Model, err error) {
-	last, err := t.lastAttempt()
+	last, err := t.lastAttempt(func(*jobFile) bool { return true })
 	if err == nil && last != nil && !disk.Exists(filepath.Join(last.dir(), "ended.json")) {
 		err = t.adopt(ctx, last)
 	}
@@ -73,7 +72,7 @@ func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Mode
 	if err != nil {
 		return model, err
 	}
-	if model, err = t.upload(ctx, t.job.Run.Train.Training.Steps, filepath.Join(t.folder, "export")); err != nil {
+	if model, err = t.upload(ctx, run.AtStep(t.job.Run.Train.Training.Steps), filepath.Join(t.folder, "export")); err != nil {
 		return model, err
 	}
 	if model.Train, err = t.summary(); last != nil {
@@ -82,9 +81,9 @@ func (t *training) finish(ctx context.Context, blend []run.Part) (model run.Mode
 	return model, err
 }
 
-func (t *training) upload(ctx context.Context, step int, folder string) (model run.Model, err error) {
-	if err := t.export(ctx, t.job, step, folder); err != nil {
-		return model, fmt.Errorf("export step %d: %w", step, err)
+func (t *training) upload(ctx context.Context, subject run.Subject, folder string) (model run.Model, err error) {
+	if err := t.export(ctx, t.job, subject, folder); err != nil {
+		return model, fmt.Errorf("export step %d: %w", subject.Step(), err)
 	}
 	entries, err := os.ReadDir(filepath.Join(folder, "model"))
 	model.Files = map[string]artifact.Blob{}

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 
 	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/ledger"
 	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/trainings"
 	"nuruk/internal/infra/worker"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
@@ -35,7 +37,14 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 	} else if job.Run.Train.Slurm != nil {
 		job.Yield()
 	}
-	t := newTraining(s.Store, job, job.Run.TrainingKey(e.Blend))
+	if err := disk.MakePrivate(job.Run.Train.Workdir); err != nil {
+		return err
+	}
+	begun, err := s.begin(ctx, job.Run, e.Blend)
+	if err != nil {
+		return err
+	}
+	t := newTraining(s.Store, job, begun.Key)
 	unlock, err := disk.Lock(ctx, filepath.Join(t.folder, "lock"), func() { job.Notes(ctx)("waiting for another run's job of the same training") })
 	if err != nil {
 		return err
@@ -44,7 +53,7 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 	if err := t.offerStored(ctx); err != nil {
 		return err
 	}
-	model, reused, err := store.Once(ctx, s.Store, t.key, func() (run.Model, error) { return t.finish(ctx, e.Blend) })
+	model, reused, err := store.Once(ctx, s.Store, t.key, func() (run.Model, error) { return t.finish(ctx, begun.Blend) })
 	if errors.Is(err, errStopped) {
 		return nil
 	} else if err == nil {
@@ -58,4 +67,18 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 	}
 	job.Metrics = event.Metrics{Reused: reused, Tokens: job.Run.Train.Training.Tokens()}
 	return job.Report(ctx, event.ModelExported{Place: e.Place, Training: t.id(), Model: model, Reused: reused})
+}
+
+// begin decides, once, which training a run is part of.
+func (s *Service) begin(ctx context.Context, r *ledger.Run, blend []run.Part) (run.Begun, error) {
+	if begun, err := r.Begun(ctx); store.UnlessCorrupt(err) != nil {
+		return run.Begun{}, err
+	} else if begun != nil {
+		return *begun, nil
+	}
+	begun, _, err := trainings.Identify(ctx, s.Store, r.Spec, blend)
+	if err != nil {
+		return begun, err
+	}
+	return begun, r.Training().Put(ctx, begun)
 }

@@ -40,9 +40,9 @@ func TestTheFollowerPublishesEachWholeLineOnce(t *testing.T) {
 	pass := func(more string) error {
 		content += more
 		require.NoError(t, os.WriteFile(f.path, []byte(content), 0o600))
-		return f.pass(t.Context())
+		return f.pass(t.Context(), nil)
 	}
-	require.NoError(t, f.pass(t.Context()), "the job has written nothing yet")
+	require.NoError(t, f.pass(t.Context(), nil), "the job has written nothing yet")
 	require.NoError(t, pass(`{"kind": "step", "step": 1}`+"\n"+`{"kind": "step", "step": 2}`+"\n"+`{"kind": "vali`))
 	busErr = errors.New("down")
 	require.Error(t, pass(`dation", "step": 2, "loss": 3}`+"\n"+`{"kind": "step", "step": 3}`+"\n"))

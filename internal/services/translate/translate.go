@@ -51,9 +51,12 @@ func (s *Service) translate(ctx context.Context, job *worker.Job, e event.Shard)
 	result, reused, err := llm.Task[shard.Verdict, run.Sifted]{
 		Key:      settings.Key(e.Docs),
 		Document: translator{settings}.document,
-		Store: func(verdicts []shard.Verdict) (run.Sifted, error) {
-			return s.Store.PutSifted(ctx, shard.Sift(verdicts))
+		Store: func(verdicts []shard.Verdict, rejected int64) (run.Sifted, error) {
+			result, err := s.Store.PutSifted(ctx, shard.Sift(verdicts))
+			result.Counts.Rejected = rejected
+			return result, err
 		},
+		Unanswered: func(result run.Sifted) (int64, error) { return result.Counts.Unanswered(), nil },
 	}.Once(ctx, s.Fleet, job, e)
 	if err != nil {
 		return llm.PassOnIfStopped(ctx, job, e, err)

@@ -22,6 +22,8 @@ type Request struct {
 	Again bool
 	// Careful keeps it for the servers whose answers have been the best.
 	Careful bool
+	// FailedOn lists the servers that have failed on it. It goes to another if one is in service.
+	FailedOn []string
 }
 
 // A Slot is the right to send one request.
@@ -41,6 +43,7 @@ const (
 	Full     // turned away for now
 	Refused  // turned away for good, as with a wrong key
 	Failed
+	BadRequest // failed, on a server that answered another request straight after
 )
 
 // A Result is what the sender tells the balancer.
@@ -137,7 +140,7 @@ func (b *Balancer) enqueue(c *call) (leave func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	queue := &b.waiting
-	if c.Careful {
+	if c.Careful || len(c.FailedOn) > 0 {
 		queue = &b.careful
 	}
 	place := queue.PushBack(c)
@@ -163,8 +166,9 @@ func (b *Balancer) dispatch(now time.Time) {
 func (b *Balancer) serve(queue *list.List, leastRecord float64, now time.Time) {
 	for queue.Len() > 0 {
 		var best *endpoint
+		suits := b.suiting(queue.Front().Value.(*call), leastRecord)
 		for _, e := range b.endpoints {
-			if e.free(now) && e.record.share() >= leastRecord && (best == nil || e.load() < best.load()) {
+			if e.free(now) && suits(e) && (best == nil || e.load() < best.load()) {
 				best = e
 			}
 		}
@@ -177,6 +181,15 @@ func (b *Balancer) serve(queue *list.List, leastRecord float64, now time.Time) {
 		b.calls[c] = true
 		c.granted <- Slot{URL: best.url, Limit: best.limit.n}
 	}
+}
+
+// suiting returns the test for the endpoints that may take a call.
+func (b *Balancer) suiting(c *call, leastRecord float64) func(*endpoint) bool {
+	untried := func(e *endpoint) bool { return e.state == serving && !slices.Contains(c.FailedOn, e.url) }
+	if len(c.FailedOn) > 0 && slices.ContainsFunc(b.endpoints, untried) {
+		return untried
+	}
+	return func(e *endpoint) bool { return e.record.share() >= leastRecord }
 }
 
 func (b *Balancer) bestRecord() (best float64) {
@@ -213,6 +226,16 @@ func (b *Balancer) finish(c *call, result Result) (suspect bool) {
 		e.full(c, result, now)
 	case Refused, Failed:
 		e.failed(c, result, now)
+	case BadRequest:
+		// Bad texts fall on all servers alike, so only one that fails on far more than the others is at fault.
+		if len(c.FailedOn) == 0 {
+			e.record.add(false)
+		}
+		if e.record.farBelow(b.bestRecord()) {
+			e.eject(result, now)
+		} else {
+			e.working()
+		}
 	}
 	if was == serving && e.state == ejected {
 		b.config.Log.Warn(fmt.Sprintf("%s is left out until it recovers", e.url), "error", e.last.Err)

@@ -63,6 +63,11 @@ func (e *endpoint) rest(d time.Duration, now time.Time) {
 func (e *endpoint) answered(c *call, work float64, now time.Time) {
 	e.times.add(now.Sub(c.started), work)
 	e.limit.answered(work, e.inFlight+1, now)
+	e.working()
+}
+
+// working forgets the failures of an endpoint that has shown that it generates.
+func (e *endpoint) working() {
 	if e.state == serving || e.state == onTrial {
 		e.state, e.strikes, e.ejection, e.hungFor = serving, 0, 0, 0
 	}

@@ -10,7 +10,7 @@ from typing import Any
 import lm_eval
 import torch
 from lm_eval.models.huggingface import HFLM
-from tasks import find
+from tasks import find, local_data_read_afresh
 
 NEW_TOKENS = 48
 
@@ -60,7 +60,8 @@ def main() -> None:
     harness = HFLM(job["model"], revision=job["revision"], device=device, batch_size=4)
     if job["prompts"]:
         write(folder / "generations.json", [generate(harness, prompt) for prompt in job["prompts"]])
-    with contextlib.chdir(job["include"] or folder):  # local tasks name their data relative to their folder
+    # Local tasks name their data relative to their folder.
+    with contextlib.chdir(job["include"] or folder), local_data_read_afresh():
         manager = find(job["tasks"], job["include"])
         for shots in job["shots"]:
             output: Any = lm_eval.simple_evaluate(

@@ -11,8 +11,8 @@ from typing import Any
 RELEVANT = re.compile(
     r"(NCCL|TORCH|PYTORCH|CUDA|CUBLAS|CUDNN|NVIDIA|NVTE|GLOO|UCX|FI|OMP|MKL|SLURM|MASTER|LD|HF)_|PATH$|PYTHONPATH$"
 )
-SECRET = re.compile(r"(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASS|KEY|JWT|AUTH|CREDENTIALS?)($|_)")
-URL_LOGIN = re.compile(r"://[^/@\s]*@")
+SECRET = re.compile(r"(?i)TOKEN|SECRET|PASS|KEY|JWT|AUTH|CREDENTIAL")
+URL_SECRET = re.compile(r"(?<=://)\S*@|\?\S*")  # a login, or a query
 
 
 def number(*names: str, default: int) -> int:
@@ -48,7 +48,9 @@ class Job:
     def environment(self) -> dict[str, str]:
         """Returns only variables that bear on training, since a secret may have any name."""
         return {
-            name: URL_LOGIN.sub("://", os.fsencode(value).decode(errors="replace"))
+            name: URL_SECRET.sub("", os.fsencode(value).decode(errors="replace"))
             for name, value in os.environ.items()
-            if (RELEVANT.match(name) or name in self.settings.get("env", {})) and not SECRET.search(name)
+            if (RELEVANT.match(name) or name in self.settings.get("env", {}))
+            and not SECRET.search(name)
+            and name not in self.settings.get("secrets", [])
         }

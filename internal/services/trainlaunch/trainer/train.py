@@ -194,8 +194,9 @@ class Trainer:
             qwen.export(self.model.save_pretrained, self.job.base, self.job.folder / folder, summary)
 
     def snapshot(self) -> None:
+        name = self.job.file["snapshots"].get(str(self.step), f"step-{self.step}")
         try:
-            self.export(f"snapshots/step-{self.step}/export")
+            self.export(f"snapshots/{name}/export")
         except Exception as error:  # such as a full disk; no evaluation is worth the job
             self.job.report("note", note=f"step {self.step} cannot be evaluated: {error!r}")
 

@@ -13,6 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"nuruk/internal/infra/human"
 	"nuruk/internal/schemas/event"
 	"nuruk/internal/schemas/run"
 )
@@ -134,6 +135,7 @@ func (d *Display) Stop() {
 }
 
 func (d *Display) println(line string) {
+	line = human.Printable(line)
 	switch {
 	case d.screen != nil:
 		fmt.Fprintln(d.screen, "\r"+line) // the echo of a Ctrl-C moves the cursor

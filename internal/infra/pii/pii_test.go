@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"nuruk/internal/infra/pii"
 	"nuruk/internal/infra/testbed"
-	"nuruk/internal/services/curate/pii"
 )
 
 func TestMissesAndFalseHitsOnSamples(t *testing.T) {

@@ -1,0 +1,313 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
+	"nuruk/examples"
+	"nuruk/internal/infra/disk"
+	"nuruk/internal/infra/ledger"
+	"nuruk/internal/infra/python"
+	"nuruk/internal/infra/store"
+	"nuruk/internal/infra/testbed"
+	"nuruk/internal/infra/trainings"
+	"nuruk/internal/schemas/artifact"
+	"nuruk/internal/schemas/recipe"
+	"nuruk/internal/schemas/run"
+)
+
+// editedRecipe has every stage. Edits go to its first corpus.
+const editedRecipe = `
+name: edited
+tokenizer: tokenizer.json
+llm: {model: m, endpoints: [SERVER]}
+curate:
+  dedup: near
+  filters: {language: true, blocked_urls: blocked.txt}
+  decontaminate: [{path: bench.jsonl}]
+  tasks: [sample_ko]
+corpora:
+  - name: a
+    path: a.jsonl
+    language: en
+    weight: 1
+    select: {field: n, min: 0}
+    translate: {to: ko}
+    score: {rubric: edu, min: 1, by: kind, when: {x: {rubric: edu, min: 1}}}
+  - {name: b, path: b.jsonl, weight: 1}
+train: {model: {preset: qwen3-tiny}, steps: 100, executor: slurm}
+eval: {tasks: [sample_ko], include: tasks}
+`
+
+// An edit gives a key another value. before has the keys to set first, without which the edit would be refused or idle.
+type edit struct{ value, before string }
+
+// edits has one for every key of a recipe. In a path, x stands for the user's own key of a map.
+func edits() map[string]edit {
+	const nemo = "train.framework=nemo; train.gpus_per_node=1; train.slurm.container=image"
+	all := map[string]edit{
+		"version": {value: "1"}, "name": {value: "other"}, "shard_size": {value: "1M"}, "max_published_share": {value: "0.1"},
+		"tokenizer": {value: "other.json"}, "tokenizer_fallbacks": {value: "[other.json]"}, "eod": {value: "'<|sep|>'"},
+
+		"corpora.name": {"c", "corpora.translate=null"}, "corpora.path": {value: "b.jsonl"}, "corpora.license": {value: "MIT"},
+		"corpora.language": {value: "fr"}, "corpora.format": {value: "jsonl"}, "corpora.encoding": {value: "utf-8"},
+		"corpora.documents": {value: "$"}, "corpora.text": {value: "question"}, "corpora.id": {value: "n"}, "corpora.metadata": {value: "n"},
+		"corpora.select.field": {value: "kind"}, "corpora.select.min": {value: "1"}, "corpora.select.max": {value: "9"},
+		"corpora.select.in": {value: "[1]"}, "corpora.select.fraction": {value: "0.5"},
+		"corpora.max_unreadable": {value: "0.5"}, "corpora.exempt": {value: "decontaminate"}, "corpora.weight": {value: "2"}, "corpora.optional": {value: "true"},
+
+		"corpora.translate.to": {"en", "corpora.language=fr"}, "corpora.translate.prompt": {value: "prompt.txt"},
+		"corpora.translate.passage_size": {value: "500"}, "corpora.translate.max_failed": {value: "0.9"},
+		"corpora.score.by": {value: "n"}, "corpora.score.max_failed": {value: "0.9"},
+
+		"curate.dedup": {value: "exact"}, "curate.similarity": {value: "0.9"}, "curate.pii": {value: "mask"}, "curate.tasks": {value: "[]"},
+		"curate.decontaminate.path": {value: "other/bench.jsonl"}, "curate.decontaminate.name": {value: "mine"},
+		"curate.decontaminate.text": {value: "text"}, "curate.decontaminate.choices": {value: "kind"},
+		"curate.decontaminate.documents": {"'old[]'", "curate.decontaminate.path=nested.json; curate.decontaminate.documents='new[]'"},
+		"curate.decontaminate.format":    {value: "lines"}, "curate.decontaminate.encoding": {"windows-1252", "curate.decontaminate.path=latin.jsonl"},
+
+		"train.model.preset": {value: "qwen3-0.6b"}, "train.model.layers": {value: "3"}, "train.model.hidden": {value: "128"},
+		"train.model.ffn": {value: "256"}, "train.model.heads": {value: "8"}, "train.model.kv_heads": {value: "4"},
+		"train.model.head_dim": {value: "32"}, "train.model.vocab_size": {value: "65536"},
+		"train.framework": {"torch", nemo}, "train.overrides.x": {"1", nemo}, "train.executor": {value: "local"},
+		"train.tokens": {"2M", "train.steps=null; train.tokens=1M"}, "train.steps": {value: "200"}, "train.seq_len": {value: "64"},
+		"train.micro_batch": {value: "2"}, "train.global_batch": {value: "16"}, "train.warmup_steps": {value: "1"},
+		"train.lr": {value: "0.1"}, "train.min_lr": {value: "0"}, "train.seed": {value: "2"}, "train.validation": {value: "0.1"},
+		"train.checkpoint_every": {value: "7"}, "train.keep_checkpoints": {value: "7"}, "train.collective_timeout": {value: "1m"},
+		"train.nodes": {value: "2"}, "train.gpus_per_node": {value: "2"}, "train.workdir": {value: "work"}, "train.local_data": {value: "/local"},
+		"train.env.x": {value: "1"}, "train.secrets": {value: "[PATH]"}, "train.on_update": {value: "true"},
+
+		"eval.tasks": {value: "[sample_en]"}, "eval.shots": {value: "[1]"}, "eval.include": {value: "other/tasks"}, "eval.limit": {value: "1"},
+		"eval.every": {"1", "train.checkpoint_every=10"}, "eval.baselines": {value: "[model]"}, "eval.prompts": {value: "[a]"}, "eval.executor": {value: "local"},
+
+		"recovery.attempts": {value: "1"}, "recovery.resends": {value: "1"}, "recovery.backoff": {value: "1s"}, "recovery.hang_after": {value: "1s"},
+		"recovery.start_within": {value: "1s"}, "recovery.spike": {value: "2"}, "recovery.skip_steps": {value: "1"}, "recovery.exclude_for": {value: "1s"},
+		"recovery.probation": {value: "1s"}, "recovery.max_excluded": {value: "1"}, "recovery.shrink": {value: "false"}, "recovery.on.x": {value: "stop"},
+	}
+	// Some sets of keys stand in several places.
+	under := func(places []string, before string, values map[string]string) {
+		for _, place := range places {
+			for key, value := range values {
+				all[place+"."+key] = edit{value, strings.ReplaceAll(before, "PLACE", place)}
+			}
+		}
+	}
+	llms := []string{"llm", "corpora.translate.llm", "corpora.score.llm"}
+	under(llms, "PLACE={model: m, endpoints: [SERVER]}", map[string]string{
+		"model": "other", "endpoints": "[SERVER/]", "endpoints_file": "endpoints.txt", "concurrency": "1", "api_key_env": "KEY", "timeout": "1s", "wait": "1s", "budget": "1M",
+	})
+	under(llms, "PLACE={model: model}", map[string]string{"fallbacks": "[other/model]"})
+	under([]string{"corpora.score", "corpora.score.when.x"}, "", map[string]string{"rubric": "news", "prompt": "prompt.txt", "min": "2"})
+	under([]string{"curate.filters", "corpora.filters"}, "", map[string]string{
+		"language": "0.5", "min_length": "5", "max_length": "500", "repetition": "0.5", "symbols": "0.5", "encoding": "0.5",
+		"boilerplate": "true", "blocked_urls": "other/blocked.txt", "url_field": "kind",
+	})
+	under([]string{"train.slurm", "eval.slurm"}, "PLACE.container=image", map[string]string{
+		"partition": "p", "account": "a", "qos": "q", "time": "'60'", "signal_before": "1m", "container": "other", "mounts": "[/a]", "python": "python3", "flags": "[--exclusive]",
+	})
+	return all
+}
+
+// keysOf returns the paths of all the keys beneath a type of the recipe.
+func keysOf(t reflect.Type, path string) (keys []string) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return keysOf(t.Elem(), path)
+	case reflect.Map:
+		return keysOf(t.Elem(), path+".x")
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+				keys = append(keys, keysOf(field.Type, strings.TrimPrefix(path+"."+name, "."))...)
+			}
+		}
+	}
+	if keys == nil {
+		return []string{path}
+	}
+	return keys
+}
+
+// documentedStage returns what the manual says is redone first after an edit. A key's own row comes before one with a star.
+func documentedStage(t *testing.T, manual, key string) (stage string) {
+	_, table, _ := strings.Cut(manual, "## What an edit redoes")
+	for _, row := range matches("(?m)^\\| (`.*`) \\| (\\w+)", table) {
+		for _, listed := range matches("`([^`]+)`", row[1]) {
+			if listed[1] == strings.TrimSuffix(strings.ReplaceAll(key, ".x.", "."), ".x") {
+				return row[2]
+			} else if matched, _ := path.Match(listed[1], key); matched && stage == "" {
+				stage = row[2]
+			}
+		}
+	}
+	require.NotEmpty(t, stage, "docs/recipe.md has no row for %s", key)
+	return stage
+}
+
+// A stageKey stands for the settings of a stage, whatever its input.
+type stageKey struct {
+	stage string
+	key   artifact.Key
+}
+
+func stageKeys(t *testing.T, spec *run.Spec) (keys []stageKey) {
+	var none artifact.Blob
+	add := func(stage string, inputs ...any) {
+		keys = append(keys, stageKey{stage, artifact.KeyOf(stage, inputs...)})
+	}
+	a, b := spec.Corpora[0], spec.Corpora[1]
+	blend, err := spec.Blend(packedCorpora(spec))
+	require.NoError(t, err)
+	add("ingest", a.Reading.Key(a.Files[0]))
+	add("curate", a.Curate.Key(none))
+	add("dedup", a.Dedup().SignKey(none), b.Dedup().Earlier)
+	add("translate", a.Translate.Key(none))
+	add("score", a.Score.Key(none))
+	add("threshold", a.Score.KeptKey(none, none))
+	add("tokenize", spec.Tokenizer.Key(none))
+	add("pack", spec.SplitKey(run.Piece{}))
+	add("blend", blend[0].Share)
+	add("train", spec.TrainingKey(blend))
+	add("eval", spec.Eval.Key("", spec.Eval.Shots[0]), spec.Eval.GenerationsKey(""), spec.Eval.LastSubjects(), spec.Train.Snapshots())
+	return keys
+}
+
+func packedCorpora(spec *run.Spec) map[string]run.Packed {
+	return map[string]run.Packed{spec.Corpora[0].Name: {Tokens: 10}, spec.Corpora[1].Name: {Tokens: 10}}
+}
+
+// An editor resolves edited recipes in a folder that has every file which they name.
+type editor struct {
+	*app
+	server string
+}
+
+func newEditor(t *testing.T) editor {
+	testbed.Python(t, python.Torch())
+	tokenizer := read(t, testbed.Shared(t, "tokenizers", "polyglot-ko", "tokenizer.json"))
+	starter, err := examples.Quickstart()
+	require.NoError(t, err)
+	dir := t.TempDir()
+	t.Chdir(dir)
+	require.NoError(t, errors.Join(os.CopyFS(".", starter), os.CopyFS("other", starter)))
+	question := `{"question": "%s: 쌀의 녹말을 당으로 바꾸는 곰팡이는 무엇이며 어디에서 자라는가?", "text": "Which mould turns the starch of rice into sugar, and where does it grow?", "n": 1, "kind": "x", "url": "u"}`
+	record := func(name string) string { return fmt.Sprintf(question, name) }
+	for name, content := range map[string]string{
+		"tokenizer.json": tokenizer, "other.json": tokenizer + "\n", "prompt.txt": "<translated> Score", "endpoints.txt": "", "model/config.json": "{}",
+		"a.jsonl": record("a"), "b.jsonl": record("b"), "bench.jsonl": record("one"), "other/bench.jsonl": record("two"), "other/tasks/notes.txt": "",
+		"nested.json": fmt.Sprintf(`{"old": [%s], "new": [%s]}`, record("old"), record("new")), "blocked.txt": "a.example", "other/blocked.txt": "b.example",
+		"latin.jsonl": `{"question": "Which café serves the rice wine that is brewed with nuruk, and since when?"}`,
+		"bin/sbatch":  "#!/bin/sh\n", // no job is submitted
+	} {
+		require.NoError(t, disk.WriteBytes(name, []byte(content)))
+	}
+	require.NoError(t, os.Chmod("bin/sbatch", 0o700))
+	t.Setenv("PATH", filepath.Join(dir, "bin"))
+	t.Setenv("NURUK_HOME", t.TempDir())
+	a, err := connect(t.Context(), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	t.Cleanup(a.close)
+	return editor{a, testbed.NewScriptedLLM(t, nil).Endpoint}
+}
+
+// resolve applies settings such as "train.steps=null; train.tokens=1M". The second corpus counts as published.
+func (e editor) resolve(t *testing.T, settings string) *run.Spec {
+	var tree map[string]any
+	require.NoError(t, yaml.Unmarshal([]byte(editedRecipe), &tree))
+	for setting := range strings.SplitSeq(strings.Replace(strings.Trim(settings, "; "), "recovery.on.x", "recovery.on.network", 1), "; ") {
+		if key, text, is := strings.Cut(setting, "="); is {
+			var value any
+			require.NoError(t, yaml.Unmarshal([]byte(text), &value))
+			set(tree, strings.Split(key, "."), value)
+		}
+	}
+	text, err := yaml.Marshal(tree)
+	require.NoError(t, err)
+	r, err := recipe.Parse("recipe.yaml", bytes.ReplaceAll(text, []byte("SERVER"), []byte(e.server)))
+	require.NoError(t, err)
+	spec, err := e.plan.Resolve(t.Context(), r, true)
+	require.NoError(t, err)
+	spec.Corpora[1].Published = true
+	return spec
+}
+
+// set goes into the first item of a list. A nil value removes the key.
+func set(tree map[string]any, path []string, value any) {
+	switch key := path[0]; {
+	case len(path) == 1 && value == nil:
+		delete(tree, key)
+	case len(path) == 1:
+		tree[key] = value
+	default:
+		if tree[key] == nil {
+			tree[key] = map[string]any{}
+		}
+		child := tree[key]
+		if list, is := child.([]any); is {
+			child = list[0]
+		}
+		set(child.(map[string]any), path[1:], value)
+	}
+}
+
+// keeps reports whether a spec would keep the dataset of a training that began with another.
+func (e editor) keeps(t *testing.T, before, after *run.Spec) bool {
+	ctx := t.Context()
+	before.Versions = run.DataVersions()
+	r, err := ledger.Create(ctx, e.store, before)
+	require.NoError(t, err)
+	blend, err := before.Blend(packedCorpora(before))
+	for name, packed := range packedCorpora(before) {
+		err = errors.Join(err, r.Packed(name).Put(ctx, packed))
+	}
+	err = errors.Join(err, r.Blend().Put(ctx, blend), r.Training().Put(ctx, run.Begun{Key: before.TrainingKey(blend)}))
+	require.NoError(t, errors.Join(err, trainings.Keep(ctx, e.store, after)))
+	require.NoError(t, store.At[run.Spec](e.store, "runs/"+r.ID+"/spec").Delete(ctx))
+	return after.Kept != nil
+}
+
+func TestEveryEditRedoesWhatTheManualSays(t *testing.T) {
+	manual, all := read(t, "../../docs/recipe.md"), edits()
+	keys := keysOf(reflect.TypeFor[recipe.Recipe](), "")
+	require.ElementsMatch(t, keys, slices.Collect(maps.Keys(all)), "every key of the recipe needs an edit")
+
+	e := newEditor(t)
+	unedited := map[string]*run.Spec{}
+	for _, key := range keys {
+		t.Run(key, func(t *testing.T) {
+			edit := all[key]
+			if unedited[edit.before] == nil {
+				unedited[edit.before] = e.resolve(t, edit.before)
+			}
+			before, after := unedited[edit.before], e.resolve(t, edit.before+"; "+key+"="+edit.value)
+			was, first := stageKeys(t, before), "nothing"
+			for i, is := range slices.Backward(stageKeys(t, after)) {
+				if is != was[i] {
+					first = is.stage
+				}
+			}
+			require.Equal(t, documentedStage(t, manual, key), first)
+
+			corpusKeys := func(s *run.Spec) []artifact.Key {
+				return []artifact.Key{s.CorpusKey(&s.Corpora[0]), s.CorpusKey(&s.Corpora[1])}
+			}
+			sameCorpora := slices.Contains([]string{"blend", "train", "eval", "nothing"}, first)
+			require.Equal(t, sameCorpora, slices.Equal(corpusKeys(before), corpusKeys(after)), "whether the corpora are reused whole")
+			sameTraining := first == "eval" || first == "nothing" || key == "shard_size"
+			require.Equal(t, sameTraining, e.keeps(t, before, after), "whether a training that has begun keeps its dataset")
+		})
+	}
+}
