@@ -17,30 +17,38 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # Imports point one way: tools → services → infra → schemas. The longest
+    # Imports point one way: tools → services → pipeline → infra → schemas. The longest
     # prefix that matches decides, and a service may import only what is beneath it.
     depguard:
       rules:
         schemas:
-          files: ["**/schemas/**"]
-          deny: [{pkg: nuruk/internal/infra}, {pkg: nuruk/internal/services}, {pkg: nuruk/tools}]
+          files: ["${base-path}/schemas/**"]
+          deny: [{pkg: nuruk/infra}, {pkg: nuruk/pipeline}, {pkg: nuruk/services}, {pkg: nuruk/tools}]
         infra:
-          files: ["**/infra/**"]
-          deny: [{pkg: nuruk/internal/services}, {pkg: nuruk/tools}]
+          files: ["${base-path}/infra/**"]
+          list-mode: lax
+          allow: [nuruk/pipeline/testbed]
+          deny: [{pkg: nuruk/pipeline}, {pkg: nuruk/services}, {pkg: nuruk/tools}]
+        pipeline:
+          files: ["${base-path}/pipeline/**"]
+          deny: [{pkg: nuruk/services}, {pkg: nuruk/tools}]
         testbed:
           files: ["!$test", "!**/tools/bench/**"]
-          deny: [{pkg: nuruk/internal/infra/testbed, desc: it is for tests and benchmarks}]
+          deny: [{pkg: nuruk/pipeline/testbed, desc: it is for tests and benchmarks}]
+        list:
+          files: ["${base-path}/services/*.go"]
+          deny: [{pkg: nuruk/tools}]
         services:
-          files: ["**/services/**", "!$test", "!**/services/curate/**", "!**/services/dashboard/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
-          deny: &apart [{pkg: nuruk/internal/services, desc: services never import each other}, {pkg: nuruk/tools}]
+          files: ["**/services/*/**", "!$test", "!**/services/curate/**", "!**/services/dashboard/**", "!**/services/ingest/**", "!**/services/tokenize/**"]
+          deny: &apart [{pkg: nuruk/services, desc: services never import each other}, {pkg: nuruk/tools}]
         curate:
-          {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/internal/services/curate], deny: *apart}
+          {files: ["**/services/curate/**"], list-mode: lax, allow: [nuruk/services/curate], deny: *apart}
         dashboard:
-          {files: ["**/services/dashboard/**"], list-mode: lax, allow: [nuruk/internal/services/dashboard], deny: *apart}
+          {files: ["**/services/dashboard/**"], list-mode: lax, allow: [nuruk/services/dashboard], deny: *apart}
         ingest:
-          {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/internal/services/ingest], deny: *apart}
+          {files: ["**/services/ingest/**"], list-mode: lax, allow: [nuruk/services/ingest], deny: *apart}
         tokenize:
-          {files: ["**/services/tokenize/**"], list-mode: lax, allow: [nuruk/internal/services/tokenize], deny: *apart}
+          {files: ["**/services/tokenize/**"], list-mode: lax, allow: [nuruk/services/tokenize], deny: *apart}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -14,9 +14,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/llm"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/llm"
+	"nuruk/pipeline/testbed"
+	"nuruk/schemas/run"
 )
 
 //go:embed testdata/sglang.py

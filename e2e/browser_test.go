@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/disk"
+	"nuruk/pipeline/testbed"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder in which to save each page of the dashboard, light and dark")

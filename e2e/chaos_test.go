@@ -16,10 +16,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/store"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/testbed"
+	"nuruk/schemas/run"
 )
 
 var seed = flag.Uint64("seed", 1, "chooses the faults of the chaos test")
@@ -107,7 +107,7 @@ func (c *chaos) faults() (map[string]func(), map[string]int) {
 
 // outcome is nil while the run goes on, or the store is down.
 func (c *chaos) outcome(id string) (outcome *run.Outcome) {
-	if r, err := ledger.Open(c.t.Context(), c.store, id); err == nil {
+	if r, err := runstore.Open(c.t.Context(), c.store, id); err == nil {
 		outcome, _ = r.Outcome().Get(c.t.Context())
 	}
 	return outcome

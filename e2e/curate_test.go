@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 )
 
 type row struct {

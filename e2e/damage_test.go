@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"nuruk/internal/infra/testbed"
-
 	"github.com/stretchr/testify/require"
+
+	"nuruk/pipeline/testbed"
 )
 
 func newShardedProject(t *testing.T) *project {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/testbed"
+	"nuruk/pipeline/testbed"
 )
 
 const markup = `<img src=x onerror="window.injected=1"><script>window.injected=1</script></blockquote>&amp; 누룩`

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/testbed"
+	"nuruk/pipeline/testbed"
 )
 
 type swept struct {

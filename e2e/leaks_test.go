@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/testbed"
+	"nuruk/pipeline/testbed"
 )
 
 func TestAnotherUserOfTheMachineSeesNothing(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/testbed"
+	"nuruk/pipeline/testbed"
 )
 
 // script translates lesson(n), but echoes lesson 9, and scores lesson n as n mod 6.

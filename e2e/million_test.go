@@ -9,12 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/services/dashboard"
+	"nuruk/infra/embedded"
+	"nuruk/infra/history"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/pipeline/testbed"
+	"nuruk/services/dashboard"
 )
 
 //go:embed testdata/million.sql

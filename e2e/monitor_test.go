@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/loopback"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/loopback"
+	"nuruk/pipeline/testbed"
 )
 
 // serve starts one of Debian's Prometheus programs on loopback, and returns its address.

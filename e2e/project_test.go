@@ -23,9 +23,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/disk"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 )
 
 var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start as a new user, and a step of qwen3-0.6b")

@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 )
 
 // up starts nuruk up with open/ allowed, and returns the URL for publishers.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/disk"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 )
 
 // release is the commit whose stored formats are version 1.
@@ -131,8 +131,8 @@ train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0
 func upgradedBinary(t *testing.T) string {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for file, edit := range map[string][2]string{
-		"../internal/schemas/run/keys.go":         {`"ingest/`, `"ingest/next-`},
-		"../internal/services/ingest/document.go": {`"\r\n", "\n"`, `"\r\n", " and "`},
+		"../pipeline/keys/keys.go":       {`"ingest/`, `"ingest/next-`},
+		"../services/ingest/document.go": {`"\r\n", "\n"`, `"\r\n", " and "`},
 	} {
 		path, err := filepath.Abs(file)
 		require.NoError(t, err)

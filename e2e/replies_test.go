@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 )
 
 // lessonIn returns the number of the lesson that a request is about, and whether it is being scored.

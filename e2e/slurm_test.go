@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/testbed"
+	"nuruk/pipeline/testbed"
 )
 
 // lossTolerance allows for sums of fp32 gradients in another order, over 24 steps.

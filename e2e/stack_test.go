@@ -19,9 +19,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/infra/clock"
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/embedded"
+	"nuruk/infra/clock"
+	"nuruk/infra/disk"
+	"nuruk/infra/embedded"
 )
 
 // A container is a process that is started again whenever it ends.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/invopop/jsonschema"
@@ -12,17 +11,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
+	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 var update = flag.Bool("update", false, "write the schemas")
 
 func TestSchemasAreCurrent(t *testing.T) {
-	t.Chdir("../internal/schemas")
 	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true}
-	require.NoError(t, reflector.AddGoComments("nuruk/internal/schemas", "."))
+	require.NoError(t, reflector.AddGoComments("nuruk/schemas", "."))
 	types := map[string]any{"recipe.v1": recipe.Recipe{}, "summary.v1": run.Summary{}, "events/corpus.added.v1": event.CorpusAdded{}}
 	for _, e := range event.All() {
 		name := string(e.Type())
@@ -36,7 +34,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 		reflector.AllowAdditionalProperties = name != "recipe.v1" && name != "events/corpus.added.v1"
 		want, err := json.MarshalIndent(reflector.Reflect(value), "", "  ")
 		require.NoError(t, err)
-		path := filepath.Join("../../schemas", name+".json")
+		path := name + ".json"
 		if *update {
 			require.NoError(t, os.WriteFile(path, append(want, '\n'), 0o644))
 		}

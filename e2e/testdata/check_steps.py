@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-data = runpy.run_path("../internal/services/trainlaunch/trainer/data.py")
+data = runpy.run_path("../services/trainlaunch/trainer/data.py")
 project, tokenizer = Path(sys.argv[1]), Tokenizer.from_file(sys.argv[2])
 corpora = [data["Tokens"]([project / "out/dataset" / name / "00000"]) for name in ("ko", "math")]
 job = json.loads(next(project.glob(".nuruk/work/trainings/*/attempts/*/job.json")).read_text())

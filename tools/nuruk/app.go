@@ -7,28 +7,28 @@ import (
 	"path/filepath"
 	"slices"
 
-	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/llm"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/curate"
-	"nuruk/internal/services/dashboard"
-	"nuruk/internal/services/eval"
-	"nuruk/internal/services/ingest"
-	"nuruk/internal/services/pack"
-	"nuruk/internal/services/plan"
-	"nuruk/internal/services/recorder"
-	"nuruk/internal/services/recovery"
-	"nuruk/internal/services/score"
-	"nuruk/internal/services/tokenize"
-	"nuruk/internal/services/trainlaunch"
-	"nuruk/internal/services/translate"
+	"nuruk/infra/bus"
+	"nuruk/infra/disk"
+	"nuruk/infra/embedded"
+	"nuruk/infra/history"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/pipeline/asking"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/services/curate"
+	"nuruk/services/dashboard"
+	"nuruk/services/eval"
+	"nuruk/services/ingest"
+	"nuruk/services/pack"
+	"nuruk/services/plan"
+	"nuruk/services/recorder"
+	"nuruk/services/recovery"
+	"nuruk/services/score"
+	"nuruk/services/tokenize"
+	"nuruk/services/trainlaunch"
+	"nuruk/services/translate"
 )
 
 // An app is the connections to the three servers, and the services on them.
@@ -37,7 +37,7 @@ type app struct {
 	bus     *bus.Bus
 	store   *store.Store
 	history *history.History
-	fleet   *llm.Fleet
+	fleet   *asking.Fleet
 
 	plan      *plan.Service
 	recorder  *recorder.Service
@@ -102,7 +102,7 @@ func connect(ctx context.Context, log *slog.Logger) (_ *app, err error) {
 
 // wire is the one place that knows every service.
 func (a *app) wire(home string, log *slog.Logger) {
-	a.fleet = &llm.Fleet{Store: a.store, Log: log, LogDir: filepath.Join(home, "logs")}
+	a.fleet = &asking.Fleet{Store: a.store, Log: log, LogDir: filepath.Join(home, "logs")}
 	a.plan = &plan.Service{Store: a.store, Bus: a.bus, CheckServers: a.fleet.CheckServers}
 	a.recorder = &recorder.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log}
 	a.recovery = &recovery.Service{Bus: a.bus, Store: a.store, History: a.history, Log: log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"nuruk/internal/infra/jobs"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/pipeline/jobs"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 type cancelCmd struct {
@@ -51,7 +51,7 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
-	unfinished, err := ledger.Unfinished(ctx, a.store)
+	unfinished, err := runstore.Unfinished(ctx, a.store)
 	var ids []string
 	for _, r := range unfinished {
 		if !a.abandoned(r) {
@@ -62,7 +62,7 @@ func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case len(ids) == 0:
-		if latest, err := ledger.Latest(ctx, a.store); err == nil {
+		if latest, err := runstore.Latest(ctx, a.store); err == nil {
 			if live, _ := jobs.Live(ctx, latest); len(live) > 0 {
 				return latest.ID, nil
 			}

@@ -6,13 +6,14 @@ import (
 	"io"
 	"strings"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/trainings"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/trainlaunch"
+	"nuruk/infra/disk"
+	"nuruk/infra/human"
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/trainings"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/services/trainlaunch"
 )
 
 type checkCmd struct {
@@ -151,7 +152,7 @@ func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Sp
 	for _, shots := range spec.Eval.Shots {
 		var results *run.EvalResults
 		if model != nil {
-			if results, err = store.Find[run.EvalResults](ctx, s, spec.Eval.Key(model.Content(), shots)); err != nil {
+			if results, err = store.Find[run.EvalResults](ctx, s, keys.Eval(spec.Eval, keys.Model(model.Files), shots)); err != nil {
 				return err
 			}
 		}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"nuruk/internal/infra/export"
+	"nuruk/pipeline/export"
 	"nuruk/tools/nuruk/internal/progress"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/source"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/recipe"
+	"nuruk/infra/source"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
 )
 
 type corpusCmd struct {
@@ -129,7 +129,7 @@ func (c *corpusRemoveCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	removed, names, err := ledger.RemoveAddition(ctx, a.store, name, norm.NFC.String(c.Name))
+	removed, names, err := runstore.RemoveAddition(ctx, a.store, name, norm.NFC.String(c.Name))
 	if err != nil {
 		return err
 	} else if !removed {

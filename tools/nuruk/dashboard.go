@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"nuruk/internal/services/dashboard"
+	"nuruk/services/dashboard"
 )
 
 const tokenVariable = "NURUK_DASHBOARD_TOKEN"

@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"nuruk/internal/infra/diagnose"
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/jobs"
+	"nuruk/infra/human"
+	"nuruk/pipeline/diagnose"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/jobs"
 )
 
 type diagnoseCmd struct {

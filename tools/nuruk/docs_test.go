@@ -18,10 +18,10 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/recipe"
+	"nuruk/infra/history"
+	"nuruk/pipeline/testbed"
+	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -9,14 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/llm"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/bus"
+	"nuruk/infra/history"
+	"nuruk/infra/human"
+	"nuruk/infra/llm"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/pipeline/asking"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 	"nuruk/tools/nuruk/internal/doctor"
 )
 
@@ -115,7 +116,7 @@ func checkEndpoints(ctx context.Context, r *recipe.Recipe) (findings []doctor.Fi
 	}
 	seen := map[string]bool{}
 	for _, given := range slices.DeleteFunc(models, func(m *recipe.LLM) bool { return m == nil || m.Served() }) {
-		settings := llm.Settings(r, given)
+		settings := asking.Settings(r, given)
 		endpoints, err := llm.Endpoints(settings)
 		if err != nil {
 			findings = append(findings, finding(given.Model, err, "mend llm.endpoints_file"))

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/lineage"
+	"nuruk/infra/human"
+	"nuruk/pipeline/lineage"
 )
 
 func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {

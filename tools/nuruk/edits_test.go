@@ -18,15 +18,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"nuruk/examples"
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/infra/trainings"
-	"nuruk/internal/schemas/artifact"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/disk"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/testbed"
+	"nuruk/pipeline/trainings"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 // editedRecipe has every stage. Edits go to its first corpus.
@@ -122,7 +123,7 @@ func edits() map[string]edit {
 }
 
 // keysOf returns the paths of all the keys beneath a type of the recipe.
-func keysOf(t reflect.Type, path string) (keys []string) {
+func keysOf(t reflect.Type, path string) (found []string) {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice:
 		return keysOf(t.Elem(), path)
@@ -131,14 +132,14 @@ func keysOf(t reflect.Type, path string) (keys []string) {
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(t) {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-				keys = append(keys, keysOf(field.Type, strings.TrimPrefix(path+"."+name, "."))...)
+				found = append(found, keysOf(field.Type, strings.TrimPrefix(path+"."+name, "."))...)
 			}
 		}
 	}
-	if keys == nil {
+	if found == nil {
 		return []string{path}
 	}
-	return keys
+	return found
 }
 
 // documentedStage returns what the manual says is redone first after an edit. A key's own row comes before one with a star.
@@ -163,26 +164,26 @@ type stageKey struct {
 	key   artifact.Key
 }
 
-func stageKeys(t *testing.T, spec *run.Spec) (keys []stageKey) {
+func stageKeys(t *testing.T, spec *run.Spec) (found []stageKey) {
 	var none artifact.Blob
 	add := func(stage string, inputs ...any) {
-		keys = append(keys, stageKey{stage, artifact.KeyOf(stage, inputs...)})
+		found = append(found, stageKey{stage, artifact.KeyOf(stage, inputs...)})
 	}
 	a, b := spec.Corpora[0], spec.Corpora[1]
 	blend, err := spec.Blend(packedCorpora(spec))
 	require.NoError(t, err)
-	add("ingest", a.Reading.Key(a.Files[0]))
-	add("curate", a.Curate.Key(none))
-	add("dedup", a.Dedup().SignKey(none), b.Dedup().Earlier)
-	add("translate", a.Translate.Key(none))
-	add("score", a.Score.Key(none))
-	add("threshold", a.Score.KeptKey(none, none))
-	add("tokenize", spec.Tokenizer.Key(none))
-	add("pack", spec.SplitKey(run.Piece{}))
+	add("ingest", keys.Ingest(a.Reading, a.Files[0]))
+	add("curate", keys.Clean(a.Curate.Cleaning, none))
+	add("dedup", keys.Sign(a.Dedup(), none), b.Dedup().Earlier)
+	add("translate", keys.Translate(a.Translate, none))
+	add("score", keys.Score(a.Score, none))
+	add("threshold", keys.Kept(a.Score, none, none))
+	add("tokenize", keys.Tokenize(spec.Tokenizer, none))
+	add("pack", keys.Split(spec, run.Piece{}))
 	add("blend", blend[0].Share)
-	add("train", spec.TrainingKey(blend))
-	add("eval", spec.Eval.Key("", spec.Eval.Shots[0]), spec.Eval.GenerationsKey(""), spec.Eval.LastSubjects(), spec.Train.Snapshots())
-	return keys
+	add("train", keys.Training(spec, blend))
+	add("eval", keys.Eval(spec.Eval, "", spec.Eval.Shots[0]), keys.Generations(spec.Eval, ""), spec.Eval.LastSubjects(), spec.Train.Snapshots())
+	return found
 }
 
 func packedCorpora(spec *run.Spec) map[string]run.Packed {
@@ -266,14 +267,14 @@ func set(tree map[string]any, path []string, value any) {
 // keeps reports whether a spec would keep the dataset of a training that began with another.
 func (e editor) keeps(t *testing.T, before, after *run.Spec) bool {
 	ctx := t.Context()
-	before.Versions = run.DataVersions()
-	r, err := ledger.Create(ctx, e.store, before)
+	before.Versions = keys.DataVersions()
+	r, err := runstore.Create(ctx, e.store, before)
 	require.NoError(t, err)
 	blend, err := before.Blend(packedCorpora(before))
 	for name, packed := range packedCorpora(before) {
 		err = errors.Join(err, r.Packed(name).Put(ctx, packed))
 	}
-	err = errors.Join(err, r.Blend().Put(ctx, blend), r.Training().Put(ctx, run.Begun{Key: before.TrainingKey(blend)}))
+	err = errors.Join(err, r.Blend().Put(ctx, blend), r.Training().Put(ctx, run.Begun{Key: keys.Training(before, blend)}))
 	require.NoError(t, errors.Join(err, trainings.Keep(ctx, e.store, after)))
 	require.NoError(t, store.At[run.Spec](e.store, "runs/"+r.ID+"/spec").Delete(ctx))
 	return after.Kept != nil
@@ -281,12 +282,12 @@ func (e editor) keeps(t *testing.T, before, after *run.Spec) bool {
 
 func TestEveryEditRedoesWhatTheManualSays(t *testing.T) {
 	manual, all := read(t, "../../docs/recipe.md"), edits()
-	keys := keysOf(reflect.TypeFor[recipe.Recipe](), "")
-	require.ElementsMatch(t, keys, slices.Collect(maps.Keys(all)), "every key of the recipe needs an edit")
+	found := keysOf(reflect.TypeFor[recipe.Recipe](), "")
+	require.ElementsMatch(t, found, slices.Collect(maps.Keys(all)), "every key of the recipe needs an edit")
 
 	e := newEditor(t)
 	unedited := map[string]*run.Spec{}
-	for _, key := range keys {
+	for _, key := range found {
 		t.Run(key, func(t *testing.T) {
 			edit := all[key]
 			if unedited[edit.before] == nil {
@@ -302,7 +303,7 @@ func TestEveryEditRedoesWhatTheManualSays(t *testing.T) {
 			require.Equal(t, documentedStage(t, manual, key), first)
 
 			corpusKeys := func(s *run.Spec) []artifact.Key {
-				return []artifact.Key{s.CorpusKey(&s.Corpora[0]), s.CorpusKey(&s.Corpora[1])}
+				return []artifact.Key{keys.Corpus(s, &s.Corpora[0]), keys.Corpus(s, &s.Corpora[1])}
 			}
 			sameCorpora := slices.Contains([]string{"blend", "train", "eval", "nothing"}, first)
 			require.Equal(t, sameCorpora, slices.Equal(corpusKeys(before), corpusKeys(after)), "whether the corpora are reused whole")

@@ -8,16 +8,17 @@ import (
 	"slices"
 	"time"
 
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/llm"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/schemas/shard"
-	"nuruk/internal/services/ingest"
-	"nuruk/internal/services/score"
-	"nuruk/internal/services/translate"
+	"nuruk/infra/embedded"
+	"nuruk/infra/history"
+	"nuruk/infra/human"
+	"nuruk/infra/llm"
+	"nuruk/infra/python"
+	"nuruk/pipeline/asking"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+	"nuruk/services/ingest"
+	"nuruk/services/score"
+	"nuruk/services/translate"
 )
 
 // assumedSpeed is the output tokens a second of one sglang server with
@@ -53,7 +54,7 @@ func (a *app) forecastLLM(ctx context.Context, spec *run.Spec) (models []modelFo
 		if len(corpus.LLMStages()) == 0 || spec.Kept != nil {
 			continue
 		}
-		if answered, err := llm.Answered(ctx, a.store, &corpus); err != nil {
+		if answered, err := asking.Answered(ctx, a.store, &corpus); err != nil {
 			return nil, err
 		} else if answered {
 			continue
@@ -104,7 +105,7 @@ func estimate(ctx context.Context, corpus *run.Corpus) (work []stageForecast, er
 func (a *app) newModelForecast(ctx context.Context, recipe string, settings run.LLM) (m modelForecast, err error) {
 	endpoints, _ := llm.Endpoints(settings) // it was read when the recipe was resolved
 	m = modelForecast{Model: settings.Model, Endpoints: len(endpoints), Budget: settings.Budget}
-	if m.Spent, err = llm.Spent(ctx, a.store, recipe, m.Model); err != nil {
+	if m.Spent, err = asking.Spent(ctx, a.store, recipe, m.Model); err != nil {
 		return m, err
 	}
 	m.Speed = a.measuredSpeed(ctx, m.Model)

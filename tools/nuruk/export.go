@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/schemas/run"
+	"nuruk/pipeline/export"
+	"nuruk/schemas/run"
 )
 
 type exportCmd struct {

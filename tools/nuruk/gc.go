@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/sweep"
+	"nuruk/infra/human"
+	"nuruk/pipeline/gc"
 )
 
 type gcCmd struct {
@@ -32,7 +32,7 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	report, err := sweep.Run(ctx, a.store, sweep.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, InUse: a.inUse})
+	report, err := gc.Run(ctx, a.store, gc.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, InUse: a.inUse})
 	if err != nil {
 		return err
 	}

@@ -7,12 +7,12 @@ import (
 	"io"
 	"strings"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/schemas/shard"
-	"nuruk/internal/services/ingest"
-	"nuruk/internal/services/ingest/format"
+	"nuruk/infra/human"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+	"nuruk/services/ingest"
+	"nuruk/services/ingest/format"
 )
 
 type inspectCmd struct {

@@ -15,11 +15,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/lineage"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/services/dashboard"
+	"nuruk/infra/embedded"
+	"nuruk/infra/human"
+	"nuruk/pipeline/lineage"
+	"nuruk/schemas/recipe"
+	"nuruk/services/dashboard"
 	"nuruk/tools/nuruk/internal/progress"
 )
 

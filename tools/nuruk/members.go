@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/source"
-	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/bus"
+	"nuruk/infra/source"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 const noWorker = "no worker is running; it waits for nuruk up or serve"

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/services/monitor"
+	"nuruk/infra/human"
+	"nuruk/pipeline/export"
+	"nuruk/services/monitor"
 )
 
 type monitorCmd struct {

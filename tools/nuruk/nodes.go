@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/failure"
-	"nuruk/internal/schemas/hostlist"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/human"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/hostlist"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 // ordersPool has no workers. Its events are for the history.
@@ -36,7 +36,7 @@ func (c *listNodesCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.close()
-	standings, err := ledger.Standings(ctx, a.store)
+	standings, err := runstore.Standings(ctx, a.store)
 	if err != nil {
 		return err
 	}

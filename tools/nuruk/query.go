@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"nuruk/internal/infra/history"
+	"nuruk/infra/history"
 )
 
 type queryCmd struct {

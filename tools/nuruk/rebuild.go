@@ -3,8 +3,9 @@ package main
 import (
 	"context"
 
-	"nuruk/internal/infra/trainings"
-	"nuruk/internal/schemas/run"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/trainings"
+	"nuruk/schemas/run"
 )
 
 // rebuilding is for the commands that resolve a recipe.
@@ -16,7 +17,7 @@ type rebuilding struct {
 func (a *app) builtCorpora(ctx context.Context, spec *run.Spec) (built map[string]run.Packed, blend []run.Part, err error) {
 	built = map[string]run.Packed{}
 	for _, corpus := range spec.Corpora {
-		packed, err := a.store.FindCorpus(ctx, spec, &corpus)
+		packed, err := artifacts.FindCorpus(ctx, a.store, spec, &corpus)
 		if err != nil {
 			return nil, nil, err
 		} else if packed != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/report"
+	"nuruk/infra/disk"
+	"nuruk/infra/human"
+	"nuruk/pipeline/report"
 )
 
 type reportCmd struct {

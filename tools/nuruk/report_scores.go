@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/report"
+	"nuruk/infra/human"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/report"
 )
 
 type scoresCmd oneRunReport

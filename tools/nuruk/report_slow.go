@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/report"
+	"nuruk/infra/human"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/report"
 )
 
 type slowStepsCmd oneRunReport

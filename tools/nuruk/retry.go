@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"nuruk/internal/infra/trainings"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/failure"
-	"nuruk/internal/schemas/run"
+	"nuruk/pipeline/trainings"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
 )
 
 type retryCmd struct {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/jobs"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/store"
-	"nuruk/internal/infra/verify"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/store"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/jobs"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/verify"
+	"nuruk/schemas/run"
 )
 
 type runCmd struct {
@@ -39,7 +39,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer out.Close()
-	if err := errors.Join(a.warnOfTraining(ctx, con, spec), ledger.PutRecipe(ctx, a.store, r)); err != nil {
+	if err := errors.Join(a.warnOfTraining(ctx, con, spec), runstore.PutRecipe(ctx, a.store, r)); err != nil {
 		return err
 	}
 	defer a.record(ctx, con)()
@@ -78,7 +78,7 @@ func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.S
 	return err
 }
 
-func warnOfLiveJobs(ctx context.Context, con *console, r *ledger.Run) {
+func warnOfLiveJobs(ctx context.Context, con *console, r *runstore.Run) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	outcome, _ := r.Outcome().Get(ctx)
@@ -89,9 +89,9 @@ func warnOfLiveJobs(ctx context.Context, con *console, r *ledger.Run) {
 
 // runInto does a run, and writes what it produced unless it was interrupted. The run succeeds
 // only once that is done. damaged is its results if the export failed for a fault of the store's.
-func (a *app) runInto(ctx context.Context, con *console, spec *run.Spec, out *export.Out) (_ run.Summary, damaged *ledger.Results, err error) {
+func (a *app) runInto(ctx context.Context, con *console, spec *run.Spec, out *export.Out) (_ run.Summary, damaged *runstore.Results, err error) {
 	var ahead *export.HeadStart
-	started, outcome, err := a.work(ctx, con, spec, func(r *ledger.Run) { ahead = export.Begin(ctx, a.store, out.Dir, r) })
+	started, outcome, err := a.work(ctx, con, spec, func(r *runstore.Run) { ahead = export.Begin(ctx, a.store, out.Dir, r) })
 	if err != nil {
 		return run.Summary{}, nil, err
 	}
@@ -101,7 +101,7 @@ func (a *app) runInto(ctx context.Context, con *console, spec *run.Spec, out *ex
 	defer cancel()
 	results, err := started.Results(reading)
 	if err != nil {
-		results = &ledger.Results{Spec: started.Spec}
+		results = &runstore.Results{Spec: started.Spec}
 	} else if outcome.State != run.Interrupted {
 		con.log.Info("writing the results to " + out.Dir)
 		err = out.Write(ctx, a.store, results, ahead)

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/schemas/artifact"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/disk"
+	"nuruk/infra/embedded"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 // connectToRuns is connect for a command that acts on earlier runs. It makes no new home.
@@ -29,7 +29,7 @@ func connectToRuns(ctx context.Context, log *slog.Logger) (*app, error) {
 }
 
 // openRun connects, and reads a run's results. It takes the latest run if id is empty.
-func openRun(ctx context.Context, log *slog.Logger, id string) (a *app, r *ledger.Run, results *ledger.Results, err error) {
+func openRun(ctx context.Context, log *slog.Logger, id string) (a *app, r *runstore.Run, results *runstore.Results, err error) {
 	if a, err = connectToRuns(ctx, log); err != nil {
 		return nil, nil, nil, err
 	}
@@ -46,34 +46,34 @@ func openRun(ctx context.Context, log *slog.Logger, id string) (a *app, r *ledge
 }
 
 // findRun returns the latest run if id is empty.
-func (a *app) findRun(ctx context.Context, id string) (*ledger.Run, error) {
+func (a *app) findRun(ctx context.Context, id string) (*runstore.Run, error) {
 	if id == "" {
-		return ledger.Latest(ctx, a.store)
+		return runstore.Latest(ctx, a.store)
 	}
-	r, err := ledger.Open(ctx, a.store, id)
-	if errors.Is(err, ledger.ErrNoRun) {
+	r, err := runstore.Open(ctx, a.store, id)
+	if errors.Is(err, runstore.ErrNoRun) {
 		err = usageError{fmt.Errorf("%w; nuruk report lists them", err)}
 	}
 	return r, err
 }
 
 // abandoned reports whether the nuruk run that had a run to itself has gone.
-func (a *app) abandoned(r *ledger.Run) bool {
+func (a *app) abandoned(r *runstore.Run) bool {
 	return r.Pool != event.SharedPool && !a.bus.Attended(r.Pool)
 }
 
 // readersOf names the pool of the commands that are reading a run. It has no work, and only tells gc that they are there.
-func readersOf(r *ledger.Run) string {
+func readersOf(r *runstore.Run) string {
 	return "readers-" + path.Base(string(artifact.KeyOf("run", r.ID)))
 }
 
 // inUse reports whether a command is doing a run or reading it.
-func (a *app) inUse(r *ledger.Run) bool {
+func (a *app) inUse(r *runstore.Run) bool {
 	return r.Pool != event.SharedPool && a.bus.Attended(r.Pool) || a.bus.Attended(readersOf(r))
 }
 
 // results takes a run that was killed for interrupted.
-func (a *app) results(ctx context.Context, r *ledger.Run) (*ledger.Results, error) {
+func (a *app) results(ctx context.Context, r *runstore.Run) (*runstore.Results, error) {
 	abandoned := a.abandoned(r) // asked first: its workers may end the run and go
 	results, err := r.Results(ctx)
 	if err == nil && results.Outcome == nil && abandoned {

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/internal/infra/lineage"
+	"nuruk/pipeline/lineage"
 )
 
 type sampleCmd struct {

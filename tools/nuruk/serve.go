@@ -12,12 +12,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
-	"nuruk/internal/infra/source"
-	"nuruk/internal/infra/telemetry"
-	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/services/monitor"
-	"nuruk/internal/services/plan"
+	"nuruk/infra/source"
+	"nuruk/infra/telemetry"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/event"
+	"nuruk/services/monitor"
+	"nuruk/services/plan"
 )
 
 type serveCmd struct {

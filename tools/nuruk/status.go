@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/report"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/history"
+	"nuruk/infra/human"
+	"nuruk/pipeline/report"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 type statusCmd struct {
@@ -42,7 +42,7 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	return show(con, c.JSON, s, nil, func(w io.Writer) { s.print(w, r.Spec) })
 }
 
-func (s *status) addProgress(ctx context.Context, h *history.History, results *ledger.Results) (err error) {
+func (s *status) addProgress(ctx context.Context, h *history.History, results *runstore.Results) (err error) {
 	if err := h.Migrate(ctx); err != nil {
 		return err
 	} else if s.LLM, err = report.LLMStages(ctx, h, results.Spec, s.Summary); err != nil {

@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/source"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/embedded"
+	"nuruk/infra/source"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/sources"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 type submitCmd struct {
@@ -30,7 +31,7 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 	if err := c.upload(ctx, a, con, spec); err != nil {
 		return err
 	}
-	if err := ledger.PutRecipe(ctx, a.store, r); err != nil {
+	if err := runstore.PutRecipe(ctx, a.store, r); err != nil {
 		return err
 	}
 	started, err := a.plan.Submit(ctx, spec, event.SharedPool)
@@ -58,7 +59,7 @@ func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.
 			continue
 		}
 		con.log.Info("uploading " + corpus.Name + " for the workers")
-		if err := source.UploadCorpus(ctx, a.store, corpus); err != nil {
+		if err := sources.UploadCorpus(ctx, a.store, corpus); err != nil {
 			return fmt.Errorf("upload %s: %w", corpus.Name, err)
 		}
 	}

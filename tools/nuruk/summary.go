@@ -9,10 +9,10 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/human"
+	"nuruk/infra/python"
+	"nuruk/pipeline/export"
+	"nuruk/schemas/run"
 )
 
 func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {

@@ -6,11 +6,11 @@ import (
 	"math"
 	"strings"
 
-	"nuruk/internal/infra/human"
-
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/mattn/go-runewidth"
+
+	"nuruk/infra/human"
 )
 
 // A table aligns columns by their width on screen, which is two for Hangul.

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/services/ingest"
-	"nuruk/internal/services/tokenize"
+	"nuruk/infra/human"
+	"nuruk/schemas/recipe"
+	"nuruk/services/ingest"
+	"nuruk/services/tokenize"
 )
 
 type tokenizersCmd struct {

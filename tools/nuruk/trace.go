@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/lineage"
+	"nuruk/infra/human"
+	"nuruk/pipeline/lineage"
+	"nuruk/pipeline/runstore"
 )
 
 type traceCmd struct {
@@ -37,7 +37,7 @@ func (c *traceCmd) Validate() error {
 	return nil
 }
 
-func (a *app) tracer(results *ledger.Results) *lineage.Tracer {
+func (a *app) tracer(results *runstore.Results) *lineage.Tracer {
 	return &lineage.Tracer{Store: a.store, Results: results}
 }
 

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/telemetry"
-	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/recipe"
+	"nuruk/infra/bus"
+	"nuruk/infra/embedded"
+	"nuruk/infra/telemetry"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
 )
 
 type upCmd struct {
@@ -48,7 +48,7 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 			_, err = a.plan.Resolve(ctx, r, false)
 		}
 		if err == nil {
-			err = ledger.PutRecipe(ctx, a.store, r)
+			err = runstore.PutRecipe(ctx, a.store, r)
 		}
 		if err != nil {
 			return err

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"nuruk/internal/infra/export"
-	"nuruk/internal/infra/human"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/verify"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/human"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/verify"
+	"nuruk/schemas/run"
 )
 
 type verifyCmd struct {
@@ -61,7 +61,7 @@ func (c *verifyCmd) Run(ctx context.Context, con *console) error {
 }
 
 // restoreRecords mends a run's own records from the history, and returns its results as they are then.
-func (f *findings) restoreRecords(ctx context.Context, a *app, con *console, r *ledger.Run, results *ledger.Results) (*ledger.Results, error) {
+func (f *findings) restoreRecords(ctx context.Context, a *app, con *console, r *runstore.Run, results *runstore.Results) (*runstore.Results, error) {
 	a.record(ctx, con)() // the history catches up first
 	if err := verify.RestoreRecords(ctx, a.history, r, results.Damaged); err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (f *findings) restoreRecords(ctx context.Context, a *app, con *console, r *
 }
 
 // repair relies on blobs being named by their bytes: a new run of the same spec makes the old one whole.
-func (f *findings) repair(ctx context.Context, a *app, con *console, results *ledger.Results) error {
+func (f *findings) repair(ctx context.Context, a *app, con *console, results *runstore.Results) error {
 	spec, found := *results.Spec, f.Problems
 	con.log.Info(fmt.Sprintf("found %s; rebuilding", plural(len(found), "problem")))
 	spec.Repairs, spec.Train, spec.Eval = spec.ID, nil, nil // a check must never start a training
@@ -95,7 +95,7 @@ func (f *findings) repair(ctx context.Context, a *app, con *console, results *le
 			corpus.Asking(stage).Offline = true // it must make what was there, not ask for more
 		}
 	}
-	started, outcome, err := a.work(ctx, con, &spec, func(*ledger.Run) {})
+	started, outcome, err := a.work(ctx, con, &spec, func(*runstore.Run) {})
 	if err != nil {
 		return err
 	} else if outcome.State == run.Succeeded {
@@ -110,7 +110,7 @@ func (f *findings) repair(ctx context.Context, a *app, con *console, results *le
 	return err
 }
 
-func (f *findings) checkFolder(ctx context.Context, a *app, dir string, results *ledger.Results, repair bool) error {
+func (f *findings) checkFolder(ctx context.Context, a *app, dir string, results *runstore.Results, repair bool) error {
 	files, err := export.Files(ctx, a.store, results)
 	if err != nil {
 		return err

@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"nuruk/internal/infra/bus"
-	"nuruk/internal/infra/ledger"
-	"nuruk/internal/infra/telemetry"
-	"nuruk/internal/infra/worker"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/plan"
+	"nuruk/infra/bus"
+	"nuruk/infra/telemetry"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+	"nuruk/services/plan"
 )
 
 // openPool makes this process one of a pool's workers, from now until it exits.
@@ -29,7 +29,7 @@ func (a *app) openPool(ctx context.Context, con *console, name string, services 
 // work is taken up, so none is cut short when this one exits.
 //
 // A success is not yet recorded. The caller delivers the results, and then calls [app.end].
-func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted func(*ledger.Run)) (*ledger.Run, run.Outcome, error) {
+func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted func(*runstore.Run)) (*runstore.Run, run.Outcome, error) {
 	pool, closePool, err := a.openPool(ctx, con, rand.Text()[:12], spec.Services())
 	if err != nil {
 		return nil, run.Outcome{}, err
@@ -52,7 +52,7 @@ func (a *app) work(ctx context.Context, con *console, spec *run.Spec, submitted 
 }
 
 // end records how a run of this process ended, which is in success if there is no cause, and returns the outcome that counts.
-func (a *app) end(ctx context.Context, r *ledger.Run, cause error) run.Outcome {
+func (a *app) end(ctx context.Context, r *runstore.Run, cause error) run.Outcome {
 	state, reason, patience := run.Succeeded, "", time.Minute
 	if cause != nil {
 		state, reason, patience = run.Failed, cause.Error(), 5*time.Second // the servers may be what failed
@@ -70,7 +70,7 @@ func (a *app) end(ctx context.Context, r *ledger.Run, cause error) run.Outcome {
 }
 
 // serveRun runs the workers, and shows their progress, until the run ends or has all its results.
-func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, r *ledger.Run) (run.Outcome, error) {
+func (a *app) serveRun(ctx context.Context, con *console, pool *worker.Pool, r *runstore.Run) (run.Outcome, error) {
 	con.display.Start(r.Spec)
 	defer con.display.Stop()
 	ending := plan.NewEnding(r)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/disk"
+	"nuruk/pipeline/testbed"
 )
 
 // A planted is a copy, by the numbers of both documents, which are their ids.

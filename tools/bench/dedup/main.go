@@ -16,8 +16,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
 	"nuruk/tools/bench/internal/timed"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	m "nuruk/internal/services/monitor"
+	m "nuruk/services/monitor"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"nuruk/internal/services/monitor"
+	"nuruk/services/monitor"
 )
 
 func main() {

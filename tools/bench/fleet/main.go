@@ -17,8 +17,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/services/tokenize/bpe"
+	"nuruk/pipeline/testbed"
+	"nuruk/services/tokenize/bpe"
 	"nuruk/tools/bench/internal/timed"
 )
 

@@ -13,17 +13,17 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/ingest"
-	"nuruk/internal/services/ingest/format"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
+	"nuruk/schemas/run"
+	"nuruk/services/ingest"
+	"nuruk/services/ingest/format"
 )
 
 func main() {
 	data := flag.String("data", "../shared/data", "the folder of outside data")
 	size := flag.Int("size", 15, "megabytes of text at the smaller size")
-	forms := flag.String("forms", "jsonl,gzip,zstd,xz,bzip2,zip,tar,json-array,modu,parquet,arrow,csv,markdown,stackexchange,wet,warc", "forms of internal/infra/testbed/forms.py")
+	forms := flag.String("forms", "jsonl,gzip,zstd,xz,bzip2,zip,tar,json-array,modu,parquet,arrow,csv,markdown,stackexchange,wet,warc", "forms of pipeline/testbed/forms.py")
 	child := flag.String("read", "", "read this folder, and print seconds, documents and peak kB")
 	flag.Parse()
 	var err error

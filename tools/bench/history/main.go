@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/embedded"
-	"nuruk/internal/infra/history"
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/report"
+	"nuruk/infra/embedded"
+	"nuruk/infra/history"
+	"nuruk/infra/python"
+	"nuruk/pipeline/report"
 )
 
 //go:embed fill.sql

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"nuruk/internal/infra/history"
-	"nuruk/internal/services/monitor"
+	"nuruk/infra/history"
+	"nuruk/services/monitor"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"nuruk/internal/infra/disk"
-	"nuruk/internal/infra/testbed"
+	"nuruk/infra/disk"
+	"nuruk/pipeline/testbed"
 )
 
 // writeCorpus draws Korean and English Wikipedia articles at random into files of one size. The text repeats.

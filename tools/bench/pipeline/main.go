@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"nuruk/internal/infra/python"
+	"nuruk/infra/python"
 	"nuruk/tools/bench/internal/timed"
 )
 

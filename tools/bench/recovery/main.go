@@ -9,8 +9,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"nuruk/internal/schemas/recipe"
-	"nuruk/internal/schemas/run"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 func main() {

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/failure"
-	"nuruk/internal/schemas/run"
-	"nuruk/internal/services/recovery"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
+	"nuruk/services/recovery"
 )
 
 // firstNodes is Slurm's choice.

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"nuruk/internal/infra/python"
-	"nuruk/internal/infra/testbed"
-	"nuruk/internal/services/tokenize/bpe"
+	"nuruk/infra/python"
+	"nuruk/pipeline/testbed"
+	"nuruk/services/tokenize/bpe"
 )
 
 //go:embed peers.txt

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"nuruk/internal/schemas/run"
+	"nuruk/schemas/run"
 )
 
 func TestJudgeNamesTheNodeAndTheRemedy(t *testing.T) {

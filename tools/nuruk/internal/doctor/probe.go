@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"nuruk/internal/infra/slurm"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/slurm"
+	"nuruk/schemas/run"
 )
 
 //go:embed probe.sh

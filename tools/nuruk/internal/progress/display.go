@@ -13,9 +13,9 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/human"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
 )
 
 // lineEvery is the least time between plain lines of progress.

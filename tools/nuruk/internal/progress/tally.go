@@ -8,10 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"nuruk/internal/infra/human"
-	"nuruk/internal/schemas/event"
-	"nuruk/internal/schemas/failure"
-	"nuruk/internal/schemas/run"
+	"nuruk/infra/human"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
 )
 
 // A row is how far one stage has come. Its total grows as shards reach it.

@@ -1,0 +1,110 @@
+package asking
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+)
+
+// A window has as many documents as all those before it, within these bounds.
+// So a bad prompt shows at once, and a patch of odd documents late in a corpus
+// does not stop it.
+const firstWindow, largestWindow = 100, 20_000
+
+// A breaker stops a corpus when too many of its documents fail.
+type breaker struct {
+	stage     run.Stage
+	maxFailed float64
+	stop      atomic.Pointer[run.Stop]
+
+	mu      sync.Mutex
+	started int
+	current *window
+}
+
+// A window is documents that were started in a row. Those that finish in a row
+// would mislead, since a refusal comes back long before a translation.
+type window struct {
+	size, room, failed int
+	reasons            map[string]int
+}
+
+func (b *breaker) stopped() *run.Stop { return b.stop.Load() }
+
+func (b *breaker) start() *window {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.current == nil || b.current.room == 0 {
+		size := min(max(b.started, firstWindow), largestWindow)
+		b.current = &window{size: size, room: size, reasons: map[string]int{}}
+	}
+	b.started++
+	b.current.room--
+	return b.current
+}
+
+func (b *breaker) finish(w *window, failure shard.Drop, shardID string) {
+	if failure.Reason == "" {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w.reasons[failure.Reason]++
+	if w.failed++; float64(w.failed) <= b.maxFailed*float64(w.size) {
+		return
+	}
+	commonest := failure.Reason
+	for reason, n := range w.reasons {
+		if n > w.reasons[commonest] {
+			commonest = reason
+		}
+	}
+	b.stop.CompareAndSwap(nil, &run.Stop{Shard: shardID, Cause: fmt.Sprintf(
+		"%s stopped it early: more than max_failed (%g) of %d documents in a row failed, most often as %s; the last was %s: %s",
+		b.stage, b.maxFailed, w.size, commonest, failure.Ref, failure.Detail)})
+}
+
+// share tells other workers of a stop, or learns of theirs.
+func (b *breaker) share(ctx context.Context, job *worker.Job) error {
+	record := job.Run.Stop(job.Corpus.Name)
+	if stop := b.stopped(); stop != nil {
+		_, err := record.PutIfAbsent(ctx, *stop)
+		return err
+	}
+	stop, err := record.Get(ctx)
+	b.stop.CompareAndSwap(nil, stop)
+	return err
+}
+
+var errStopped = errors.New("the corpus was stopped early")
+
+// A stoppedError carries what is left of a shard. As an error it is not stored
+// as the shard's result, so a later run starts afresh.
+type stoppedError struct {
+	error
+	result run.StageResult
+}
+
+// stopped drops every document, with its own reason if it has failed.
+func (s *session) stopped(ctx context.Context, docs []shard.Document, failures []shard.Drop) error {
+	if err := s.breaker.share(ctx, s.job); err != nil {
+		return err
+	}
+	for i, failure := range failures {
+		if failure.Reason == "" {
+			failures[i] = shard.Drop{Ref: docs[i].Ref, Reason: shard.Stopped}
+		}
+	}
+	result, err := artifacts.PutPartition(ctx, s.store, shard.Partition{Drops: failures})
+	if err != nil {
+		return err
+	}
+	return stoppedError{errStopped, result}
+}

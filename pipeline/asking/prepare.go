@@ -1,0 +1,168 @@
+package asking
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nuruk/infra/hub"
+	"nuruk/infra/llm"
+	"nuruk/infra/python"
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+)
+
+// Prepare chooses the model of each translate and score in the spec.
+func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) (err error) {
+	chosen := map[string]run.LLM{} // by place
+	for _, u := range usesOf(r, spec) {
+		if _, done := chosen[u.place]; !done {
+			if chosen[u.place], err = f.choose(ctx, r, u.place, u.given); err != nil {
+				return err
+			}
+		}
+		u.asking.LLM = chosen[u.place]
+	}
+	return nil
+}
+
+// A use is a stage of a corpus that asks a model, with the recipe's llm for it.
+type use struct {
+	corpus *run.Corpus
+	asking *run.Asking
+	given  *recipe.LLM
+	place  string
+}
+
+func usesOf(r *recipe.Recipe, spec *run.Spec) (uses []use) {
+	for i, given := range r.Corpora {
+		add := func(stage run.Stage, own *recipe.LLM) {
+			settings, place := r.LLMFor(recipe.CorpusPlace(i, string(stage)), own)
+			uses = append(uses, use{&spec.Corpora[i], spec.Corpora[i].Asking(stage), settings, place})
+		}
+		if given.Translate != nil {
+			add(run.StageTranslate, given.Translate.LLM)
+		}
+		if given.Score != nil {
+			add(run.StageScore, given.Score.LLM)
+		}
+	}
+	return uses
+}
+
+// CheckServers refuses a model that cannot be reached. The spec must be complete. A corpus that has been
+// through its stages before can do without servers, and is then marked as offline.
+func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	probed, refused := map[string]probe{}, map[string]error{} // by place
+	for _, u := range usesOf(r, spec) {
+		if spec.Kept != nil {
+			u.asking.Offline = true // what its training began with must not change
+			continue
+		}
+		answered, err := Answered(ctx, f.Store, u.corpus)
+		if err != nil {
+			return err
+		}
+		p, done := probed[u.place]
+		if !done {
+			p = probeServers(ctx, r, u.place, u.asking.LLM)
+			probed[u.place] = p
+		}
+		_, judged := refused[u.place]
+		switch {
+		case answered:
+			u.asking.Offline = !p.up
+		case !judged:
+			refused[u.place] = p.refusal
+			if p.warning != nil {
+				f.Log.Warn(p.warning.Error())
+			}
+		}
+	}
+	var problems []error
+	for _, place := range slices.Sorted(maps.Keys(refused)) {
+		problems = append(problems, refused[place])
+	}
+	return errors.Join(problems...)
+}
+
+// Answered reports whether every document of a corpus has been asked about, so that the corpus can be built without servers.
+func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, error) {
+	answered, err := store.ManifestAt[bool](s, keys.Replies(corpus)).Get(ctx)
+	return answered != nil, store.UnlessCorrupt(err)
+}
+
+// Settings spells a recipe's llm out.
+func Settings(r *recipe.Recipe, given *recipe.LLM) run.LLM {
+	resolved := run.LLM{
+		Model: given.Model, Concurrency: given.Concurrency, APIKeyEnv: given.APIKeyEnv,
+		Timeout: given.Timeout, Wait: given.Wait, Budget: int64(given.Budget),
+	}
+	for _, pattern := range given.Endpoints {
+		endpoints, _ := recipe.Endpoints(pattern) // the recipe is valid
+		resolved.Endpoints = append(resolved.Endpoints, endpoints...)
+	}
+	if given.EndpointsFile != "" {
+		resolved.EndpointsFile = r.Path(given.EndpointsFile)
+	}
+	return resolved
+}
+
+func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (resolved run.LLM, err error) {
+	if resolved = Settings(r, given); !resolved.Served() {
+		return resolved, nil
+	}
+	note := func(fallback string) { f.Log.Info(place + ": " + fallback) }
+	resolved.Model, err = hub.FirstOf(append([]string{given.Model}, given.Fallbacks...), note, func(name string) (string, error) {
+		_, err := os.Stat(filepath.Join(r.Path(name), "config.json"))
+		if err == nil || !hub.IsName(name) {
+			return r.Path(name), err
+		}
+		_, err = hub.File(ctx, name, "config.json")
+		return name, err
+	})
+	if err != nil {
+		return resolved, r.Problemf(place+".model", "%w", err)
+	}
+	return resolved, nil
+}
+
+// A probe is what was found of a model's servers. The errors are for a run that needs them.
+type probe struct {
+	up               bool
+	refusal, warning error
+}
+
+// probeServers refuses a model if none of its endpoints answers, and warns of any that
+// does not. Those in a file may be yet to start, so only the file must be good.
+func probeServers(ctx context.Context, r *recipe.Recipe, place string, resolved run.LLM) probe {
+	if resolved.Served() {
+		if err := python.Torch().Check(ctx); err != nil {
+			return probe{refusal: r.Problemf(place, "cannot serve the model: %w", err)}
+		}
+		return probe{up: true}
+	}
+	endpoints, err := llm.Endpoints(resolved)
+	if err != nil {
+		return probe{refusal: r.Problemf(place+".endpoints_file", "%w", err)}
+	}
+	problems := slices.DeleteFunc(llm.Reach(ctx, resolved, endpoints), func(err error) bool { return err == nil })
+	up := len(problems) < len(endpoints)
+	if len(problems) == 0 {
+		return probe{up: up}
+	}
+	first := problems[0]
+	if len(problems) > 1 {
+		first = fmt.Errorf("%w (and %d more of the %d endpoints)", first, len(problems)-1, len(endpoints))
+	}
+	if !up && resolved.EndpointsFile == "" {
+		return probe{refusal: r.Problemf(place+".endpoints[0]", "%w", first)}
+	}
+	return probe{up: up, warning: r.Problemf(place, "%w", first)}
+}

@@ -1,0 +1,165 @@
+package export
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/store"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/run"
+)
+
+const (
+	// outFormat 2 lists the summary and the card, and says which run made each part.
+	outFormat = 2
+
+	summaryFile = "summary.json"
+	lockFile    = ".nuruk-export.lock"
+	// unfinished stands in place of a run for a part that is being written.
+	unfinished = "an export that did not finish"
+)
+
+// An Out is a user's folder for a run's results. One process has it at a time.
+type Out struct {
+	Dir    string
+	state  state
+	unlock func()
+}
+
+// OpenOut takes a folder for a run of a spec. It refuses one in which that would overwrite a file of the user's.
+func OpenOut(dir string, spec *run.Spec) (_ *Out, err error) {
+	if err := disk.MakePrivate(dir); err != nil {
+		return nil, err
+	}
+	o := &Out{Dir: dir}
+	if o.unlock, err = lock(dir); err != nil {
+		return nil, err
+	}
+	if o.state, err = load(dir); err == nil && o.state.Format < outFormat {
+		o.upgrade()
+	}
+	if err == nil {
+		err = o.checkRoomFor(spec)
+	}
+	if err == nil {
+		err = o.state.save(dir)
+	}
+	if err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+// Close lets other processes have the folder.
+func (o *Out) Close() { o.unlock() }
+
+func lock(dir string) (unlock func(), err error) {
+	file := flock.New(filepath.Join(dir, lockFile))
+	if held, err := file.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	} else if !held {
+		return nil, fmt.Errorf("another nuruk is writing to %s; wait for its end, or choose another folder", dir)
+	}
+	return func() { _ = file.Unlock() }, nil
+}
+
+// upgrade takes what format 1 does not list from the summary that lies in the folder.
+func (o *Out) upgrade() {
+	o.state.Format, o.state.Runs = outFormat, map[string]string{}
+	for path := range o.state.Files {
+		o.state.Runs[partOf(path)] = "an unknown run"
+	}
+	summary, _ := disk.ReadJSON[run.Summary](filepath.Join(o.Dir, summaryFile)) // one that cannot be read is not nuruk's
+	if summary == nil || summary.Run == "" || !disk.Exists(filepath.Join(o.Dir, stateFile)) {
+		return
+	}
+	o.state.Files[summaryFile] = stamp{}
+	if o.state.Runs["dataset"] != "" {
+		o.state.Files[CardFile] = stamp{}
+	}
+	for part := range o.state.Runs {
+		if summary.State == run.Succeeded {
+			o.state.Runs[part] = summary.Run
+		}
+	}
+}
+
+// partOf returns dataset, dropped or model, or the summary's own name.
+func partOf(path string) string {
+	if path == CardFile {
+		return "dataset"
+	}
+	part, _, _ := strings.Cut(path, "/")
+	return part
+}
+
+// Write makes the folder hold what a run has produced. An earlier run's dataset or model stays
+// unless this run has its own. The summary is gone until [Out.WriteSummary]. The head start may be nil.
+func (o *Out) Write(ctx context.Context, s *store.Store, results *runstore.Results, ahead *HeadStart) error {
+	files, err := Files(ctx, s, results)
+	if err != nil {
+		return err
+	}
+	if ahead != nil {
+		ahead.give(files)
+	}
+	for _, file := range files {
+		if err := o.checkRoom(file.Path); err != nil {
+			return err
+		}
+	}
+	made := map[string]bool{"dropped": true, "dataset": results.Blend != nil, "model": results.Model != nil}
+	o.setRuns(made, unfinished)
+	keep := func(path string) bool { return path != summaryFile && !made[partOf(path)] || o.checkRoom(path) != nil }
+	if err := o.state.sync(o.Dir, files, keep); err != nil {
+		return err
+	}
+	if results.Blend != nil {
+		if err := o.writeOne(cardFile(results, o.state.Files)); err != nil {
+			return err
+		}
+	}
+	o.setRuns(made, results.Spec.ID)
+	return o.state.save(o.Dir)
+}
+
+func (o *Out) setRuns(parts map[string]bool, id string) {
+	if o.state.Runs == nil {
+		o.state.Runs = map[string]string{}
+	}
+	for part, is := range parts {
+		if is {
+			o.state.Runs[part] = id
+		}
+	}
+}
+
+func (o *Out) writeOne(file File) error {
+	if err := o.checkRoom(file.Path); err != nil {
+		return err
+	}
+	o.state.Files[file.Path] = stamp{}
+	return o.state.write(o.Dir, []File{file})
+}
+
+// WriteSummary writes summary.json, and notes in it which parts of the folder are other runs'.
+func (o *Out) WriteSummary(summary *run.Summary) error {
+	summary.LeftBy = nil
+	for path := range o.state.Files {
+		part := partOf(path)
+		if by := o.state.Runs[part]; by != "" && by != summary.Run && disk.Exists(filepath.Join(o.Dir, path)) {
+			if summary.LeftBy == nil {
+				summary.LeftBy = map[string]string{}
+			}
+			summary.LeftBy[part] = by
+		}
+	}
+	return o.writeOne(File{Path: summaryFile, Key: "summary", Write: func(w io.Writer) error { return JSON(w, summary) }})
+}

@@ -1,0 +1,109 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"nuruk/infra/store"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/pii"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/shardfile"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+)
+
+// Files returns all that a run has produced, less its summary.
+func Files(ctx context.Context, s *store.Store, results *runstore.Results) (files []File, err error) {
+	if results.Blend != nil {
+		if files, _, err = Dataset(ctx, s, results.Blend, FileSize); err != nil {
+			return nil, err
+		}
+		files = under("dataset", files)
+	}
+	if results.Model != nil {
+		files = append(files, under("model", Model(ctx, s, results.Model.Files))...)
+	}
+	for name, packed := range results.Corpora {
+		if packed.Kept < packed.Read || packed.Skipped > 0 {
+			files = append(files, dropped(ctx, s, results.Spec.Corpus(name), packed))
+		}
+	}
+	return files, nil
+}
+
+// JSON writes a value as users get it: indented, with keys in a stable order.
+func JSON(w io.Writer, value any) error {
+	err := json.MarshalWrite(w, value, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	_, newlineErr := io.WriteString(w, "\n")
+	return errors.Join(err, newlineErr)
+}
+
+// Model returns the files of a Hugging Face folder.
+func Model(ctx context.Context, s *store.Store, model map[string]artifact.Blob) (files []File) {
+	for name, blob := range model {
+		files = append(files, Blob(ctx, s, name, blob))
+	}
+	return files
+}
+
+// Blob returns a file that holds a blob.
+func Blob(ctx context.Context, s *store.Store, path string, blob artifact.Blob) File {
+	return File{Path: path, Key: artifact.Key(blob.BLAKE3), Size: blob.Size, Write: func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
+}
+
+// Literal returns a file that holds data.
+func Literal(path string, data []byte) File {
+	return File{Path: path, Key: artifact.Key(artifact.BlobOf(data).BLAKE3), Size: int64(len(data)), Write: func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}}
+}
+
+// dropped returns the file that lists a corpus's dropped documents.
+func dropped(ctx context.Context, s *store.Store, corpus *run.Corpus, packed run.Packed) File {
+	masker := pii.MaskerOf(corpus)
+	write := func(w io.Writer) error {
+		listing, err := artifacts.GetListing(ctx, s, packed.Listing)
+		if err != nil {
+			return err
+		}
+		for _, blob := range listing.Drops() {
+			data, err := s.Get(ctx, blob)
+			if err == nil {
+				err = writeDrops(w, data, masker)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return File{Path: droppedPath(corpus.Name), Key: artifact.Key(packed.Listing.BLAKE3), masked: masker != nil, Write: write}
+}
+
+func droppedPath(corpus string) string { return path.Join("dropped", corpus+".jsonl") }
+
+func writeDrops(w io.Writer, data []byte, masker pii.Masker) error {
+	if masker == nil {
+		return shardfile.Lines(data, func(lines io.Reader) error {
+			_, err := io.Copy(w, lines)
+			return err
+		})
+	}
+	lines := jsontext.NewEncoder(w, json.Deterministic(true))
+	return shardfile.Each(data, func(_ int64, drop shard.Drop) error { return json.MarshalEncode(lines, masker.Drop(drop)) })
+}
+
+func under(folder string, files []File) []File {
+	for i := range files {
+		files[i].Path = path.Join(folder, files[i].Path)
+	}
+	return files
+}

@@ -1,0 +1,173 @@
+// Package gc removes from the store what no kept run needs.
+//
+// It takes no lock. What workers write is safe for being recent, and what they
+// reuse is safe for its [store.Claim].
+package gc
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/runstore"
+)
+
+// Options says what to keep.
+type Options struct {
+	// Keep is how many of each recipe's successful runs are kept, of those with a model, and of those that reached their training. So are the live runs, and its latest.
+	Keep int
+	// Grace spares what was written so recently, or so near a run that may go on. It must outlast any difference of clocks.
+	Grace time.Duration
+	// LLM also removes the translations, scores and replies that no kept run needs.
+	LLM    bool
+	DryRun bool
+	// InUse reports whether a command is doing a run, or reading it.
+	InUse func(*runstore.Run) bool
+}
+
+// A Report is what was removed, or would be.
+type Report struct {
+	Kept    []string `json:"kept_runs"`
+	Removed []string `json:"removed_runs"`
+	Damaged []string `json:"damaged_runs,omitzero"`
+	Objects int64    `json:"objects"`
+	Bytes   int64    `json:"bytes"`
+}
+
+type collector struct {
+	Options
+	store *store.Store
+	// spans is when what was written is spared.
+	spans [][2]time.Time
+
+	mu     sync.Mutex
+	needed map[string]bool // the hashes of blobs and of texts, and the paths of manifests that are claimed or a kept run's
+	report Report
+}
+
+// Run sweeps the store once.
+func Run(ctx context.Context, s *store.Store, options Options) (Report, error) {
+	w := &collector{Options: options, store: s, needed: map[string]bool{}}
+	w.spare(time.Now(), time.Time{})
+	// The order is what makes this safe: nothing is removed while a record refers to it.
+	for _, step := range []func(context.Context) error{w.runs, w.claims, w.manifests, w.replies, w.lateClaims, w.blobs} {
+		if err := step(ctx); err != nil {
+			return w.report, err
+		}
+	}
+	return w.report, nil
+}
+
+// spare adds a span, which has no end if to is zero.
+func (w *collector) spare(from, to time.Time) {
+	w.spans = append(w.spans, [2]time.Time{from.Add(-w.Grace - time.Second), cmp.Or(to, from.AddDate(100, 0, 0)).Add(w.Grace)}) // S3 drops fractions of a second
+}
+
+func (w *collector) recent(o store.Object) bool {
+	return slices.ContainsFunc(w.spans, func(span [2]time.Time) bool { return !o.Modified.Before(span[0]) && !o.Modified.After(span[1]) })
+}
+
+// each visits the objects beneath a folder, several at once.
+func (w *collector) each(ctx context.Context, folder string, visit func(store.Object) error) error {
+	visits, going := errgroup.WithContext(ctx)
+	visits.SetLimit(store.AtOnce)
+	for object, err := range w.store.Walk(going, folder) {
+		visits.Go(func() error {
+			if err != nil {
+				return err
+			}
+			return visit(object)
+		})
+	}
+	return visits.Wait()
+}
+
+func (w *collector) remove(ctx context.Context, o store.Object) (err error) {
+	removed := true
+	if !w.DryRun {
+		removed, err = w.store.Remove(ctx, o)
+	}
+	if removed && err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.report.Objects, w.report.Bytes = w.report.Objects+1, w.report.Bytes+o.Size
+	}
+	return err
+}
+
+func (w *collector) claims(ctx context.Context) error {
+	return w.each(ctx, "claims", func(o store.Object) error {
+		if !w.recent(o) {
+			return w.remove(ctx, o)
+		}
+		return w.keep(ctx, o)
+	})
+}
+
+// lateClaims finds those that were made while the manifests were being removed.
+func (w *collector) lateClaims(ctx context.Context) error {
+	return w.each(ctx, "claims", func(o store.Object) error {
+		if o.Modified.Before(w.spans[0][0]) {
+			return nil
+		}
+		return w.keep(ctx, o)
+	})
+}
+
+// manifests keeps those that are recent, claimed or paid for, and then those that cost no blob more.
+func (w *collector) manifests(ctx context.Context) error {
+	spared := func(o store.Object) bool {
+		return w.recent(o) || w.needs(o.Path) || !w.LLM && keys.IsLLMWork(strings.TrimPrefix(o.Path, "manifests/"))
+	}
+	var others sync.Map
+	err := w.each(ctx, "manifests", func(o store.Object) error {
+		if spared(o) {
+			return w.keep(ctx, o)
+		}
+		others.Store(o.Path, true)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.each(ctx, "manifests", func(o store.Object) error {
+		if _, other := others.Load(o.Path); !other {
+			return nil
+		}
+		refs, err := w.read(ctx, o)
+		switch {
+		case store.UnlessCorrupt(err) != nil:
+			return err
+		case err == nil && w.needs(refs.blobs...) && !strings.HasPrefix(o.Path, "manifests/replies/"):
+			return w.mark(ctx, refs)
+		}
+		return w.remove(ctx, o)
+	})
+}
+
+// replies are filed in a folder that is named by the text of their shard.
+func (w *collector) replies(ctx context.Context) error {
+	return w.each(ctx, "replies", func(o store.Object) error {
+		if w.LLM && !w.recent(o) && !w.needs("text/"+path.Base(path.Dir(o.Path))) {
+			return w.remove(ctx, o)
+		}
+		return w.keep(ctx, o)
+	})
+}
+
+func (w *collector) blobs(ctx context.Context) error {
+	return w.each(ctx, "blobs", func(o store.Object) error {
+		if w.recent(o) || w.needs(path.Base(o.Path)) {
+			return nil
+		}
+		return w.remove(ctx, o)
+	})
+}

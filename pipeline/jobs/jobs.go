@@ -1,0 +1,121 @@
+// Package jobs runs a Python program where a recipe places it: on this machine,
+// or on Slurm. The program knows only its folder, and talks to no server.
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/python"
+	"nuruk/pipeline/diagnose"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+)
+
+// LogFile has the output of every rank.
+const LogFile = "log.txt"
+
+// A Program is one job's worth of work. It gets a process for each GPU.
+type Program struct {
+	run.Placement
+	Label string
+	Dir   string   // the job's own, and its working directory
+	Args  []string // a script in Dir, and its arguments
+	// Folders are what it needs to see in a container. Dir is inside one.
+	Folders []string
+	// Scratch is a folder on each node's own disk, which OnEachNode fills first.
+	Scratch    string
+	OnEachNode []string
+	// Saves says that SIGTERM makes it save and stop, so it is told before the time limit.
+	Saves bool
+	// Steer, if set, is called every few seconds while the job is live. The state is empty if it is unknown.
+	Steer func(run.JobEnd) Order
+}
+
+// An Order is what is to become of a live job.
+type Order int
+
+// Only a job on Slurm makes way.
+const (
+	GoOn Order = iota
+	MakeWay
+	Kill
+)
+
+// Interpreter returns the Python that runs the program, which may be yet to be installed.
+func (p Program) Interpreter() python.Interpreter {
+	if p.Slurm != nil && p.Slurm.Python != "" {
+		return python.Interpreter(p.Slurm.Python)
+	}
+	own, _ := python.Torch().Find()
+	return own
+}
+
+func (p Program) install(ctx context.Context, notes func(string)) (err error) {
+	if p.Slurm == nil || p.Slurm.Python == "" {
+		_, err = python.Torch().Install(ctx, notes)
+	}
+	return err
+}
+
+// Start makes the folder ready for [Program.Wait], and returns Slurm's id if
+// there is one. It submits a folder once, however often it is called.
+func (p Program) Start(ctx context.Context, job *worker.Job) (id string, err error) {
+	if err := CheckSecrets(p.Placement); err != nil && !p.submitted() {
+		return "", worker.Permanent(err)
+	}
+	if err := p.install(ctx, job.Notes(ctx)); err != nil || p.Slurm == nil {
+		return "", err
+	}
+	return p.submit(ctx, job)
+}
+
+// Wait returns how the job ended. A local one runs now, and ends with ctx or
+// this process. One on Slurm outlives both, unless the run is cancelled.
+func (p Program) Wait(ctx context.Context, job *worker.Job) (run.JobEnd, error) {
+	if p.Slurm == nil {
+		return p.runHere(ctx)
+	}
+	return p.watch(ctx, job)
+}
+
+// Once runs a program until it has succeeded in its folder. fill writes its files
+// there. A failed job's folder is moved aside, so that the next call starts afresh.
+func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, succeeded func() bool) error {
+	unlock, err := disk.Lock(ctx, p.Dir+".lock", func() { job.Notes(ctx)("waiting for another worker's job in " + p.Dir) })
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if succeeded() {
+		return nil
+	}
+	if !p.submitted() {
+		cluster, _ := Cluster(ctx, job.Run, p.Slurm, nil)
+		_, p.Exclude = cluster.Nodes(time.Now())
+		err = errors.Join(os.RemoveAll(p.Dir), fill())
+	}
+	if err == nil {
+		_, err = p.Start(ctx, job)
+	}
+	if err != nil {
+		return err
+	}
+	end, err := p.Wait(ctx, job)
+	if err != nil || succeeded() {
+		return err
+	}
+	aside := fmt.Sprintf("%s.failed-%d", p.Dir, time.Now().UnixMilli())
+	if err := os.Rename(p.Dir, aside); err != nil || end.Asked { // as an earlier run was cancelled
+		return cmp.Or(err, worker.ErrContinue)
+	}
+	log := filepath.Join(aside, LogFile)
+	d := diagnose.Job(log, end, false)
+	return fmt.Errorf("%s (%s; see %s)", WithoutSecrets(p.Placement, d.Evidence), d.What(), log)
+}

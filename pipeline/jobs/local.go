@@ -1,0 +1,68 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/loopback"
+	"nuruk/infra/python"
+	"nuruk/schemas/run"
+)
+
+// runHere tells the ranks of each other as torchrun does, and stops all if one fails.
+func (p Program) runHere(ctx context.Context) (run.JobEnd, error) {
+	log, err := disk.Append(filepath.Join(p.Dir, LogFile))
+	if err != nil {
+		return run.JobEnd{}, err
+	}
+	defer log.Close()
+	address, err := loopback.FreeAddress(ctx)
+	if err != nil {
+		return run.JobEnd{}, err
+	}
+	host, port, _ := net.SplitHostPort(address)
+	env := []string{"MASTER_ADDR=" + host, "MASTER_PORT=" + port, fmt.Sprint("WORLD_SIZE=", p.RanksPerNode())}
+	for name, value := range p.Env {
+		env = append(env, name+"="+value)
+	}
+	life, kill := context.WithCancelCause(ctx)
+	defer kill(nil)
+	ranks, running := errgroup.WithContext(life)
+	for rank := range p.RanksPerNode() {
+		command := python.Command{Module: filepath.Join(p.Dir, p.Args[0]), Args: p.Args[1:], Dir: p.Dir, Output: log, Grace: time.Minute}
+		command.Env = append(slices.Clone(env), fmt.Sprint("RANK=", rank), fmt.Sprint("LOCAL_RANK=", rank))
+		ranks.Go(func() error { return p.Interpreter().Run(running, command) })
+	}
+	end := run.JobEnd{State: "RUNNING"}
+	end.Nodes, _ = os.Hostname()
+	ended := make(chan error, 1)
+	go func() { ended <- ranks.Wait() }()
+	for tick := time.Tick(time.Second); end.State == "RUNNING"; {
+		select {
+		case err = <-ended:
+			end.State = "COMPLETED"
+		case <-tick:
+			if p.steer(end) == Kill {
+				kill(python.ErrKill)
+			}
+		}
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
+		end.State, end.Exit, err = "FAILED", exit.ExitCode(), nil
+	} else if errors.Is(err, python.ErrKill) {
+		end.State, end.Exit, err = "FAILED", -1, nil
+	} else if ctx.Err() != nil {
+		end.State, end.Exit, end.Asked = "CANCELLED", -1, true
+	}
+	return end, err
+}

@@ -1,0 +1,92 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"nuruk/infra/slurm"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+)
+
+const (
+	// A job is looked at often at first, and then ever less, up to slowestPoll.
+	fastestPoll, slowestPoll = 250 * time.Millisecond, 5 * time.Second
+	noteEvery                = 5 * time.Minute
+	// submitPatience is how long sbatch may fail for reasons that can pass.
+	submitPatience = 30 * time.Minute
+	// shift is how long one delivery of an event watches a job.
+	shift = time.Hour
+)
+
+func (p Program) submitted() bool { return p.Slurm != nil && slurm.Job(p.Dir).Name() != "" }
+
+// submit tells the run of the job first, so that cancelling the run finds it.
+func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
+	j, err := slurm.Create(p.Dir, p.Label, p.Script())
+	if err == nil {
+		err = job.Run.SlurmJob(j.Name()).Put(ctx, p.Dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	poll(ctx, job, submitPatience, func() (bool, string) {
+		err = j.Submit(ctx, p.Secrets, func() { job.Notes(ctx)("waiting for an earlier sbatch to answer") })
+		return err == nil || slurm.Refused(err), fmt.Sprintf("trying for up to %s to submit a job: %v", submitPatience, err)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return "", p.leave(ctx, job)
+	case err != nil:
+		_, _ = j.Stop(ctx, false) // so that no later run submits this script
+		return "", worker.Permanent(err)
+	}
+	return j.ID(), nil
+}
+
+func (p Program) watch(ctx context.Context, job *worker.Job) (run.JobEnd, error) {
+	var status slurm.Status
+	j := slurm.Job(p.Dir)
+	err := Await(ctx, job, func() (bool, string) {
+		var err error
+		if status, err = j.Status(ctx); status.Ended() {
+			return true, ""
+		}
+		// An order that fails is given again.
+		switch order := p.steer(status.JobEnd); {
+		case order == Kill:
+			_ = j.Kill(ctx)
+		case order == MakeWay:
+			_, _ = j.Stop(ctx, true)
+		case err != nil:
+			return false, fmt.Sprintf("cannot see the job, which may well go on: %v", err)
+		case status.State == "PENDING" && status.Reason != "None":
+			return false, fmt.Sprintf("job %s is pending: %s", status.Job, status.Reason)
+		}
+		return false, ""
+	})
+	if err == nil {
+		return status.JobEnd, nil
+	} else if ctx.Err() != nil {
+		err = p.leave(ctx, job)
+	}
+	return run.JobEnd{}, err
+}
+
+func (p Program) steer(job run.JobEnd) Order {
+	if p.Steer == nil {
+		return GoOn
+	}
+	return p.Steer(job)
+}
+
+// leave cancels the job if its run was, since nuruk cancel may have no way to Slurm.
+func (p Program) leave(ctx context.Context, job *worker.Job) error {
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if outcome, _ := job.Run.Outcome().Get(last); outcome != nil && outcome.State == run.Cancelled {
+		_, _ = slurm.Job(p.Dir).Stop(last, false)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,132 @@
+// Package lineage tells where a run's tokens came from, and what became of its documents.
+package lineage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"nuruk/infra/store"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/pii"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+)
+
+// A Document is a source record, and what became of it.
+type Document struct {
+	Corpus string `json:"corpus"`
+	shard.Ref
+	Kept   bool   `json:"kept"`
+	Reason string `json:"reason,omitzero"`
+	Detail string `json:"detail,omitzero"`
+	// Text is empty if ingest dropped it, or it got no translation.
+	Text     string          `json:"text,omitzero"`
+	Original string          `json:"original,omitzero"` // before translation
+	Score    *int            `json:"score,omitzero"`
+	Reply    string          `json:"reply,omitzero"` // the judge's, or the translation that was rejected
+	CopyOf   *shard.Original `json:"copy_of,omitzero"`
+	// Survivor is the first of a copy's originals that is no copy itself.
+	Survivor *Document `json:"survivor,omitzero"`
+	// At is where a kept document's ids are.
+	At *Place `json:"at,omitzero"`
+}
+
+// A Tracer answers for one run. It is for one goroutine.
+type Tracer struct {
+	Store   *store.Store
+	Results *runstore.Results
+
+	layouts map[string]*layout
+}
+
+// ErrNoSuch means that a question names something that the run does not have.
+var ErrNoSuch = errors.New("no such")
+
+func (t *Tracer) checkCorpus(name string) error {
+	if t.Results.Spec.Corpus(name) == nil {
+		return fmt.Errorf("%w corpus in run %s: %q", ErrNoSuch, t.Results.Spec.ID, name)
+	}
+	return nil
+}
+
+// outcomes returns a shard's kept documents in order, and then those that were dropped.
+func (t *Tracer) outcomes(ctx context.Context, corpus string, packed run.PackedShard) (all []Document, err error) {
+	kept, err := artifacts.GetRows[shard.Document](ctx, t.Store, packed.Trail.Kept)
+	for _, doc := range kept {
+		all = append(all, Document{Corpus: corpus, Ref: doc.Ref, Kept: true, Text: doc.Text})
+	}
+	for _, blob := range packed.Drops {
+		drops, dropsErr := artifacts.GetRows[shard.Drop](ctx, t.Store, blob)
+		for _, drop := range drops {
+			if drop.CopyOf != nil {
+				drop.CopyOf.Corpus = cmp.Or(drop.CopyOf.Corpus, corpus)
+			}
+			all = append(all, Document{Corpus: corpus, Ref: drop.Ref, Reason: drop.Reason, Detail: drop.Detail, Reply: drop.Reply, CopyOf: drop.CopyOf})
+		}
+		err = errors.Join(err, dropsErr)
+	}
+	return all, err
+}
+
+// complete adds what the stages on a shard's way had of some of its documents.
+func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document) (err error) {
+	texts := func(blob artifact.Blob) map[string]shard.Document {
+		rows, rowsErr := artifacts.GetRows[shard.Document](ctx, t.Store, blob)
+		err = errors.Join(err, rowsErr)
+		return byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
+	}
+	scores, err := artifacts.GetRows[shard.Score](ctx, t.Store, trail.Scores)
+	verdicts, sources := byRef(scores, func(score shard.Score) shard.Ref { return score.Ref }), texts(trail.Sources)
+	var read, later map[string]shard.Document
+	for i := range docs {
+		doc, key := &docs[i], keyOf(docs[i].Ref)
+		doc.Original, doc.Score, doc.Reply = sources[key].Text, verdicts[key].Score, cmp.Or(doc.Reply, verdicts[key].Reply)
+		if doc.Kept {
+			continue
+		}
+		if read == nil {
+			read, later = texts(trail.Read), texts(cmp.Or(trail.Translated, trail.Judged))
+		}
+		if doc.Text = later[key].Text; doc.Text == "" && doc.Original == "" {
+			doc.Text = read[key].Text
+		}
+	}
+	return err
+}
+
+// mask is the last step before documents are shown, since they are looked up by their ids as those were read.
+func (t *Tracer) mask(docs []Document) {
+	for i := range docs {
+		doc := &docs[i]
+		m := pii.MaskerOf(t.Results.Spec.Corpus(doc.Corpus))
+		doc.Ref, doc.CopyOf = m.Ref(doc.Ref), m.Original(doc.CopyOf)
+		doc.Detail, doc.Reply = m.Text(doc.Detail), m.Text(doc.Reply)
+		if !doc.Kept { // a kept text is shown as it is in the dataset
+			doc.Text = m.Text(doc.Text)
+		}
+		if doc.Survivor != nil {
+			survivor := []Document{*doc.Survivor}
+			t.mask(survivor)
+			doc.Survivor = &survivor[0]
+		}
+	}
+}
+
+func keyOf(ref shard.Ref) string { return ref.String() + " " + ref.ID }
+
+// byRef leaves a zero row where documents share a line and have no ids, since they cannot be told apart.
+func byRef[T any](rows []T, ref func(T) shard.Ref) map[string]T {
+	found := map[string]T{}
+	for _, row := range rows {
+		key := keyOf(ref(row))
+		if _, taken := found[key]; taken {
+			row = *new(T)
+		}
+		found[key] = row
+	}
+	return found
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"nuruk/infra/history"
+	"nuruk/infra/human"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+)
+
+// nearlyNone is the share of a corpus below which a rubric is probably the wrong one.
+const nearlyNone = 0.1
+
+// A Distribution is the scores that one rubric gave in one corpus.
+type Distribution struct {
+	Corpus    string  `json:"corpus"`
+	Rubric    string  `json:"rubric"`
+	Min       int     `json:"min"`
+	Documents int64   `json:"documents"`
+	Unscored  int64   `json:"unscored"`
+	Scores    []Level `json:"scores"`
+	Warning   string  `json:"warning,omitzero"`
+}
+
+// A Level is a score, and what it would keep as the threshold.
+type Level struct {
+	Score     int     `json:"score"`
+	Documents int64   `json:"documents"`
+	Kept      int64   `json:"kept"`
+	Share     float64 `json:"kept_share"`
+	TextShare float64 `json:"kept_text_share"`
+}
+
+// Tallest returns the most documents that have one score.
+func (d Distribution) Tallest() (most int64) {
+	for _, l := range d.Scores {
+		most = max(most, l.Documents)
+	}
+	return most
+}
+
+// A scoreCount is the documents to which a rubric gave one score, or none.
+type scoreCount struct {
+	Corpus     string `json:"corpus"`
+	Rubric     string `json:"rubric"`
+	Score      *int32 `json:"score"`
+	Documents  int64  `json:"documents"`
+	Characters int64  `json:"total_characters"`
+}
+
+// Distributions returns those of a run's corpora, whichever runs built them.
+func Distributions(ctx context.Context, h *history.History, results *runstore.Results) (all []Distribution, err error) {
+	counts := map[string][]scoreCount{} // by run
+	for _, corpus := range results.Spec.Corpora {
+		if corpus.Score == nil {
+			continue
+		}
+		builder := results.Builder(corpus.Name)
+		if _, have := counts[builder.Run]; !have {
+			if counts[builder.Run], err = Rows[scoreCount](ctx, h, "score-counts", builder.Run); err != nil {
+				return nil, err
+			}
+		}
+		own := slices.DeleteFunc(slices.Clone(counts[builder.Run]), func(row scoreCount) bool { return row.Corpus != builder.Corpus })
+		all = append(all, distributions(corpus, own)...)
+	}
+	return all, nil
+}
+
+func distributions(corpus run.Corpus, rows []scoreCount) (all []Distribution) {
+	rubrics := corpus.Score.Rubrics()
+	for _, value := range slices.Sorted(maps.Keys(rubrics)) {
+		rubric := rubrics[value]
+		if slices.ContainsFunc(all, func(d Distribution) bool { return d.Rubric == rubric.Name }) {
+			continue
+		}
+		own := slices.DeleteFunc(slices.Clone(rows), func(row scoreCount) bool { return row.Rubric != rubric.Name })
+		if len(own) > 0 {
+			all = append(all, distribute(corpus.Name, rubric, own))
+		}
+	}
+	return all
+}
+
+func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distribution {
+	d := Distribution{Corpus: corpus, Rubric: rubric.Name, Min: rubric.Min}
+	var characters int64
+	for _, row := range rows {
+		if d.Documents, characters = d.Documents+row.Documents, characters+row.Characters; row.Score == nil {
+			d.Unscored = row.Documents
+		}
+	}
+	for score := range recipe.HighestScore(rubric.Scale) + 1 {
+		l := Level{Score: score}
+		for _, row := range rows {
+			if row.Score != nil && int(*row.Score) >= score {
+				l.Kept, l.TextShare = l.Kept+row.Documents, l.TextShare+float64(row.Characters)/float64(max(characters, 1))
+			}
+			if row.Score != nil && int(*row.Score) == score {
+				l.Documents = row.Documents
+			}
+		}
+		l.Share = float64(l.Kept) / float64(d.Documents)
+		d.Scores = append(d.Scores, l)
+	}
+	switch kept := d.Scores[d.Min].Share; {
+	case 2*d.Unscored > d.Documents:
+		d.Warning = "most replies had no readable score; nuruk sample --reason unscored shows some"
+	case kept < nearlyNone && rubric.Name == "edu":
+		d.Warning = fmt.Sprintf("min %d keeps only %s; news scores low on edu however well it is written, and has a rubric of its own", d.Min, human.Percent(kept))
+	case kept < nearlyNone:
+		d.Warning = fmt.Sprintf("min %d keeps only %s; the rubric may not suit this corpus", d.Min, human.Percent(kept))
+	}
+	return d
+}

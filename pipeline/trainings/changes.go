@@ -1,0 +1,124 @@
+package trainings
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"nuruk/infra/human"
+	"nuruk/infra/store"
+	"nuruk/pipeline/report"
+	"nuruk/pipeline/sources"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+)
+
+// harmless matches the places in a recipe that decide neither the dataset nor the weights.
+// A key that it does not know counts. A corpus's path is here because its files are compared by themselves.
+var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
+	`version|name|shard_size|(recovery|eval)\..*`,
+	`(.*\.)?llm\.(endpoints.*|concurrency|api_key_env|timeout|wait|budget)`,
+	`corpora\[\d+\]\.(path|license|optional|max_unreadable|(translate|score)\.max_failed)`,
+	`train\.(executor|nodes|gpus_per_node|micro_batch|checkpoint_every|keep_checkpoints|collective_timeout|workdir|local_data|on_update)`,
+	`train\.(slurm|env|secrets)\b.*`,
+}, "|") + `)$`)
+
+// Given returns the values of a recipe that bear on its training, as they are written. It is the start of [run.Spec.Given].
+func Given(r *recipe.Recipe) map[string]string {
+	given := map[string]string{}
+	if r.Train == nil {
+		return given
+	}
+	for place, value := range r.Written() {
+		override, isOverride := strings.CutPrefix(place, "train.overrides.")
+		if harmless.MatchString(place) || isOverride && run.HarmlessOverride(override) {
+			continue
+		}
+		given[place] = run.Redact(value)
+		if strings.HasSuffix(place, ".prompt") || strings.HasSuffix(place, ".blocked_urls") {
+			data, _ := os.ReadFile(r.Path(value)) // its stage refuses a file that cannot be read
+			given[place] = fmt.Sprintf("%s (contents %.16s)", value, artifact.BlobOf(data).BLAKE3)
+		}
+	}
+	given["train.global_batch"] = strconv.Itoa(r.Train.GlobalBatch) // its default follows micro_batch
+	return given
+}
+
+// resolved returns the settings of a spec that bear on its training, with what nuruk has filled in.
+func resolved(spec *run.Spec) map[string]string {
+	settings := map[string]any{
+		"tokenizer": spec.Tokenizer.File.BLAKE3, "eod": spec.Tokenizer.EOD,
+		"train": spec.Train.Training, "train.validation": spec.Validation, "train.overrides": spec.Train.DecisiveOverrides(),
+	}
+	for i, c := range spec.Corpora {
+		set := func(key string, value any) { settings[strings.TrimSuffix(recipe.CorpusPlace(i, key), ".")] = value }
+		c.Reading.ShardSize = 0
+		set("", c.Reading)
+		set("weight", c.Weight)
+		if c.Published {
+			set("max_published_share", spec.MaxPublishedShare)
+		}
+		if c.Curate != nil {
+			set("curate", c.Curate.Cleaning)
+		}
+		if d := c.Dedup(); d != nil {
+			set("curate.dedup", []any{d.Similarity, d.Earlier})
+		}
+		if t := c.Translate; t != nil {
+			set("translate", map[string]any{"to": t.To, "prompt": t.Prompt, "passage_size": t.PassageSize, "llm.model": t.LLM.Model})
+		}
+		if s := c.Score; s != nil {
+			set("score", map[string]any{"by": s.By, "when": s.When, "rubric": s.Rubric, "llm.model": s.LLM.Model})
+		}
+	}
+	object, _ := json.Marshal(settings, json.Deterministic(true)) // they are plain values
+	return report.Flatten(object)
+}
+
+// changedSettings returns none if either what the user gave or what it resolves to is the same.
+// The first holds through an upgrade that changes a default, and the second when a default is spelled out.
+func changedSettings(was, is *run.Spec) []report.Change {
+	changes := report.Differences(resolved(was), resolved(is))
+	if len(changes) == 0 || len(was.Given) == 0 || len(is.Given) == 0 {
+		return changes
+	}
+	return report.Differences(was.Given, is.Given)
+}
+
+// changedSources names the first file of each corpus that is not known to be the same.
+func changedSources(ctx context.Context, s *store.Store, was, is *run.Spec) (changes []string, err error) {
+	for i := range min(len(was.Corpora), len(is.Corpora)) {
+		place, old, files := recipe.CorpusPlace(i, "path"), was.Corpora[i].WholeFiles(), is.Corpora[i].WholeFiles()
+		if len(old) != len(files) {
+			changes = append(changes, fmt.Sprintf("%s has %d files in place of %d", place, len(files), len(old)))
+			continue
+		}
+		for n, file := range files {
+			same, err := sources.Same(ctx, s, old[n], was.Submitted, file)
+			if err != nil {
+				return nil, err
+			} else if !same {
+				changes = append(changes, fmt.Sprintf("the file %s of %s has changed", file.Name, place))
+				break
+			}
+		}
+	}
+	return changes, nil
+}
+
+func describe(c report.Change) string {
+	shown := func(value string) string {
+		if strings.Contains(value, "\n") {
+			return strconv.Quote(human.Start(value, 40))
+		}
+		return cmp.Or(human.Start(value, 120), "not given")
+	}
+	return fmt.Sprintf("%s was %s and is now %s", c.Name, shown(c.Was), shown(c.Is))
+}

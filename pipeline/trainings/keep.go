@@ -1,0 +1,144 @@
+package trainings
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/human"
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/report"
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/run"
+)
+
+// Keep gives a spec the dataset of the latest training that began with the same recipe and sources, if there is one.
+func Keep(ctx context.Context, s *store.Store, spec *run.Spec) error {
+	if spec.Train == nil || spec.Kept != nil {
+		return nil
+	}
+	earlier, err := all(ctx, s)
+	if err != nil {
+		return err
+	}
+	for _, b := range earlier {
+		if len(changedSettings(b.Spec, spec)) > 0 {
+			continue
+		}
+		changed, err := changedSources(ctx, s, b.Spec, spec)
+		if err != nil {
+			return err
+		} else if len(changed) > 0 {
+			continue
+		}
+		results, err := b.Results(ctx)
+		if err != nil {
+			return err
+		} else if results.Blend == nil || len(results.Corpora) < len(spec.Corpora) {
+			continue // a record is damaged
+		}
+		adopt(spec, b, results)
+		return nil
+	}
+	return nil
+}
+
+// adopt gives the spec the settings that the dataset was built with, so that its run describes that dataset truly.
+func adopt(spec *run.Spec, from begun, results *runstore.Results) {
+	kept := &run.Kept{Run: from.ID, Training: from.Begun, Outdated: outdated(spec, results)}
+	spec.Tokenizer, spec.Validation, spec.Train.Training = from.Tokenizer, from.Validation, from.Train.Training
+	spec.Versions, spec.Kept = versionsOf(from.Spec), kept
+	for i, old := range from.Corpora {
+		c := &spec.Corpora[i]
+		c.Files, c.Reading, c.Curate = slicedLike(old.Files, c.WholeFiles()), old.Reading, old.Curate
+		if c.Translate != nil {
+			c.Translate.Prompt, c.Translate.PassageSize, c.Translate.LLM.Model = old.Translate.Prompt, old.Translate.PassageSize, old.Translate.LLM.Model
+		}
+		if c.Score != nil {
+			c.Score.Rubric, c.Score.When, c.Score.LLM.Model = old.Score.Rubric, old.Score.When, old.Score.LLM.Model
+		}
+		kept.Corpora = append(kept.Corpora, results.Corpora[old.Name])
+		kept.Shares = append(kept.Shares, shareOf(old.Name, results.Blend))
+	}
+}
+
+// slicedLike returns the files as they are now, with the names and slices that the shards were cut from.
+func slicedLike(old, wholes []run.File) (files []run.File) {
+	n := -1
+	for _, slice := range old {
+		if slice.Slice.From == 0 {
+			n++
+		}
+		file := wholes[n]
+		file.Name, file.Slice = slice.Name, slice.Slice
+		files = append(files, file)
+	}
+	return files
+}
+
+func shareOf(corpus string, blend []run.Part) float64 {
+	if i := slices.IndexFunc(blend, func(part run.Part) bool { return part.Corpus == corpus }); i >= 0 {
+		return blend[i].Share
+	}
+	return 0
+}
+
+// versionsOf fills in those of format 1.
+func versionsOf(spec *run.Spec) []string {
+	if spec.Versions != nil {
+		return spec.Versions
+	}
+	return []string{"ingest/1", "questions/1", "clean/1", "sign/1", "group/1", "dedup/1", "translate/1", "score/1", "keep/1", "tokenize/1", "pack/2"}
+}
+
+// outdated says why building a spec may give another dataset than an earlier run of the same recipe has.
+func outdated(spec *run.Spec, earlier *runstore.Results) (reasons []string) {
+	for _, change := range report.Differences(resolved(earlier.Spec), resolved(spec)) {
+		reasons = append(reasons, "nuruk now fills in another "+change.Name)
+	}
+	for i, corpus := range spec.Corpora {
+		for _, version := range keys.Versions(&corpus) {
+			if kind, _, _ := strings.Cut(version, "/"); !slices.Contains(versionsOf(earlier.Spec), version) {
+				reasons = append(reasons, fmt.Sprintf("an upgrade has changed the %s stage", kind))
+			}
+		}
+		packed := earlier.Corpora[earlier.Spec.Corpora[i].Name]
+		if packed.Stopped != "" {
+			reasons = append(reasons, corpus.Name+" was stopped early")
+		} else if n := packed.Unanswered(); n > 0 {
+			reasons = append(reasons, fmt.Sprintf("%s lacks up to %s documents that the LLM's servers failed on", corpus.Name, human.Number(n)))
+		}
+	}
+	unkept := *earlier.Spec
+	unkept.Kept = nil
+	sameShare := func(a, b run.Part) bool { return float32(a.Share) == float32(b.Share) }
+	if blend, _ := unkept.Blend(earlier.Corpora); !slices.EqualFunc(blend, earlier.Blend, sameShare) {
+		reasons = append(reasons, "the corpora would get other shares")
+	}
+	slices.Sort(reasons)
+	return slices.Compact(reasons)
+}
+
+// CheckWorkdir refuses a spec that would lose the checkpoints of its training by looking for them in another workdir.
+func CheckWorkdir(ctx context.Context, s *store.Store, spec *run.Spec) error {
+	if spec.Kept == nil {
+		return nil
+	}
+	key := spec.Kept.Training.Key
+	if model, err := store.Find[run.Model](ctx, s, key); model != nil || err != nil {
+		return err
+	}
+	earlier, err := runstore.Open(ctx, s, spec.Kept.Run)
+	if err != nil {
+		return err
+	}
+	was, is := earlier.Train.Folder(key), spec.Train.Folder(key)
+	if disk.Exists(filepath.Join(was, "checkpoints")) && !disk.Exists(is) {
+		return fmt.Errorf("the unfinished training's checkpoints are in %s; move that folder to %s, or start again with --rebuild", was, is)
+	}
+	return nil
+}

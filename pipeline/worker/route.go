@@ -1,0 +1,75 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"nuruk/infra/bus"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// A Route joins one type of event to a service's handler.
+type Route struct {
+	service string
+	// name is what its queue, spans and metrics are called.
+	name    string
+	typ     event.Type
+	workers int
+	handle  func(context.Context, *Job, bus.Message) error
+
+	afterTheEnd, harmless bool
+}
+
+// Service returns the name of the route's service.
+func (r Route) Service() string { return r.service }
+
+func (r Route) takesShards() bool { return len(r.typ.Lanes()) > 1 }
+
+// Named gives the route's work a name of its own, for a service that does several kinds.
+func (r Route) Named(name string) Route {
+	r.name = name
+	return r
+}
+
+// AfterTheEnd has the handler called even when the run has ended. It is for
+// one that ends runs, and so may have been killed before it said so.
+func (r Route) AfterTheEnd() Route {
+	r.afterTheEnd = true
+	return r
+}
+
+// Harmless marks a handler that only waits. It is there for most deaths of
+// its process and the cause of none, so they never add up to a failure.
+func (r Route) Harmless() Route {
+	r.harmless = true
+	return r
+}
+
+// On returns a route on which up to workers events are handled at once, not
+// counting those whose handlers have called [Job.Yield].
+func On[E event.Event](service string, workers int, handle Handler[E]) Route {
+	var e E
+	return route(service, e.Type(), workers, handle)
+}
+
+// OnShard is [On] for the shards whose next stage is this one.
+func OnShard(stage run.Stage, workers int, handle Handler[event.Shard]) Route {
+	return route(stage.Service(), event.ShardFor(stage), workers, handle).Named(string(stage))
+}
+
+func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {
+	return Route{service: service, name: service, typ: t, workers: workers, handle: func(ctx context.Context, job *Job, msg bus.Message) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		var e E
+		if err := msg.Decode(&e); err != nil {
+			return Permanent(err)
+		}
+		return handle(ctx, job, e)
+	}}
+}

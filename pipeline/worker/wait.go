@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/run"
+)
+
+// patience is how long one delivery of an event waits for others' work.
+const patience = time.Minute
+
+// Gather takes one stretch of a series, and returns the place for the handler to pass on in its next event.
+func Gather[T any](ctx context.Context, job *Job, series runstore.Series[T], from run.Cursor) (run.Cursor, error) {
+	job.Yield()
+	next, err := series.Gather(ctx, from, time.Now().Add(patience))
+	return next, continueIfNotYet(err)
+}
+
+// Await returns nil once look is done, or else an error for the handler to return.
+func (j *Job) Await(ctx context.Context, look func() (done bool, err error)) error {
+	j.Yield()
+	return continueIfNotYet(runstore.Await(ctx, time.Now().Add(patience), look))
+}
+
+func continueIfNotYet(err error) error {
+	if errors.Is(err, runstore.ErrNotYet) {
+		return ErrContinue
+	}
+	return err
+}

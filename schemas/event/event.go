@@ -1,0 +1,78 @@
+// Package event defines the messages on the bus. A body is JSON, and the
+// headers carry CloudEvents attributes and the trace context.
+package event
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"nuruk/schemas/run"
+)
+
+// Version is that of every event's body. Adding a field does not raise it.
+const Version = 1
+
+// A Type is a noun and a verb, such as "corpus.packed".
+type Type string
+
+// Subject returns where a pool's events of this type are published.
+func (t Type) Subject(pool string) string { return "nuruk." + string(t) + "." + pool }
+
+// Lanes returns those in which events of this type wait.
+func (t Type) Lanes() []run.Lane {
+	if t == (SourcePlanned{}).Type() || slices.ContainsFunc(run.Stages(), func(stage run.Stage) bool { return t == ShardFor(stage) }) {
+		return run.Lanes()
+	}
+	return run.Lanes()[:1]
+}
+
+// TypeOf returns the type that a subject carries.
+func TypeOf(subject string) Type {
+	tokens := strings.Split(subject, ".")
+	return Type(strings.Join(tokens[1:min(3, len(tokens))], "."))
+}
+
+// An Event is a message body.
+type Event interface {
+	Type() Type
+	Where() Place
+}
+
+// A Place says what an event is about.
+type Place struct {
+	Run    string `json:"run"`
+	Corpus string `json:"corpus,omitzero"`
+	// The file's number in the corpus and the shard's in the file, such as 00002-00017. In ingest it is the first alone, and in evaluation it names the model.
+	Shard string `json:"shard,omitzero"`
+}
+
+// Where returns the place itself, for the events that embed it.
+func (p Place) Where() Place { return p }
+
+// All returns an empty event of every type.
+func All() []Event {
+	all := []Event{
+		RecipeSubmitted{}, RunFinished{}, CorpusAnswered{},
+		CorpusPlanned{}, CorpusAwaited{}, SourcePlanned{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
+		SignaturesAwaited{}, CorpusSigned{},
+		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},
+		CheckpointSaved{}, CheckpointDue{}, ModelExported{}, EvalRequested{}, EvalFinished{},
+		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
+		TrainFailed{}, RecoveryDecided{}, NodeWarned{},
+	}
+	for _, stage := range run.Stages() {
+		all = append(all, Shard{Route: []run.Stage{stage}})
+	}
+	return all
+}
+
+// New returns a pointer to an empty event of a type, or nil if it is unknown.
+func New(t Type) Event {
+	for _, e := range All() {
+		if e.Type() == t {
+			return reflect.New(reflect.TypeOf(e)).Interface().(Event)
+		}
+	}
+	return nil
+}

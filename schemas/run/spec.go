@@ -1,0 +1,133 @@
+// Package run describes a run as services share it: its spec, fixed when the
+// recipe is submitted, and the results that the stages add.
+package run
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/megatron"
+)
+
+// A Spec is a recipe with everything looked up: files listed, the tokenizer
+// stored, prompts and defaults filled in. It never changes, and holds no secret in the clear.
+type Spec struct {
+	ID        string    `json:"id"`
+	Recipe    string    `json:"recipe"`
+	Pool      string    `json:"pool"` // the workers that take its events
+	Submitted time.Time `json:"submitted"`
+	// Repairs names the run whose damaged artifacts this one rebuilds. Such a run is never the latest.
+	Repairs string `json:"repairs,omitzero"`
+
+	Tokenizer  Tokenizer `json:"tokenizer"`
+	Corpora    []Corpus  `json:"corpora"`
+	Validation float64   `json:"validation,omitzero"` // the share of documents that is held out
+	Train      *Train    `json:"train,omitzero"`
+	Eval       *Eval     `json:"eval,omitzero"`
+	Recovery   Policy    `json:"recovery"`
+	// MaxPublishedShare is zero for the default.
+	MaxPublishedShare float64 `json:"max_published_share,omitzero"`
+
+	// Given is what the user gave that bears on the training, by place in the recipe. Unlike the rest, no upgrade changes it.
+	Given map[string]string `json:"given,omitzero"`
+	// Versions is those of the stages that build its dataset. A spec of format 1 has none.
+	Versions []string `json:"versions,omitzero"`
+	Kept     *Kept    `json:"kept,omitzero"`
+}
+
+// GivenFile notes that a place in the recipe names a file with such contents.
+func (s *Spec) GivenFile(place string, contents artifact.Key) {
+	if s.Given == nil {
+		s.Given = map[string]string{}
+	}
+	s.Given[place] = strings.TrimSpace(fmt.Sprintf("%s (contents %.16s)", s.Given[place], path.Base(string(contents))))
+}
+
+// Corpus returns the corpus of that name, or nil.
+func (s *Spec) Corpus(name string) *Corpus {
+	i := slices.IndexFunc(s.Corpora, func(c Corpus) bool { return c.Name == name })
+	if i < 0 {
+		return nil
+	}
+	return &s.Corpora[i]
+}
+
+// Uses reports whether any corpus passes through a stage.
+func (s *Spec) Uses(stage Stage) bool {
+	return slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) })
+}
+
+// Services returns those that the run cannot end without, if anything fails.
+func (s *Spec) Services() []string {
+	services := []string{"plan", "recovery", "ingest"}
+	for _, stage := range Stages() {
+		if s.Uses(stage) && !slices.Contains(services, stage.Service()) {
+			services = append(services, stage.Service())
+		}
+	}
+	if s.Train != nil {
+		services = append(services, "train-launch")
+	}
+	if s.Eval != nil {
+		services = append(services, "eval")
+	}
+	return services
+}
+
+// A Tokenizer is a stored tokenizer.json and the token that ends documents.
+type Tokenizer struct {
+	Name  string        `json:"name"`
+	File  artifact.Blob `json:"file"`
+	Size  int           `json:"size"` // one more than the highest id
+	EOD   string        `json:"eod"`
+	EODID uint32        `json:"eod_id"`
+}
+
+// IDType returns the type in which this tokenizer's ids are packed.
+func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) }
+
+// A Corpus is its files, in order, and what is done to them.
+type Corpus struct {
+	Name          string     `json:"name"`
+	Path          string     `json:"path,omitzero"` // as the recipe gives it, less any signature
+	License       string     `json:"license,omitzero"`
+	Language      string     `json:"language,omitzero"`
+	Files         []File     `json:"files"`
+	Skipped       []string   `json:"skipped,omitzero"` // files that are not data
+	Reading       Reading    `json:"reading"`
+	MaxUnreadable float64    `json:"max_unreadable"`
+	Curate        *Curate    `json:"curate,omitzero"`
+	Translate     *Translate `json:"translate,omitzero"`
+	Score         *Score     `json:"score,omitzero"`
+	Weight        float64    `json:"weight,omitzero"` // zero blends by size
+	Optional      bool       `json:"optional,omitzero"`
+	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
+	Lane          Lane       `json:"lane,omitzero"`
+	// Copies holds, by URL, the local files that were uploaded for the workers.
+	Copies map[string]Copy `json:"copies,omitzero"`
+}
+
+// FinalLanguage returns that of the corpus's tokens.
+func (c *Corpus) FinalLanguage() string {
+	if c.Translate != nil {
+		return c.Translate.To
+	}
+	return c.Language
+}
+
+// WholeFiles lists each file once, by its first slice.
+func (c *Corpus) WholeFiles() []File {
+	return slices.DeleteFunc(slices.Clone(c.Files), func(f File) bool { return f.Slice.From > 0 })
+}
+
+// Bytes returns the size of the corpus's files.
+func (c *Corpus) Bytes() (size int64) {
+	for _, file := range c.Files {
+		size += file.Bytes()
+	}
+	return size
+}

@@ -1,0 +1,125 @@
+// Package shard has the rows of a shard: documents, drops and scores.
+package shard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Ref leads from a document back to its record in the source.
+type Ref struct {
+	ID     string `json:"id,omitzero"` // the source's own, if it has one
+	Source string `json:"source"`      // the file, relative to the corpus's folder, then any member
+	// Record is the line, row or element, from 1. In a slice of a large JSONL
+	// file it counts from the line that starts at the byte Offset.
+	Record   int64    `json:"record"`
+	Offset   int64    `json:"offset,omitzero"`
+	Metadata Metadata `json:"metadata,omitzero"`
+}
+
+// Metadata is the fields that the recipe keeps with a document.
+type Metadata map[string]jsontext.Value
+
+// Value returns a field as text: a string without its quotes, and anything else as JSON.
+func (m Metadata) Value(field string) string {
+	var value string // a table may hold a number as text, and JSON as either
+	if json.Unmarshal(m[field], &value) != nil {
+		value = strings.ToValidUTF8(string(m[field]), "\ufffd")
+	}
+	return strings.TrimSpace(value)
+}
+
+func (r Ref) String() string {
+	if r.Offset > 0 {
+		return fmt.Sprintf("%s:%d from byte %d", r.Source, r.Record, r.Offset)
+	}
+	return fmt.Sprintf("%s:%d", r.Source, r.Record)
+}
+
+// A Document is a text on its way to the dataset.
+type Document struct {
+	Ref
+	Text string `json:"text"`
+}
+
+// A Drop is a document that left the pipeline.
+type Drop struct {
+	Ref
+	Reason string    `json:"reason"`          // what the counts call it
+	Detail string    `json:"detail,omitzero"` // the cause, for a person
+	Reply  string    `json:"reply,omitzero"`  // the LLM's, if it decided
+	Raw    []byte    `json:"raw,omitzero"`    // an unreadable record
+	CopyOf *Original `json:"copy_of,omitzero"`
+}
+
+// An Original is the earlier document that another is a copy of.
+type Original struct {
+	Corpus string `json:"corpus,omitzero"` // unless it is the copy's own
+	Ref
+	Similarity float64 `json:"similarity"`
+}
+
+// A Verdict is a document to keep, unless Drop has a reason.
+type Verdict struct {
+	Keep Document
+	Drop Drop
+}
+
+// Failure returns the drop, whose reason is empty for a document that is kept.
+func (v Verdict) Failure() Drop { return v.Drop }
+
+// PartitionOf sorts verdicts into the two lists, in order.
+func PartitionOf(verdicts []Verdict) (partition Partition) {
+	for _, verdict := range verdicts {
+		partition.Add(verdict)
+	}
+	return partition
+}
+
+// Partition is the documents that a stage kept and dropped.
+type Partition struct {
+	Kept  []Document
+	Drops []Drop
+}
+
+// Add adds a document to its list.
+func (s *Partition) Add(v Verdict) {
+	if v.Drop.Reason == "" {
+		s.Kept = append(s.Kept, v.Keep)
+	} else {
+		s.Drops = append(s.Drops, v.Drop)
+	}
+}
+
+// Reasons that more than one service knows.
+const (
+	Unreadable = "unreadable" // a record that ingest could not parse
+	NotData    = "not_data"   // something that is no record, listed but not counted as read
+	Stopped    = "stopped"    // its corpus was stopped early
+)
+
+// MayBeUnanswered reports whether a reason for a drop is one that an LLM server's failure can lead to.
+func MayBeUnanswered(reason string) bool {
+	return slices.Contains([]string{"translate_unanswerable", "translate_too_long", "translate_form", "translate_loop", "translate_unfinished", "unscored"}, reason)
+}
+
+// A Score is a model's judgement of a document.
+type Score struct {
+	Ref
+	Rubric     string `json:"rubric"`
+	Score      *int   `json:"score"` // nil if no reply could be read
+	Reply      string `json:"reply"`
+	Characters int    `json:"characters"` // in the whole document
+}
+
+// Failure returns the drop for a document without a score, or else one with no reason.
+func (s Score) Failure() Drop {
+	if s.Score != nil {
+		return Drop{}
+	}
+	return Drop{Ref: s.Ref, Reason: "unscored", Detail: "no reply ended with a score", Reply: s.Reply}
+}

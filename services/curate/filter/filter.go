@@ -1,0 +1,105 @@
+// Package filter has the cheap tests of one document at a time.
+package filter
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+	"nuruk/services/curate/shingle"
+)
+
+// Settings fills in the usual limits. The block list is left to the caller.
+func Settings(f recipe.Filters, language string) run.Filters {
+	settings := run.Filters{
+		MinScript: f.Language.Or(0.1), MinLength: int(f.MinLength.Or(20)), MaxLength: int(f.MaxLength.Or(2e6)),
+		Repetition: f.Repetition.Or(0.7), Symbols: f.Symbols.Or(0.5), Encoding: f.Encoding.Or(0.01),
+		Boilerplate: *f.Boilerplate, URLField: f.URLField,
+	}
+	if settings.MinScript > 0 {
+		settings.Language = language
+	}
+	return settings
+}
+
+// A Filter is for one goroutine.
+type Filter struct {
+	run.Filters
+	Blocked BlockList
+
+	sets   shingle.Sets
+	folded []byte
+}
+
+// Apply returns what becomes of a document, and how many pieces of boilerplate it has lost.
+func (f *Filter) Apply(doc shard.Document) (v shard.Verdict, removed int) {
+	if f.Boilerplate {
+		doc.Text, removed = withoutBoilerplate(doc.Text)
+	}
+	v = shard.Verdict{Keep: doc, Drop: shard.Drop{Ref: doc.Ref}}
+	if entry := f.Blocked.Find(doc.Metadata.Value(f.URLField)); entry != "" {
+		v.Drop.Reason, v.Drop.Detail = "blocked_url", entry+" is on the list"
+	} else if removed > 0 && strings.TrimSpace(doc.Text) == "" {
+		v.Drop.Reason, v.Drop.Detail = "boilerplate", "it has nothing else"
+	} else {
+		v.Drop.Reason, v.Drop.Detail = f.judge(doc.Text)
+	}
+	return v, removed
+}
+
+func (f *Filter) judge(text string) (reason, detail string) {
+	switch length := utf8.RuneCountInString(text); {
+	case length < f.MinLength:
+		return "length", fmt.Sprintf("it has %d characters, below %d", length, f.MinLength)
+	case length > f.MaxLength && f.MaxLength > 0:
+		return "length", fmt.Sprintf("it has %d characters, above %d", length, f.MaxLength)
+	}
+	for _, test := range []struct {
+		reason, what string
+		most         float64
+		measure      func(string) float64
+	}{
+		{"encoding", "was decoded wrongly", f.Encoding, garbled},
+		{"symbols", "is symbols", f.Symbols, symbols},
+		{"repetition", "repeats what came before", f.Repetition, f.repetition},
+	} {
+		if test.most == 0 {
+			continue
+		}
+		if share := test.measure(text); share > test.most {
+			return test.reason, fmt.Sprintf("%.1f%% of it %s, above %.4g%%", 100*share, test.what, 100*test.most)
+		}
+	}
+	if detail = foreign(text, f.Language, f.MinScript); detail != "" {
+		return "language", detail
+	}
+	return "", ""
+}
+
+func (f *Filter) repetition(text string) float64 {
+	f.folded = shingle.Fold(f.folded, text)
+	return f.sets.Repetition(f.folded)
+}
+
+func isHangul(r rune) bool { return r >= '가' && r <= '힣' }
+
+// symbols counts a run of one symbol once, since rules and tables are drawn with those.
+func symbols(text string) float64 {
+	var all, odd int
+	var last rune
+	for _, r := range text {
+		switch {
+		case r <= ' ':
+		case r|0x20 >= 'a' && r|0x20 <= 'z' || isHangul(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.L, unicode.M, unicode.N):
+			all++
+		case r != last && !unicode.IsSpace(r):
+			all, odd = all+1, odd+1
+		}
+		last = r
+	}
+	return float64(odd) / float64(max(all, 1))
+}

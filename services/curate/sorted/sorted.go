@@ -1,0 +1,196 @@
+// Package sorted sorts more records than fit in memory, through files in the store.
+package sorted
+
+import (
+	"bufio"
+	"container/heap"
+	"context"
+	"encoding/binary"
+	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"nuruk/infra/store"
+	"nuruk/schemas/artifact"
+)
+
+// A Record is ordered by its words, from the first. It is stored as little-endian uint64.
+type Record [4]uint64
+
+const recordSize = 32
+
+func compare(a, b Record) int {
+	for i := range a {
+		if a[i] < b[i] {
+			return -1
+		} else if a[i] > b[i] {
+			return 1
+		}
+	}
+	return 0
+}
+
+func (r Record) appendTo(data []byte) []byte {
+	for _, word := range r {
+		data = binary.LittleEndian.AppendUint64(data, word)
+	}
+	return data
+}
+
+// A File is distinct records in order.
+type File struct {
+	Chunks []artifact.Blob `json:"chunks"`
+	// Base is added to each record's second word as it is read.
+	Base uint64 `json:"base,omitzero"`
+}
+
+// Blobs lists what the result refers to.
+func (f File) Blobs() []artifact.Blob { return f.Chunks }
+
+// Put sorts records, and stores them as one chunk.
+func Put(ctx context.Context, s *store.Store, records []Record) (artifact.Blob, error) {
+	slices.SortFunc(records, compare)
+	data := make([]byte, 0, len(records)*recordSize)
+	for _, record := range slices.Compact(records) {
+		data = record.appendTo(data)
+	}
+	return s.Put(ctx, data)
+}
+
+// A Sorter holds FanIn connections and Buffer records for each core, however many it sorts.
+type Sorter struct {
+	Store  *store.Store
+	FanIn  int
+	Buffer int
+	// Key names the merging of some files, so that it is done once.
+	Key func(...any) artifact.Key
+}
+
+// Sort passes take the distinct records that fill adds, in order.
+func (s Sorter) Sort(ctx context.Context, fill func(add func(Record) error) error, take func(Record) error) error {
+	var files []File
+	var records []Record
+	spill := func() error {
+		chunk, err := Put(ctx, s.Store, records)
+		files, records = append(files, File{Chunks: []artifact.Blob{chunk}}), records[:0]
+		return err
+	}
+	err := fill(func(record Record) error {
+		if records = append(records, record); len(records) < s.Buffer {
+			return nil
+		}
+		return spill()
+	})
+	if err == nil && len(records) > 0 {
+		err = spill()
+	}
+	if err != nil {
+		return err
+	}
+	return s.Merge(ctx, files, take)
+}
+
+// Merge passes take the distinct records of all the files, in order. They can be trusted only if it returns nil.
+func (s Sorter) Merge(ctx context.Context, files []File, take func(Record) error) error {
+	for len(files) > s.FanIn {
+		fewer := make([]File, (len(files)+s.FanIn-1)/s.FanIn)
+		merges, merging := errgroup.WithContext(ctx)
+		merges.SetLimit(runtime.GOMAXPROCS(0))
+		for i, some := range slices.Collect(slices.Chunk(files, s.FanIn)) {
+			merges.Go(func() (err error) {
+				fewer[i], _, err = store.Once(merging, s.Store, s.Key(some), func() (File, error) { return s.join(merging, some) })
+				return err
+			})
+		}
+		if err := merges.Wait(); err != nil {
+			return err
+		}
+		files = fewer
+	}
+	return s.merge(ctx, files, take)
+}
+
+func (s Sorter) join(ctx context.Context, files []File) (joined File, err error) {
+	var data []byte
+	flush := func() error {
+		chunk, err := s.Store.Put(ctx, data)
+		joined.Chunks, data = append(joined.Chunks, chunk), data[:0]
+		return err
+	}
+	err = s.merge(ctx, files, func(record Record) error {
+		if data = record.appendTo(data); len(data) < s.Buffer*recordSize {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil && len(data) > 0 {
+		err = flush()
+	}
+	return joined, err
+}
+
+func (s Sorter) merge(ctx context.Context, files []File, take func(Record) error) error {
+	var open readers
+	for _, file := range files {
+		stream := s.Store.Stream(ctx, file.Chunks...)
+		defer stream.Close()
+		r := &reader{from: bufio.NewReaderSize(stream, 64<<10), base: file.Base}
+		if more, err := r.advance(); err != nil {
+			return err
+		} else if more {
+			open = append(open, r)
+		}
+	}
+	heap.Init(&open)
+	for last, first := (Record{}), true; len(open) > 0; first = false {
+		if head := open[0].head; first || head != last {
+			if err := take(head); err != nil {
+				return err
+			}
+			last = head
+		}
+		if more, err := open[0].advance(); err != nil {
+			return err
+		} else if more {
+			heap.Fix(&open, 0)
+		} else {
+			heap.Pop(&open)
+		}
+	}
+	return nil
+}
+
+type reader struct {
+	from *bufio.Reader
+	base uint64
+	head Record
+}
+
+func (r *reader) advance() (more bool, err error) {
+	data, err := r.from.Peek(recordSize)
+	if err == io.EOF && len(data) == 0 { // not errors.Is: a connection that was cut gives an error that wraps it
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	for i := range r.head {
+		r.head[i] = binary.LittleEndian.Uint64(data[8*i:])
+	}
+	r.head[1] += r.base
+	_, err = r.from.Discard(recordSize)
+	return true, err
+}
+
+// readers is a heap, by their heads.
+type readers []*reader
+
+func (h *readers) Len() int           { return len(*h) }
+func (h *readers) Less(i, j int) bool { return compare((*h)[i].head, (*h)[j].head) < 0 }
+func (h *readers) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *readers) Push(r any)         { *h = append(*h, r.(*reader)) }
+func (h *readers) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}

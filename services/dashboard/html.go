@@ -1,0 +1,89 @@
+package dashboard
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"nuruk/infra/human"
+	"nuruk/pipeline/lineage"
+)
+
+//go:embed web
+var web embed.FS
+
+// templates returns those for the server, or for a file, which has no links to other pages.
+func templates(served bool) *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"served":  func() bool { return served },
+		"link":    func(run string) string { return "/runs/" + url.PathEscape(run) },
+		"number":  human.Number[int64],
+		"rough":   human.Rough,
+		"percent": human.Percent,
+		"seconds": human.Seconds,
+		"counts":  human.Counts,
+		"join":    strings.Join,
+		"figure":  figure,
+		"excerpt": func(text string) string { return human.Start(text, 4000) },
+		"when":    func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+		"hours":   func(hours float64) string { return human.Seconds(3600 * hours) },
+		"share":   func(part, rest int64) float64 { return float64(part) / float64(max(part+rest, 1)) },
+		"of":      func(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) },
+	}).ParseFS(web, "web/*.html", "web/*.css"))
+}
+
+var servedTemplates = sync.OnceValue(func() *template.Template { return templates(true) })
+
+// figure writes a measurement to four digits, or whole if it has more.
+func figure(value float64) string {
+	if math.Abs(value) >= 1000 && math.Abs(value) < 1e15 {
+		return human.Number(int64(math.Round(value)))
+	}
+	return fmt.Sprintf("%.4g", value)
+}
+
+func writePage(w http.ResponseWriter, name string, page any, err error) {
+	var body bytes.Buffer
+	if w.Header().Set("Content-Type", "text/html; charset=utf-8"); err == nil {
+		err = servedTemplates().ExecuteTemplate(&body, name+".html", page)
+	}
+	if err != nil {
+		p := problemOf(err)
+		w.WriteHeader(p.Status)
+		body.Reset()
+		_ = servedTemplates().ExecuteTemplate(&body, "problem.html", p)
+	}
+	_, _ = body.WriteTo(w) // the client may have gone
+}
+
+// Report writes a run as one file, with no script. Its samples are of kept documents
+// alone, since the file is for passing on, and dropped ones were often dropped for what they say.
+func (s *Service) Report(ctx context.Context, w io.Writer, id string) error {
+	o, err := s.open(ctx, id)
+	if err != nil {
+		return err
+	}
+	file := struct {
+		Written   time.Time
+		Data      *dataPage
+		Training  *trainingPage
+		Documents *documentsPage
+	}{Written: time.Now()}
+	if file.Data, err = s.data(ctx, o); err != nil {
+		return err
+	} else if file.Training, err = s.training(ctx, o); err != nil {
+		return err
+	} else if file.Documents, err = s.documents(ctx, o, lineage.Sampling{Reason: lineage.Kept, Count: 2}); err != nil {
+		return err
+	}
+	return templates(false).ExecuteTemplate(w, "report.html", file)
+}

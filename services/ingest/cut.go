@@ -1,0 +1,108 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"nuruk/infra/source"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/shardfile"
+	"nuruk/pipeline/sources"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+	"nuruk/services/ingest/format"
+)
+
+// maxRecords bounds a shard of documents that are empty or tiny.
+const maxRecords = 200_000
+
+// cutFile ends a shard with the record that fills it, so the boundaries depend
+// on the file alone. Documents that select passes over fill it too: their LLM
+// replies are then in the same place after select has changed.
+func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File, publish func(cut) error) (cuts, error) {
+	opened, err := s.open(ctx, corpus, file)
+	if err != nil {
+		return nil, permanentIfChanged(err)
+	}
+	defer opened.Close()
+	var (
+		reading = corpus.Reading
+		all     cuts
+		kept    shardfile.Writer // compresses each document as it comes
+		drops   []shard.Drop
+		size    int
+		origins origins
+	)
+	flush := func() error {
+		sifted, err := artifacts.PutWritten(ctx, s.Store, &kept, drops)
+		if err != nil {
+			return err
+		}
+		all, drops, size = append(all, cut{sifted, origins.next()}), nil, 0
+		return publish(all[len(all)-1])
+	}
+	err = read(ctx, file, &source.Watched{Reader: opened}, format.Options{Reading: reading}, func(record format.Record) error {
+		verdict := Judge(record, reading)
+		if verdict.Drop.Reason != "" {
+			drops = append(drops, verdict.Drop)
+		} else if err := kept.Add(verdict.Keep); err != nil {
+			return err
+		}
+		origins.add(verdict.Keep.Text)
+		size += len(verdict.Keep.Text) + len(verdict.Drop.Raw)
+		if size >= reading.ShardSize || kept.Documents+len(drops) >= maxRecords {
+			return flush()
+		}
+		return nil
+	})
+	if err == nil && kept.Documents+len(drops) > 0 {
+		err = flush()
+	}
+	return all, err
+}
+
+func (s *Service) open(ctx context.Context, corpus *run.Corpus, file run.File) (source.Reader, error) {
+	if chunks, uploaded := corpus.Copies[file.URL]; uploaded {
+		return sources.OpenCopy(ctx, s.Store, chunks), nil
+	}
+	return source.Open(ctx, file)
+}
+
+// Read passes each record of a file to take. A fault in the file's content is
+// permanent; one in reaching it, or in take, is not.
+func Read(ctx context.Context, file run.File, options format.Options, take func(format.Record) error) error {
+	opened, err := source.Open(ctx, file)
+	if err != nil {
+		return permanentIfChanged(err)
+	}
+	defer opened.Close()
+	return read(ctx, file, &source.Watched{Reader: opened}, options, take)
+}
+
+func read(ctx context.Context, file run.File, content *source.Watched, options format.Options, take func(format.Record) error) error {
+	var takeErr error
+	err := format.Read(format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice}, options, func(record format.Record) error {
+		takeErr = cmp.Or(ctx.Err(), take(record))
+		return takeErr
+	})
+	_, ourDisk := errors.AsType[*fs.PathError](err)
+	switch {
+	case takeErr != nil:
+		return takeErr
+	case content.Err() != nil:
+		return permanentIfChanged(content.Err())
+	case err != nil && !ourDisk:
+		return worker.Permanent(err)
+	}
+	return err
+}
+
+func permanentIfChanged(err error) error {
+	if errors.Is(err, source.ErrChanged) {
+		return worker.Permanent(err)
+	}
+	return err
+}

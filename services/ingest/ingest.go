@@ -1,0 +1,99 @@
+// Package ingest reads a corpus's files and cuts them into shards.
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"nuruk/infra/store"
+	"nuruk/infra/telemetry"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/sources"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// Service is the ingest service.
+type Service struct {
+	Store *store.Store
+}
+
+// Routes reads a file per core.
+func (s *Service) Routes() []worker.Route {
+	return []worker.Route{worker.On("ingest", runtime.GOMAXPROCS(0), s.ingest), worker.On("ingest", 1, s.remember).Harmless()}
+}
+
+// remember hashes the sources of a training while it runs, so that a later run can tell whether they are the same.
+// It fails no run: without a hash, a file that is touched counts as changed.
+func (s *Service) remember(ctx context.Context, job *worker.Job, _ event.DatasetPacked) error {
+	if job.Run.Train == nil {
+		return nil
+	}
+	for _, corpus := range job.Run.Corpora {
+		for _, file := range corpus.WholeFiles() {
+			if sources.Remember(ctx, s.Store, file) != nil && ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// A cut is one shard of a file.
+type cut struct {
+	run.StageResult
+	Origin event.Origin `json:"origin"`
+}
+
+// cuts is the manifest of a file.
+type cuts []cut
+
+func (c cuts) Blobs() (blobs []artifact.Blob) {
+	for _, shard := range c {
+		blobs = append(blobs, shard.Blobs()...)
+	}
+	return blobs
+}
+
+func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePlanned) error {
+	if job.Corpus == nil || e.File < 0 || e.File >= len(job.Corpus.Files) {
+		return worker.Permanent(fmt.Errorf("the corpus has no file %d", e.File))
+	}
+	file, reading := job.Corpus.Files[e.File], job.Corpus.Reading
+
+	// Shards go out as they are cut, so that later stages need not wait for the
+	// whole file. Cutting it again gives the same shards.
+	published := 0
+	publish := func(c cut) error {
+		ctx, span := telemetry.Branch(ctx, "ingest")
+		defer span.End()
+		shard := event.Shard{Place: e.Place, Rebuild: e.Rebuild, Route: job.Corpus.Route(), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
+		shard.At = run.Cursor{File: e.File, Shard: published}
+		shard.Shard = shard.At.String()
+		published++
+		return job.Publish(ctx, shard.With(c.StageResult))
+	}
+	shards, reused, err := store.Once(ctx, s.Store, keys.Ingest(reading, file), func() (cuts, error) {
+		return s.cutFile(ctx, job.Corpus, file, publish)
+	})
+	if err != nil {
+		return err
+	}
+	var counts run.Counts
+	for i, shard := range shards {
+		if counts = counts.Plus(shard.Counts); i < published {
+			continue
+		}
+		if err := publish(shard); err != nil {
+			return err
+		}
+	}
+	job.Metrics = event.Metrics{Reused: reused, Bytes: file.Bytes(), Read: counts.Read, Kept: counts.Kept}
+	if err := job.Report(ctx); err != nil {
+		return err
+	}
+	return job.Run.ShardCount(e.Corpus, e.File).Put(ctx, len(shards))
+}

@@ -1,0 +1,148 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"nuruk/infra/source"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/services/ingest/format"
+)
+
+// shardsPerSlice sets the size of the slices in which workers share a large file. Small ones keep the work
+// near input order, in which pack and export take it. An LLM sets the pace of its corpus, so that gains
+// nothing from them. Slices are part of the keys, so another size has every large file read again.
+func shardsPerSlice(corpus recipe.Corpus) int64 {
+	if corpus.Translate != nil || corpus.Score != nil {
+		return 8
+	}
+	return 2
+}
+
+// Prepare lists each corpus's files, and tries its first records.
+func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	var problems []error
+	for i, given := range r.Corpora {
+		corpus := &spec.Corpora[i]
+		corpus.Reading = run.ReadingOf(r, given)
+		corpus.Reading.ShardSize = int(r.ShardSize)
+		files, skipped, err := List(ctx, pathOf(r, given), given.Root)
+		if err == nil {
+			err = try(ctx, files, corpus.Reading)
+		}
+		if err != nil {
+			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
+		}
+		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice(given)*int64(r.ShardSize)), skipped
+		corpus.Lane = run.LaneFor(max(int64(len(corpus.Files)), corpus.Bytes()/int64(r.ShardSize)))
+	}
+	return errors.Join(problems...)
+}
+
+func pathOf(r *recipe.Recipe, corpus recipe.Corpus) string {
+	if source.IsURL(corpus.Path) {
+		return corpus.Path
+	}
+	return r.Path(corpus.Path)
+}
+
+// List returns the data files at a path, with parts joined, and describes the others.
+func List(ctx context.Context, at, root string) (files []run.File, skipped []string, err error) {
+	// The name of a whole, or of one of its parts, stands for all the parts.
+	listed, err := source.List(ctx, at, root)
+	whole := at
+	if source.IsPart(at) {
+		whole = at[:strings.LastIndex(at, ".part")]
+	}
+	if (whole != at || errors.Is(err, source.ErrNoFile)) && !strings.HasPrefix(at, "http") {
+		if parts, partsErr := source.List(ctx, whole+".part[0-9]*", root); partsErr == nil {
+			listed, err = parts, nil
+		}
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if i := slices.IndexFunc(listed, func(file run.File) bool { return !utf8.ValidString(file.URL) }); i >= 0 {
+		return nil, nil, fmt.Errorf("the name %q is not UTF-8; rename it, or give the zip that it came from", listed[i].URL)
+	}
+	wholes, err := source.Group(listed, func(file run.File) (string, int64) { return file.Name, file.Size })
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, whole := range wholes {
+		file := whole.Parts[0]
+		if named := len(wholes) == 1 && file.Name == path.Base(at); whole.NotData != "" && !named {
+			skipped = append(skipped, fmt.Sprintf("%s (%s)", whole.Name, whole.NotData))
+			continue
+		}
+		if file.Name != whole.Name {
+			file = run.File{URL: file.URL[:strings.LastIndex(file.URL, ".part")], Name: whole.Name, Parts: whole.Parts}
+			for _, part := range whole.Parts {
+				file.Size += part.Size
+			}
+		}
+		files = append(files, file)
+	}
+	if len(files) == 0 {
+		return nil, skipped, fmt.Errorf("%s holds no data, only the likes of %s", run.Redact(at), skipped[0])
+	}
+	return files, skipped, nil
+}
+
+// slice divides large files by size alone, so that planning opens none of them.
+func slice(files []run.File, size int64) (sliced []run.File) {
+	for _, file := range files {
+		if file.Size < 2*size {
+			sliced = append(sliced, file)
+			continue
+		}
+		for from := int64(0); from < file.Size; from += size {
+			file.Slice = run.Slice{From: from, To: min(from+size, file.Size)}
+			sliced = append(sliced, file)
+		}
+	}
+	return sliced
+}
+
+// try refuses a corpus whose first hundred records give no document, or lack a
+// field that the recipe names.
+func try(ctx context.Context, files []run.File, reading run.Reading) error {
+	var first error
+	readable, records := false, 0
+	missing := reading.Fields()
+	err := Sample(ctx, files[:min(len(files), 10)], format.Options{Reading: reading}, func(record format.Record) bool {
+		switch {
+		case record.Skipped != "":
+			if len(files) == 1 && record.Source == files[0].Name && record.Number == 0 && files[0].Size > 0 {
+				first = fmt.Errorf("%s is %s, not data", record.Source, record.Skipped)
+			}
+			return true
+		case record.Err == nil:
+			readable = true
+		case first == nil:
+			first = fmt.Errorf("%s: %w", refOf(record), record.Err)
+		}
+		missing = deleteFound(missing, record)
+		records++
+		return records < 100 && (!readable || len(missing) > 0)
+	})
+	switch {
+	case err != nil:
+		return err
+	case !readable:
+		return first
+	case len(missing) > 0:
+		return fmt.Errorf("none of the first %d records has the field %q; nuruk inspect shows those that they have", records, missing[0])
+	}
+	return nil
+}
+
+func deleteFound(names []string, record format.Record) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return record.Fields[name] != nil })
+}

@@ -1,0 +1,55 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+
+	"nuruk/infra/source"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+	"nuruk/services/ingest/format"
+)
+
+const (
+	surveyFiles = 3
+	surveyText  = 48 << 20 // of each file: far more than a reader takes ahead
+)
+
+// Survey passes take the documents that a corpus keeps from the starts of a few
+// of its files. It returns how many times as large the whole corpus is, judged
+// by the bytes of the files that those took. That is 1 for a small corpus.
+func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) (scale float64, err error) {
+	files := corpus.WholeFiles()
+	var covered int64
+	for n, spread := 0, min(len(files), surveyFiles); n < spread; n++ {
+		size, err := survey(ctx, files[n*len(files)/spread], corpus.Reading, take)
+		if err != nil {
+			return 0, err
+		}
+		covered += size
+	}
+	return float64(corpus.Bytes()) / float64(max(covered, 1)), nil
+}
+
+func survey(ctx context.Context, file run.File, reading run.Reading, take func(shard.Document)) (covered int64, err error) {
+	file.Slice = run.Slice{}
+	opened, err := source.Open(ctx, file)
+	if err != nil {
+		return 0, err
+	}
+	defer opened.Close()
+	content, enough, left := &source.Watched{Reader: opened}, errors.New("enough"), surveyText
+	err = read(ctx, file, content, format.Options{Reading: reading}, func(record format.Record) error {
+		if verdict := Judge(record, reading); verdict.Drop.Reason == "" {
+			take(verdict.Keep)
+		}
+		if left -= len(record.Text) + len(record.Raw) + 1; left < 0 {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return min(content.BytesRead(), file.Size), nil
+	}
+	return file.Size, err
+}

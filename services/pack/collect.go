@@ -1,0 +1,71 @@
+package pack
+
+import (
+	"context"
+	"errors"
+
+	"nuruk/infra/store"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// collect finds out when a corpus has all its shards.
+func (s *Service) collect(ctx context.Context, job *worker.Job, e event.CorpusAwaited) (err error) {
+	if e.From, err = worker.Gather(ctx, job, job.Run.Shards(job.Corpus), e.From); err != nil {
+		return err
+	} else if e.From.File < len(job.Corpus.Files) {
+		return job.Publish(ctx, e)
+	}
+	packed, err := s.finish(ctx, job)
+	if err == nil && packed.Stopped == "" { // otherwise the next run tries it again
+		err = errors.Join(
+			store.ManifestAt[run.Packed](s.Store, keys.Corpus(job.Run.Spec, job.Corpus)).Put(ctx, packed),
+			store.ManifestAt[bool](s.Store, keys.Replies(job.Corpus)).Put(ctx, true))
+	}
+	if err != nil {
+		return err
+	}
+	return job.Publish(ctx, event.CorpusPacked{Place: e.Place, Packed: packed})
+}
+
+func (s *Service) finish(ctx context.Context, job *worker.Job) (packed run.Packed, err error) {
+	shards, err := job.Run.Shards(job.Corpus).All(ctx)
+	if err != nil {
+		return packed, err
+	}
+	stop, err := stopOf(ctx, job)
+	if stop != nil {
+		shards, err = s.dropAll(ctx, shards)
+	}
+	if err != nil {
+		return packed, err
+	}
+	packed, err = s.join(ctx, shards, job.Run.Validation > 0)
+	if packed.BuiltBy = (run.Builder{Run: job.Run.ID, Corpus: job.Corpus.Name}); stop != nil {
+		packed.Stopped = stop.Cause
+	}
+	return packed, err
+}
+
+func (s *Service) join(ctx context.Context, shards []run.PackedShard, validates bool) (packed run.Packed, err error) {
+	if validates {
+		if shards, err = s.holdOutAtLeastOne(ctx, shards); err != nil {
+			return packed, err
+		}
+	}
+	for _, shard := range shards {
+		train, validation := shard.Split.Train, shard.Split.Validation
+		packed.Counts = packed.Plus(shard.Counts)
+		packed.Tokens += train.Tokens + validation.Tokens
+		packed.ValidationTokens += validation.Tokens
+	}
+	listing := run.Listing{Shards: shards}
+	train, validation := listing.Pieces()
+	packed.Content = artifact.KeyOf("ids", train, validation)
+	packed.Listing, err = artifacts.PutListing(ctx, s.Store, listing)
+	return packed, err
+}

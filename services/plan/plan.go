@@ -1,0 +1,145 @@
+// Package plan starts and ends runs: it turns a recipe into a spec, hands out
+// the files that are not built yet, and says when the run is over.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"nuruk/infra/bus"
+	"nuruk/infra/store"
+	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/keys"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+)
+
+// Service is the plan service.
+type Service struct {
+	Store *store.Store
+	Bus   *bus.Bus
+	// ForCorpora prepare what a corpus needs by itself. ForRecipe follow with the rest.
+	ForCorpora, ForRecipe []Preparer
+	// CheckServers comes last, when it is known which servers the run needs.
+	CheckServers func(context.Context, *recipe.Recipe, *run.Spec) error
+}
+
+// Routes has the run's first event, and every one that can be its last.
+func (s *Service) Routes() []worker.Route {
+	return []worker.Route{
+		worker.On("plan", 1, start),
+		worker.On("plan", 4, s.handOut),
+		worker.On("plan", 1, endAfter[event.DatasetPacked](s)).AfterTheEnd(),
+		worker.On("plan", 1, endAfter[event.ModelExported](s)).AfterTheEnd(),
+		worker.On("plan", 1, endAfter[event.EvalFinished](s)).AfterTheEnd(),
+		worker.On("plan", 1, s.fail).AfterTheEnd(),
+	}
+}
+
+// Submit stores a spec as a new run for a pool of workers, and starts it.
+func (s *Service) Submit(ctx context.Context, spec *run.Spec, pool string) (*runstore.Run, error) {
+	spec.Pool = pool
+	if spec.Kept == nil {
+		spec.Versions = keys.DataVersions()
+	}
+	r, err := runstore.Create(ctx, s.Store, spec)
+	if err != nil {
+		return nil, err
+	}
+	return r, s.announce(ctx, r)
+}
+
+func start(ctx context.Context, job *worker.Job, e event.RecipeSubmitted) error {
+	for _, corpus := range job.Run.Corpora {
+		if err := job.Publish(ctx, event.CorpusPlanned{Place: event.Place{Run: e.Run, Corpus: corpus.Name}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// handful is how many files one event hands out, so that corpora take turns and a crash repeats little.
+const handful = 1000
+
+func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPlanned) error {
+	if e.From == 0 {
+		built, err := artifacts.FindCorpus(ctx, s.Store, job.Run.Spec, job.Corpus)
+		if built != nil {
+			return job.Publish(ctx, event.CorpusPacked{Place: e.Place, Packed: *built, Reused: true})
+		} else if err == nil {
+			err = job.Publish(ctx, event.CorpusAwaited{Place: e.Place})
+		}
+		if err == nil && job.Corpus.Dedup() != nil {
+			err = job.Publish(ctx, event.SignaturesAwaited{Place: e.Place})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for file := e.From; file < len(job.Corpus.Files); file++ {
+		if file == e.From+handful {
+			return job.Publish(ctx, event.CorpusPlanned{Place: e.Place, From: file})
+		} else if err := job.Publish(ctx, event.PlanSource(e.Place, file, event.Rebuild{})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func endAfter[E event.Event](s *Service) worker.Handler[E] {
+	return func(ctx context.Context, job *worker.Job, _ E) error { return s.endIfComplete(ctx, job.Run) }
+}
+
+// endIfComplete leaves the success of a run with a pool of its own to its command, which has yet to export it.
+func (s *Service) endIfComplete(ctx context.Context, r *runstore.Run) error {
+	results, err := r.Results(ctx)
+	if err != nil {
+		return err
+	}
+	verdict := results.Verdict()
+	if verdict.State == run.Running || verdict.State == run.Succeeded && r.Pool != event.SharedPool {
+		return nil
+	}
+	_, err = s.End(ctx, r, verdict.State, verdict.Error)
+	return err
+}
+
+// fail ends the run that recovery has stopped. A failed evaluation waits for
+// the rest, so that it never costs the training.
+func (s *Service) fail(ctx context.Context, job *worker.Job, e event.RecoveryDecided) error {
+	if e.Action != failure.Stop {
+		return nil
+	}
+	if e.Event == (event.EvalRequested{}).Type() || e.Event == (event.CheckpointDue{}).Type() {
+		evaluation := job.Run.Describe(run.Subject(e.Shard))
+		evaluation.Error = e.Reason
+		if _, err := job.Run.Evaluation(run.Subject(e.Shard)).PutIfAbsent(ctx, evaluation); err != nil {
+			return err
+		}
+		return s.endIfComplete(ctx, job.Run)
+	}
+	cause := errors.New(event.Work{Place: e.Place, Service: e.Service}.Describe() + ": " + e.Reason)
+	if job.Corpus != nil && job.Corpus.Published {
+		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)
+	}
+	_, err := s.End(ctx, job.Run, run.Failed, cause.Error())
+	return err
+}
+
+// End ends a run, unless it has ended, and returns the outcome that counts. A failure
+// is published even if the store cannot take it, so that no one is left waiting.
+func (s *Service) End(ctx context.Context, r *runstore.Run, state run.State, cause string) (run.Outcome, error) {
+	outcome, err := r.Outcome().PutIfAbsent(ctx, run.Outcome{State: state, Error: cause, Ended: time.Now().UTC()})
+	if errors.Is(err, store.ErrCorrupt) {
+		return outcome, fmt.Errorf("run %s has ended, and its outcome is damaged; nuruk verify %[1]s repairs it", r.ID)
+	} else if err != nil && state == run.Succeeded {
+		return outcome, err
+	}
+	return outcome, errors.Join(err, s.Bus.Publish(ctx, r.Pool, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}))
+}

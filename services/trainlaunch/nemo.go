@@ -1,0 +1,151 @@
+package trainlaunch
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nuruk/infra/disk"
+	"nuruk/pipeline/jobs"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/run"
+)
+
+// nemo is a training by Megatron-Bridge 0.6.0, as in the NeMo container 26.08.
+type nemo struct {
+	folder string
+	*run.Train
+}
+
+// tuningGuide is the environment that NVIDIA's performance tuning guide asks for.
+func tuningGuide() map[string]string {
+	return map[string]string{
+		"TORCH_NCCL_AVOID_RECORD_STREAMS": "1",
+		"TORCH_NCCL_HIGH_PRIORITY":        "1",
+		"NCCL_NVLS_ENABLE":                "0",
+		"PYTORCH_CUDA_ALLOC_CONF":         "expandable_segments:True",
+	}
+}
+
+// arguments names the checkpoint itself. Given their folder, Megatron trusts a
+// tracker file that it writes in place, and without one starts from random weights.
+func (n nemo) arguments(from int, skip []int) []string {
+	t := n.Training
+	settings := map[string]any{
+		"train.train_iters":                  t.Steps,
+		"train.global_batch_size":            t.GlobalBatch,
+		"train.micro_batch_size":             n.MicroBatch,
+		"train.exit_signal_handler":          true,
+		"model.seq_length":                   t.SeqLen,
+		"dataset.seq_length":                 t.SeqLen,
+		"dataset.random_seed":                t.Seed,
+		"dataset.split":                      "null",
+		"dataset.path_to_cache":              filepath.Join(n.folder, "indices"),
+		"tokenizer.tokenizer_model":          filepath.Join(n.folder, "base"),
+		"tokenizer.use_tokenizer_vocab_size": false,
+		"optimizer.lr":                       t.LR,
+		"optimizer.min_lr":                   t.MinLR,
+		"scheduler.lr_warmup_iters":          t.WarmupSteps,
+		"scheduler.start_weight_decay":       0.1,
+		"scheduler.end_weight_decay":         0.1,
+		"rng.seed":                           t.Seed,
+		"validation.eval_interval":           n.CheckpointEvery,
+		"validation.eval_iters":              1,
+		"checkpoint.save":                    filepath.Join(n.folder, "checkpoints"),
+		"checkpoint.load":                    "null",
+		"checkpoint.save_interval":           n.CheckpointEvery,
+		"checkpoint.most_recent_k":           n.KeepCheckpoints,
+		"checkpoint.async_save":              false,
+		"dist.distributed_timeout_minutes":   (n.TimeoutSeconds + 59) / 60,
+		"logger.log_interval":                1,
+	}
+	if len(skip) > 0 {
+		settings["train.iterations_to_skip"] = strings.ReplaceAll(fmt.Sprint(skip), " ", ",")
+	}
+	if from > 0 {
+		settings["checkpoint.load"] = n.checkpoint(from)
+	}
+	for name, value := range n.Overrides {
+		settings[name] = value
+	}
+	args := []string{"trainer/nemo_train.py", "qwen3_600m_pretrain_config"}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		args = append(args, fmt.Sprint(name, "=", settings[name]))
+	}
+	return args
+}
+
+// standInForTheHub puts the training's base/ where the recipe looks for its model.
+func standInForTheHub(attempt string) error {
+	if err := os.Mkdir(filepath.Join(attempt, "Qwen"), 0o755); err != nil {
+		return err
+	}
+	return os.Symlink("../../../base", filepath.Join(attempt, "Qwen", "Qwen3-0.6B"))
+}
+
+func (n nemo) checkpoint(step int) string {
+	return filepath.Join(n.folder, "checkpoints", fmt.Sprintf("iter_%07d", step))
+}
+
+// whole looks for run_config.yaml, which is written after the weights and the tracker.
+func (n nemo) whole(step int) bool {
+	info, err := os.Stat(filepath.Join(n.checkpoint(step), "run_config.yaml"))
+	return err == nil && info.Size() > 0
+}
+
+func (n nemo) saved() []int {
+	return slices.DeleteFunc(stepsIn(filepath.Join(n.folder, "checkpoints"), "iter_%d"), func(step int) bool { return !n.whole(step) })
+}
+
+func (n nemo) trained() bool {
+	tracker, _ := os.ReadFile(filepath.Join(n.folder, "checkpoints", "latest_checkpointed_iteration.txt"))
+	return strings.TrimSpace(string(tracker)) == fmt.Sprint(n.Training.Steps) && n.whole(n.Training.Steps)
+}
+
+// holdSnapshots links the files of checkpoints that are to be evaluated, since
+// Megatron may remove one before its export has a node.
+func (n nemo) holdSnapshots(rewinds run.Rewinds, offered map[run.Subject]bool) error {
+	for _, step := range n.saved() {
+		subject := rewinds.Subject(step)
+		folder := snapshotDir(n.folder, subject)
+		if offered[subject] || !slices.Contains(n.Snapshots(), step) || disk.Exists(folder) {
+			continue
+		}
+		partial := filepath.Join(folder+".partial", "checkpoint")
+		_ = os.RemoveAll(partial)
+		if err := fs.WalkDir(os.DirFS(n.checkpoint(step)), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			} else if entry.IsDir() {
+				return os.MkdirAll(filepath.Join(partial, name), 0o755)
+			}
+			return os.Link(filepath.Join(n.checkpoint(step), name), filepath.Join(partial, name))
+		}); err != nil {
+			return err
+		}
+		if err := os.Rename(folder+".partial", folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// export is a job of its own, so that one GPU waits for it and not all. It works
+// on the CPU, but Megatron's imports want a driver.
+func (n nemo) export(ctx context.Context, job *worker.Job, subject run.Subject, folder string) error {
+	checkpoint := n.checkpoint(n.Training.Steps)
+	if subject.Step() < n.Training.Steps {
+		checkpoint = filepath.Join(snapshotDir(n.folder, subject), "checkpoint")
+	}
+	p := jobs.Program{
+		Placement: run.Placement{Slurm: n.Slurm, Nodes: 1, GPUsPerNode: 1, Env: n.Env, Secrets: n.Secrets},
+		Label:     "nuruk-export", Dir: filepath.Join(n.folder, "exports", string(subject)), Folders: []string{n.Workdir},
+		Args: []string{"trainer/nemo_export.py", filepath.Join(n.folder, "base"), checkpoint, folder},
+	}
+	return p.Once(ctx, job, func() error { return os.CopyFS(p.Dir, trainer) }, func() bool { return disk.Exists(folder) })
+}

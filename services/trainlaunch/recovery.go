@@ -1,0 +1,109 @@
+package trainlaunch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"nuruk/pipeline/jobs"
+	"nuruk/schemas/event"
+	"nuruk/schemas/failure"
+	"nuruk/schemas/run"
+)
+
+// errStopped means that recovery has stopped the run, and said why.
+var errStopped = errors.New("stopped")
+
+// A recoveryState is what recovery's decisions have made of a training. Each attempt hands it to the next.
+type recoveryState struct {
+	MicroBatch int            `json:"micro_batch,omitzero"` // the most that has not run out of memory
+	Skip       []int          `json:"skip,omitzero"`
+	Skips      int            `json:"skips,omitzero"`
+	BadStep    int            `json:"bad_step,omitzero"`
+	Earlier    []run.Decision `json:"earlier,omitzero"`
+	Chain      int            `json:"chain,omitzero"`
+	Manual     bool           `json:"manual,omitzero"`
+}
+
+// nextRecoveryState has recovery decide on the last attempt, if it failed in this run, and carries that out.
+func (t *training) nextRecoveryState(ctx context.Context, last *jobFile) (recoveryState, error) {
+	if last == nil {
+		return recoveryState{}, nil
+	}
+	end, err := last.ending()
+	if end == nil {
+		return recoveryState{}, errors.Join(err, fmt.Errorf("%s has no ended.json", last.dir()))
+	}
+	c, f := last.Recovery, end.Failure
+	if end.Saved > last.From {
+		c.Earlier, c.Chain, c.Manual = nil, 0, false
+	}
+	if !last.suits(t.job.Run.Train) {
+		c.MicroBatch = 0
+	}
+	if f == nil || f.Run != t.job.Run.ID {
+		if last.Run != t.job.Run.ID {
+			c.Earlier, c.Skips, c.BadStep = nil, 0, 0
+		}
+		if f != nil {
+			c.Chain, c.Manual = last.Attempt, true
+		}
+		return c, nil
+	}
+	d, err := t.ask(ctx, *f)
+	if err != nil {
+		return c, err
+	}
+	if c.Earlier = append(c.Earlier, d); len(c.Earlier) > mostEarlier {
+		c.Earlier = slices.DeleteFunc(c.Earlier, func(d run.Decision) bool { return d.Action == failure.ExcludeNode || d.Class == failure.Preempted })
+	}
+	if c.Chain == 0 && (f.Class != failure.TimeLimit || !f.Progressed) {
+		c.Chain = last.Attempt
+	}
+	if d.MicroBatch > 0 {
+		c.MicroBatch = d.MicroBatch
+	}
+	if c.BadStep = cmp.Or(f.Step, c.BadStep); d.Action == failure.SkipBatches {
+		c.Skip, c.Skips = slices.Compact(slices.Sorted(slices.Values(append(c.Skip, d.Skip...)))), c.Skips+1
+	}
+	return c, t.setAside(d.BadFrom, last.Attempt)
+}
+
+// mostEarlier keeps an event small when a training is preempted over and over.
+const mostEarlier = 100
+
+// ask returns when the decision's time has come.
+func (t *training) ask(ctx context.Context, f event.TrainFailed) (run.Decision, error) {
+	var d *run.Decision
+	err := t.job.Publish(ctx, f)
+	if err == nil {
+		err = jobs.Await(ctx, t.job, func() (bool, string) {
+			d, _ = t.job.Run.Decision(f.Failure()).Get(ctx)
+			return d != nil, ""
+		})
+	}
+	if err != nil {
+		return run.Decision{}, err
+	} else if d.Action == failure.Stop {
+		return *d, errStopped
+	}
+	return *d, t.job.Run.Pause(ctx, *d)
+}
+
+// setAside moves the checkpoints from a step on. Starting afresh is no remedy
+// for a training that is past its first checkpoints, so then the oldest stays.
+func (t *training) setAside(from, attempt int) error {
+	for i, step := range t.saved() {
+		if from > 0 && step >= from && (i > 0 || step <= t.job.Run.Train.CheckpointEvery) {
+			path := t.checkpoint(step)
+			if err := os.Rename(path, filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path)))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

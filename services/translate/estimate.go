@@ -1,0 +1,27 @@
+package translate
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"nuruk/infra/llm"
+	"nuruk/schemas/run"
+)
+
+// Estimate returns about what it costs to translate a text, if no passage is
+// tried twice, and a stand-in of the translation's size and script.
+func Estimate(settings *run.Translate, text string) (tokens llm.Tokens, translation string) {
+	// On news, Korean has 0.53 times the characters of English, and seven in ten are Hangul.
+	word, ratio := "가나다 라마바사  ", 0.53
+	if settings.To == "en" {
+		word, ratio = "some words", 1/ratio
+	}
+	for _, passage := range split(text, settings.PassageSize) {
+		if measure(passage).letters > 0 {
+			tokens.Prompt += llm.Guess(settings.Prompt) + llm.Guess(passage)
+		}
+	}
+	translation = strings.Repeat(word, 1+int(ratio*float64(utf8.RuneCountInString(text))/10))
+	tokens.Completion = llm.Guess(translation)
+	return tokens, translation
+}
