@@ -137,7 +137,7 @@ func TestCopiesInRealText(t *testing.T) {
 		}
 		p.write("spans.json", p.ok("trace", "--corpus", "ko", "--json", "--token", strings.Join(offsets, ",")))
 		require.NoError(t, testbed.Python(t, testbed.Tokenizers()).Run(t.Context(), python.Command{
-			Module: "testdata/check_tokens.py", Args: append([]string{p.dir, tokenizer(t, "polyglot-ko")}, offsets...),
+			Module: "testdata/check_tokens.py", Args: append([]string{p.dir, smallTokenizer}, offsets...),
 		}))
 		require.Contains(t, p.ok("trace", "--file", "out/dataset/ko/00000.bin", "--token", "0"), ko[0].ID)
 		require.Contains(t, p.fails(2, "trace", "--corpus", "ko", "--token", fmt.Sprint(s.Corpora["ko"].Tokens)), "no such token")

@@ -96,7 +96,7 @@ func TestTokenizersCompare(t *testing.T) {
 	rows := decode[[]row](t, p.ok("tokenizers", "compare", "recipe.yaml", tokenizer(t, "gpt2"), "--json"))
 	require.Len(t, rows, 4)
 	require.Equal(t, row{"en", tokenizer(t, "gpt2"), 5.5}, rows[0], "eleven characters in two tokens")
-	require.Equal(t, []string{"ko", tokenizer(t, "polyglot-ko")}, []string{rows[2].Language, rows[2].Tokenizer}, "the best comes first")
+	require.Equal(t, []string{"ko", smallTokenizer}, []string{rows[2].Language, rows[2].Tokenizer}, "the best comes first")
 	require.Contains(t, p.ok("tokenizers", "compare", "recipe.yaml"), "████")
 }
 

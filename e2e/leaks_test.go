@@ -100,7 +100,7 @@ func TestTextCannotSteerATerminalOrASpreadsheet(t *testing.T) {
 	p.holdServers()
 	id, _ := json.Marshal(codes)
 	p.write("a"+codes+".jsonl", fmt.Sprintf(`{"id": %s, "text": %[1]s}`, id))
-	p.write("plain.yaml", fmt.Sprintf("name: plain\ntokenizer: %s\ncorpora: [{name: a, path: a*.jsonl}]", tokenizer(t, "gpt2")))
+	p.write("plain.yaml", fmt.Sprintf("name: plain\ntokenizer: %s\ncorpora: [{name: a, path: a*.jsonl}]", smallTokenizer))
 	p.write("log.txt", "RuntimeError: CUDA error: "+codes+"\n")
 	p.ok("nodes", "exclude", "n1", "--reason", "=1+1"+codes)
 

@@ -33,7 +33,7 @@ func TestOneRunWritesToAFolderAtATime(t *testing.T) {
 	server := stalling(t, release)
 	p := newLLMProject(t, server)
 	running := p.startUntilStalled(server)
-	p.write("other.yaml", fmt.Sprintf("name: other\ntokenizer: %s\ncorpora: [{name: en, path: en.jsonl}]", tokenizer(t, "gpt2")))
+	p.write("other.yaml", fmt.Sprintf("name: other\ntokenizer: %s\ncorpora: [{name: en, path: en.jsonl}]", smallTokenizer))
 	require.Contains(t, p.fails(2, "run", "other.yaml"), "another nuruk is writing to out")
 	close(release)
 	p.wait(running, 0)

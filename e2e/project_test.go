@@ -33,23 +33,26 @@ var long = flag.Bool("long", false, "run the full fault campaign and chaos test,
 // binaryVariable passes the built binary's path from TestMain to the tests. Set it to test another build.
 const binaryVariable = "NURUK_E2E_BINARY"
 
+// smallTokenizer is the path of [testbed.Tokenizer], which TestMain writes.
+var smallTokenizer string
+
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == natsServer {
 		beNATS(os.Args[2:])
 	} else if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		testbed.Main(m) // as the supervisor of a test's outside servers
 	}
-	if os.Getenv(binaryVariable) != "" {
-		m.Run()
-		return
-	}
 	dir, err := os.MkdirTemp("", "nuruk-e2e-")
 	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	binary := filepath.Join(dir, "nuruk")
-	if err := errors.Join(build("..", binary), os.Setenv(binaryVariable, binary)); err != nil {
+	smallTokenizer = filepath.Join(dir, "tokenizer.json")
+	err = errors.Join(os.Chmod(dir, 0o755), os.WriteFile(smallTokenizer, testbed.Tokenizer(), 0o644)) // some tests run as another user
+	if binary := filepath.Join(dir, "nuruk"); os.Getenv(binaryVariable) == "" {
+		err = errors.Join(err, build("..", binary), os.Setenv(binaryVariable, binary))
+	}
+	if err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -164,9 +167,10 @@ func (p *project) edit(old, replacement string) {
 
 // recipe writes a recipe named test, with a small tokenizer.
 func (p *project) recipe(format string, args ...any) {
-	p.write("recipe.yaml", fmt.Sprintf("name: test\ntokenizer: %s\n", tokenizer(p.t, "polyglot-ko"))+fmt.Sprintf(format, args...))
+	p.write("recipe.yaml", fmt.Sprintf("name: test\ntokenizer: %s\n", smallTokenizer)+fmt.Sprintf(format, args...))
 }
 
+// tokenizer returns the path of a real one, which is outside data.
 func tokenizer(t *testing.T, name string) string {
 	return testbed.Shared(t, "tokenizers", name, "tokenizer.json")
 }

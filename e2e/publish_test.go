@@ -144,7 +144,7 @@ func TestAMessageCanOnlyAddAnAllowedCorpus(t *testing.T) {
 		strings.Replace(fine, "}}", `, "command": "x"}}`, 1): "command: unknown key",
 		"not JSON": "the message must be",
 
-		strings.Replace(fine, "}}", `, "score": {"rubric": "edu", "llm": {"model": "m"}}}}`, 1): "cannot name its own",
+		strings.Replace(fine, "}}", `, "score": {"rubric": "edu", "llm": {"model": "m"}}}}`, 1): "score.llm: is not a key that a published corpus may have",
 	} {
 		a, err := request(url, message)
 		require.NoError(t, err)

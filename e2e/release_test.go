@@ -49,7 +49,7 @@ func manualQueries(t *testing.T) (queries []string) {
 	}
 	views, _, _ := strings.Cut(string(page), "## Reports")
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(views, -1) {
-		queries = append(queries, "SELECT * FROM "+row[1])
+		queries = append(queries, "SELECT * EXCEPT (stage) FROM "+row[1]) // the release lacks that column
 	}
 	require.Greater(t, len(queries), 20)
 	return queries

@@ -73,7 +73,7 @@ func TestNoSecretIsStoredOrShown(t *testing.T) {
 		case !strings.Contains(r.URL.String()+r.Header.Get("Authorization"), planted):
 			http.Error(w, "not signed", http.StatusForbidden)
 		case name == "tokenizer.json":
-			http.ServeFile(w, r, tokenizer(t, "gpt2"))
+			http.ServeFile(w, r, smallTokenizer)
 		case name == "questions.jsonl":
 			fmt.Fprint(w, `{"question": "Which mould turns the starch of steamed rice into sugar while makgeolli is being brewed?"}`)
 		case strings.HasSuffix(name, ".jsonl"):
@@ -90,7 +90,7 @@ func TestNoSecretIsStoredOrShown(t *testing.T) {
 	for _, name := range []string{"NURUK_LLM_API_KEY", "NURUK_DASHBOARD_TOKEN", "NURUK_SECRET_KEY", "HF_TOKEN", "AWS_SECRET_ACCESS_KEY", "WANDB_APIKEY", "NCCL_LICENCE"} {
 		p.env = append(p.env, name+"="+planted+"/"+name)
 	}
-	p.write("recipe.yaml", strings.Replace(p.read("recipe.yaml"), tokenizer(t, "polyglot-ko"), "nuruk-tests/gated", 1)+fmt.Sprintf(`
+	p.write("recipe.yaml", strings.Replace(p.read("recipe.yaml"), smallTokenizer, "nuruk-tests/gated", 1)+fmt.Sprintf(`
   - {name: signed, path: "%s/signed.jsonl?X-Amz-Signature=%s&own=%[2]s"}
 curate: {decontaminate: ["%[1]s/questions.jsonl?sig=%[2]s"]}
 train: {model: qwen3-tiny, steps: 2, seq_len: 8, global_batch: 1, secrets: [WANDB_APIKEY, NCCL_LICENCE], env: {PLAIN: not-for-the-history}}`, web.URL, planted))

@@ -99,7 +99,8 @@ func TestOneWorkerAndEightGiveTheSameBytes(t *testing.T) {
 	for _, workers := range []int{1, 8} {
 		p := newProject(t)
 		p.env = append(p.env, "GOMAXPROCS=1")
-		p.recipe("shard_size: 20K\ncorpora: [{name: d2l, path: '%s'}, {name: made, path: made.jsonl}]", testbed.Shared(t, "corpus", "ko-d2l.jsonl.gz"))
+		p.recipe("shard_size: 20K\ncorpora: [{name: prose, path: prose.jsonl}, {name: made, path: made.jsonl}]")
+		p.write("prose.jsonl", jsonl(testbed.Prose(1, 1000)...))
 		p.write("made.jsonl", jsonl(numbered("여러 일꾼이 나누어 읽는 %d번째 글", 5000)...))
 		p.serve("plan")
 		var routes []string

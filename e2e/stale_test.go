@@ -84,7 +84,7 @@ func TestAFallbackIsTakenOnlyOnADefiniteAnswer(t *testing.T) {
 		case strings.HasPrefix(r.URL.Path, "/first/") && faults.Add(-1) >= 0:
 			panic(http.ErrAbortHandler)
 		case strings.HasSuffix(r.URL.Path, "/tokenizer.json"):
-			http.ServeFile(w, r, tokenizer(t, "gpt2"))
+			http.ServeFile(w, r, smallTokenizer)
 		default:
 			fmt.Fprint(w, "{}")
 		}

@@ -44,6 +44,6 @@ func (p *project) requireStepsTraced(steps ...string) {
 		p.write("step-"+step+".json", p.ok("trace", "--json", "--step", step))
 	}
 	require.NoError(p.t, testbed.Python(p.t, python.Torch()).Run(p.t.Context(), python.Command{
-		Module: "testdata/check_steps.py", Args: append([]string{p.dir, tokenizer(p.t, "polyglot-ko")}, steps...),
+		Module: "testdata/check_steps.py", Args: append([]string{p.dir, smallTokenizer}, steps...),
 	}))
 }

@@ -19,11 +19,12 @@ func newTrainingProject(t *testing.T) *project {
 	p := newProject(t)
 	p.env = append(p.env, "OMP_NUM_THREADS=1") // threads that share their cores spend their time spinning
 	p.ok("init")
+	p.write("prose.jsonl", jsonl(testbed.Prose(1, 1000)...))
 	p.recipe(`corpora:
-  - {name: ko, path: %s, weight: 3}
+  - {name: ko, path: prose.jsonl, weight: 3}
   - {name: math, path: data/math.jsonl, weight: 1}
 train: {model: qwen3-tiny, steps: 40, seq_len: 64, global_batch: 4, micro_batch: 2, validation: 0.001, checkpoint_every: 1000}
-`, testbed.Shared(t, "corpus", "ko-d2l.jsonl.gz"))
+`)
 	return p
 }
 
@@ -110,7 +111,7 @@ func TestTraining(t *testing.T) {
 
 	t.Run("transformers generates from the export", func(t *testing.T) {
 		require.NoError(t, testbed.Python(t, python.Torch()).Run(t.Context(), python.Command{
-			Module: "testdata/generate.py", Args: []string{calm.path("out/model"), tokenizer(t, "polyglot-ko")},
+			Module: "testdata/generate.py", Args: []string{calm.path("out/model"), smallTokenizer},
 		}))
 	})
 

@@ -2,4 +2,4 @@
 // event. They are generated from the Go types, and a test keeps them current.
 package schemas
 
-//go:generate go test . -update
+//go:generate go test ../services -run TestSchemasAreCurrent -update

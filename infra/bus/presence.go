@@ -19,17 +19,18 @@ type Member struct {
 
 func presence(pool string) string { return "nuruk-presence." + pool }
 
-// Attend answers a pool's roll calls until the connection ends.
-func (b *Bus) Attend(pool string, answer func([]run.File) Member) error {
-	if _, err := b.conn.Subscribe(presence(pool), func(msg *nats.Msg) {
+// Attend answers a pool's roll calls until leave is called, or the connection ends.
+func (b *Bus) Attend(pool string, answer func([]run.File) Member) (leave func(), err error) {
+	subscription, err := b.conn.Subscribe(presence(pool), func(msg *nats.Msg) {
 		var files []run.File
 		_ = json.Unmarshal(msg.Data, &files) // there may be none
 		reply, _ := json.Marshal(answer(files))
 		_ = msg.Respond(reply)
-	}); err != nil {
-		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return b.conn.Flush()
+	return func() { _ = subscription.Unsubscribe() }, b.conn.Flush()
 }
 
 // Attended reports whether a pool has any worker, even one too busy to answer.

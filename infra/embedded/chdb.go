@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/infra/python"
 )
@@ -80,7 +82,7 @@ func (c *chdb) query(ctx context.Context, format string, statements ...string) (
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := json.NewEncoder(conn).Encode(map[string]any{"format": format, "statements": statements}); err != nil {
+	if err := json.MarshalEncode(jsontext.NewEncoder(conn, jsontext.AllowInvalidUTF8(true)), map[string]any{"format": format, "statements": statements}); err != nil {
 		return nil, err
 	}
 	reply, err := io.ReadAll(conn)

@@ -76,7 +76,18 @@ func Insert[T any](ctx context.Context, h *History, table string, rows []T) erro
 // Exec runs a statement that returns no rows.
 func (h *History) Exec(ctx context.Context, sql string) error { return h.conn.Exec(ctx, sql) }
 
-// Select returns the rows of a query. Each ? in it takes an argument, quoted.
+// Values are a query's parameters, which it names as in {run:String}. The server reads them apart from the SQL.
+type Values map[string]string
+
+// Args returns them as the arguments of a query.
+func (v Values) Args() (args []any) {
+	for name, value := range v {
+		args = append(args, clickhouse.Named(name, value))
+	}
+	return args
+}
+
+// Select returns the rows of a query. Its arguments are [Values.Args], or one for each ? in it.
 func Select[T any](ctx context.Context, h *History, sql string, args ...any) ([]T, error) {
 	var rows []T
 	err := h.conn.Select(ctx, &rows, sql, args...)
@@ -85,28 +96,28 @@ func Select[T any](ctx context.Context, h *History, sql string, args ...any) ([]
 
 // Print runs a query, which may change no table, and writes the result in one
 // of ClickHouse's output formats. JSONEachRow comes as one array.
-func (h *History) Print(ctx context.Context, w io.Writer, sql, format string) error {
-	return h.print(ctx, w, sql, format, "simple")
+func (h *History) Print(ctx context.Context, w io.Writer, sql, format string, args ...any) error {
+	return h.print(ctx, w, sql, format, "simple", args)
 }
 
 // Rows is like [Select], but goes by json tags, so that a row may leave columns out, and any
 // number fits any field that can hold it. What is null or not a number leaves its field zero.
-func Rows[T any](ctx context.Context, h *History, sql string) (rows []T, err error) {
+func Rows[T any](ctx context.Context, h *History, sql string, args ...any) (rows []T, err error) {
 	var text bytes.Buffer
-	if err = h.print(ctx, &text, sql, "JSONEachRow", "iso"); err == nil {
+	if err = h.print(ctx, &text, sql, "JSONEachRow", "iso", args); err == nil {
 		err = json.Unmarshal(text.Bytes(), &rows, jsontext.AllowInvalidUTF8(true))
 	}
 	return rows, err
 }
 
-func (h *History) print(ctx context.Context, w io.Writer, sql, format, times string) error {
+func (h *History) print(ctx context.Context, w io.Writer, sql, format, times string, args []any) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"readonly":                                1,
 		"date_time_output_format":                 times,
 		"output_format_json_array_of_rows":        1,
 		"output_format_json_quote_64bit_integers": 0,
 	}))
-	result, err := h.conn.QueryFormat(ctx, format, sql)
+	result, err := h.conn.QueryFormat(ctx, format, sql, args...)
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
 		return errors.New(exception.Message)
 	} else if err != nil {

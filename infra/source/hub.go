@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/hub"
 	"nuruk/schemas/run"
@@ -87,7 +87,7 @@ func getTree(ctx context.Context, address string) (page treePage, err error) {
 		base, _, _ := strings.Cut(address, "?")
 		page.next = base + "?" + query
 	}
-	err = json.NewDecoder(response.Body).Decode(&page.entries)
+	err = json.UnmarshalRead(response.Body, &page.entries, json.MatchCaseInsensitiveNames(true))
 	return page, err
 }
 

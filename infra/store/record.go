@@ -15,7 +15,8 @@ import (
 )
 
 // Format is the version of every record, and of the blobs that it refers to.
-const Format = 1
+// Format 2 has lists of stages.
+const Format = 2
 
 type envelope struct {
 	Format int            `json:"format"`
@@ -64,7 +65,9 @@ func (r Record[T]) Get(ctx context.Context) (*T, error) {
 	} else if err == nil {
 		err = json.Unmarshal(stored.Value, value)
 	}
-	if err != nil {
+	if errors.Is(err, json.ErrUnknownName) {
+		return nil, fmt.Errorf("%s has a key that this nuruk does not know; upgrade it (%w)", r.key, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s %w (%w)", r.key, ErrCorrupt, err)
 	}
 	return value, nil

@@ -75,8 +75,8 @@ func TestRacingPinsAgree(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	bed := testbed.Start(t)
-	require.NoError(t, os.WriteFile(onDisk(bed, "later.json"), []byte(`{"format": 2, "value": 1}`), 0o600))
+	require.NoError(t, os.WriteFile(onDisk(bed, "later.json"), []byte(`{"format": 3, "value": 1}`), 0o600))
 	_, err := store.At[int](bed.Store, "later").Get(t.Context())
-	require.ErrorContains(t, err, "has format 2")
+	require.ErrorContains(t, err, "has format 3")
 	require.NotErrorIs(t, err, store.ErrCorrupt)
 }

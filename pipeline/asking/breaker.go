@@ -20,7 +20,7 @@ const firstWindow, largestWindow = 100, 20_000
 
 // A breaker stops a corpus when too many of its documents fail.
 type breaker struct {
-	stage     run.Stage
+	stage     run.StageName
 	maxFailed float64
 	stop      atomic.Pointer[run.Stop]
 

@@ -2,12 +2,15 @@
 package asking
 
 import (
+	"context"
 	"crypto/rand"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
 	"nuruk/infra/store"
+	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
@@ -45,7 +48,8 @@ func (f *Fleet) Close() {
 // An account is a process's share of one stage of a corpus in a run.
 type account struct {
 	run.Asking
-	stage  run.Stage
+	run    *runstore.Run
+	stage  run.StageName
 	model  *model
 	budget *budget
 	meter  *meter
@@ -55,21 +59,49 @@ type account struct {
 	breaker breaker
 }
 
-func (f *Fleet) account(job *worker.Job, stage run.Stage) *account {
+func (f *Fleet) account(job *worker.Job, stage *run.Stage) *account {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return lazily(&f.accounts, artifact.KeyOf("account", job.Run.ID, job.Corpus.Name, stage), func() *account {
-		a := &account{Asking: *job.Corpus.Asking(stage), stage: stage, meter: newMeter(), opened: time.Now()}
-		a.index = lazily(&f.indexes, artifact.Key(stage), func() *index { return newIndex(f.Store, stage) })
-		a.breaker.stage, a.breaker.maxFailed = stage, a.MaxFailed
+	return lazily(&f.accounts, artifact.KeyOf("account", job.Run.ID, job.Corpus.Name, stage.Name), func() *account {
+		a := &account{Asking: *stage.Asking, stage: stage.Name, meter: newMeter(), opened: time.Now()}
+		a.index = lazily(&f.indexes, artifact.Key(stage.Name.Kind()), func() *index { return newIndex(f.Store, stage.Name.Kind()) })
+		a.breaker.stage, a.breaker.maxFailed = stage.Name, a.MaxFailed
 		reach := a.LLM
 		reach.Budget, reach.Wait = 0, 0
 		a.model = lazily(&f.models, artifact.KeyOf("model", reach), func() *model { return newModel(reach, f.Log, f.LogDir) })
 		a.budget = lazily(&f.budgets, artifact.KeyOf("budget", job.Run.ID, a.LLM.Model), func() *budget {
 			return &budget{store: f.Store, folder: spendingOf(job.Run.Recipe, a.LLM.Model), name: rand.Text()}
 		})
+		a.run = job.Run
 		return a
 	})
+}
+
+// Release forgets the accounts of the runs that have ended, and closes the clients that only they used.
+// A process that stays up calls it from time to time.
+func (f *Fleet) Release(ctx context.Context) {
+	f.mu.Lock()
+	accounts := maps.Clone(f.accounts)
+	f.mu.Unlock()
+	maps.DeleteFunc(accounts, func(_ artifact.Key, a *account) bool {
+		outcome, _ := a.run.Outcome().Get(ctx) // a run that cannot be read is taken to go on
+		return outcome == nil
+	})
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.DeleteFunc(f.accounts, func(key artifact.Key, _ *account) bool { return accounts[key] != nil })
+	used := map[any]bool{}
+	for _, a := range f.accounts {
+		used[a.model], used[a.budget] = true, true
+	}
+	maps.DeleteFunc(f.budgets, func(_ artifact.Key, b *budget) bool { return !used[b] })
+	for key, m := range f.models {
+		if !used[m] {
+			m.Close()
+			delete(f.models, key)
+		}
+	}
 }
 
 func lazily[V any](values *map[artifact.Key]*V, key artifact.Key, create func() *V) *V {

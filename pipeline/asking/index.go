@@ -18,7 +18,6 @@ import (
 	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
 	"nuruk/schemas/artifact"
-	"nuruk/schemas/run"
 )
 
 const (
@@ -42,7 +41,7 @@ func hashesOf(rows []storedReply) (hashes []byte) {
 	return hashes
 }
 
-// An index finds any stored reply of a stage by its key, whichever shard it was asked for.
+// An index finds any stored reply of a kind of stage by its key, whichever shard it was asked for.
 // It is built from the packs' records, and takes about ten bytes of memory for each reply.
 type index struct {
 	store *store.Store
@@ -61,8 +60,8 @@ type index struct {
 	preferred map[string]bool
 }
 
-func newIndex(s *store.Store, stage run.Stage) *index {
-	ix := &index{store: s, root: "replies/" + string(stage) + "/text", indexed: map[string]bool{}, preferred: map[string]bool{}}
+func newIndex(s *store.Store, kind string) *index {
+	ix := &index{store: s, root: "replies/" + kind + "/text", indexed: map[string]bool{}, preferred: map[string]bool{}}
 	ix.cache, _ = lru.New[artifact.Blob, map[artifact.Key]llm.Reply](cachedPacks) // the size is valid
 	return ix
 }

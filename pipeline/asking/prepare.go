@@ -18,39 +18,16 @@ import (
 	"nuruk/schemas/run"
 )
 
-// Prepare chooses the model of each translate and score in the spec.
-func (f *Fleet) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) (err error) {
-	chosen := map[string]run.LLM{} // by place
-	for _, u := range usesOf(r, spec) {
-		if _, done := chosen[u.place]; !done {
-			if chosen[u.place], err = f.choose(ctx, r, u.place, u.given); err != nil {
-				return err
-			}
-		}
-		u.asking.LLM = chosen[u.place]
-	}
-	return nil
-}
-
-// A use is a stage of a corpus that asks a model, with the recipe's llm for it.
+// A use is a stage of a corpus that asks a model.
 type use struct {
 	corpus *run.Corpus
 	asking *run.Asking
-	given  *recipe.LLM
-	place  string
 }
 
-func usesOf(r *recipe.Recipe, spec *run.Spec) (uses []use) {
-	for i, given := range r.Corpora {
-		add := func(stage run.Stage, own *recipe.LLM) {
-			settings, place := r.LLMFor(recipe.CorpusPlace(i, string(stage)), own)
-			uses = append(uses, use{&spec.Corpora[i], spec.Corpora[i].Asking(stage), settings, place})
-		}
-		if given.Translate != nil {
-			add(run.StageTranslate, given.Translate.LLM)
-		}
-		if given.Score != nil {
-			add(run.StageScore, given.Score.LLM)
+func usesOf(spec *run.Spec) (uses []use) {
+	for i := range spec.Corpora {
+		for _, stage := range spec.Corpora[i].LLMStages() {
+			uses = append(uses, use{&spec.Corpora[i], stage.Asking})
 		}
 	}
 	return uses
@@ -60,7 +37,7 @@ func usesOf(r *recipe.Recipe, spec *run.Spec) (uses []use) {
 // through its stages before can do without servers, and is then marked as offline.
 func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	probed, refused := map[string]probe{}, map[string]error{} // by place
-	for _, u := range usesOf(r, spec) {
+	for _, u := range usesOf(spec) {
 		if spec.Kept != nil {
 			u.asking.Offline = true // what its training began with must not change
 			continue
@@ -69,17 +46,17 @@ func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Sp
 		if err != nil {
 			return err
 		}
-		p, done := probed[u.place]
+		p, done := probed[u.asking.Place]
 		if !done {
-			p = probeServers(ctx, r, u.place, u.asking.LLM)
-			probed[u.place] = p
+			p = probeServers(ctx, r, u.asking.Place, u.asking.LLM)
+			probed[u.asking.Place] = p
 		}
-		_, judged := refused[u.place]
+		_, judged := refused[u.asking.Place]
 		switch {
 		case answered:
 			u.asking.Offline = !p.up
 		case !judged:
-			refused[u.place] = p.refusal
+			refused[u.asking.Place] = p.refusal
 			if p.warning != nil {
 				f.Log.Warn(p.warning.Error())
 			}
@@ -114,7 +91,8 @@ func Settings(r *recipe.Recipe, given *recipe.LLM) run.LLM {
 	return resolved
 }
 
-func (f *Fleet) choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (resolved run.LLM, err error) {
+// Choose is [Settings] with the model that is to be used, which may be a fallback.
+func (f *Fleet) Choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (resolved run.LLM, err error) {
 	if resolved = Settings(r, given); !resolved.Served() {
 		return resolved, nil
 	}

@@ -40,7 +40,7 @@ type session struct {
 }
 
 // each returns the results of a shard's documents, in order.
-func each[R Result](ctx context.Context, s *session, do func(context.Context, llm.Ask, shard.Document) (R, error)) ([]R, error) {
+func (s *session) each(ctx context.Context, do Question) ([]shard.Verdict, error) {
 	docs, err := s.load(ctx)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func each[R Result](ctx context.Context, s *session, do func(context.Context, ll
 	defer release()
 	defer s.model.KeepServer()()
 
-	results, failures := make([]R, len(docs)), make([]shard.Drop, len(docs))
+	results, failures := make([]shard.Verdict, len(docs)), make([]shard.Drop, len(docs))
 	err = s.work(ctx, len(docs), func(ctx context.Context, i int) error {
 		t := &turn{session: s, window: s.breaker.start()}
 		result, err := do(ctx, t.ask, docs[i])

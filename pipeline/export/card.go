@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"nuruk/infra/human"
+	"nuruk/pipeline/report"
 	"nuruk/pipeline/runstore"
 	"nuruk/schemas/run"
 )
@@ -36,7 +37,7 @@ func cardFile(results *runstore.Results, written map[string]stamp) File {
 	}
 	page := template.Must(template.New("").Funcs(template.FuncMap{
 		"text": markdownText, "fenced": markdownBlock, "counts": human.Counts, "number": human.Number[int64], "percent": human.Percent,
-		"bytes": human.Bytes[int64],
+		"bytes": human.Bytes[int64], "settings": report.Flatten, "multiline": func(text string) bool { return strings.Contains(text, "\n") },
 	}).Parse(cardTemplate))
 	return File{Path: CardFile, Key: "card", Write: func(w io.Writer) error { return page.Execute(w, c) }}
 }

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/store"
-	"nuruk/pipeline/keys"
 	"nuruk/pipeline/runstore"
 )
 
@@ -27,7 +26,9 @@ type Options struct {
 	// Grace spares what was written so recently, or so near a run that may go on. It must outlast any difference of clocks.
 	Grace time.Duration
 	// LLM also removes the translations, scores and replies that no kept run needs.
-	LLM    bool
+	LLM bool
+	// Paid names the kinds of stage whose results those are.
+	Paid   []string
 	DryRun bool
 	// InUse reports whether a command is doing a run, or reading it.
 	InUse func(*runstore.Run) bool
@@ -125,7 +126,7 @@ func (w *collector) lateClaims(ctx context.Context) error {
 // manifests keeps those that are recent, claimed or paid for, and then those that cost no blob more.
 func (w *collector) manifests(ctx context.Context) error {
 	spared := func(o store.Object) bool {
-		return w.recent(o) || w.needs(o.Path) || !w.LLM && keys.IsLLMWork(strings.TrimPrefix(o.Path, "manifests/"))
+		return w.recent(o) || w.needs(o.Path) || !w.LLM && w.paidFor(o)
 	}
 	var others sync.Map
 	err := w.each(ctx, "manifests", func(o store.Object) error {
@@ -151,6 +152,12 @@ func (w *collector) manifests(ctx context.Context) error {
 		}
 		return w.remove(ctx, o)
 	})
+}
+
+// paidFor reports whether a manifest is a result that cost LLM calls, or says that they were made.
+func (w *collector) paidFor(manifest store.Object) bool {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(manifest.Path, "manifests/"), "/")
+	return kind == "replies" || slices.Contains(w.Paid, kind)
 }
 
 // replies are filed in a folder that is named by the text of their shard.

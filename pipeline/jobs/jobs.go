@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,11 +16,15 @@ import (
 	"nuruk/infra/python"
 	"nuruk/pipeline/diagnose"
 	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
 // LogFile has the output of every rank.
 const LogFile = "log.txt"
+
+// startedFile appears in a job's folder when the job begins to run.
+const startedFile = "job.running"
 
 // A Program is one job's worth of work. It gets a process for each GPU.
 type Program struct {
@@ -41,7 +46,7 @@ type Program struct {
 // An Order is what is to become of a live job.
 type Order int
 
-// Only a job on Slurm makes way.
+// Only a detached job makes way.
 const (
 	GoOn Order = iota
 	MakeWay
@@ -50,39 +55,54 @@ const (
 
 // Interpreter returns the Python that runs the program, which may be yet to be installed.
 func (p Program) Interpreter() python.Interpreter {
-	if p.Slurm != nil && p.Slurm.Python != "" {
-		return python.Interpreter(p.Slurm.Python)
-	}
 	own, _ := python.Torch().Find()
-	return own
+	return cmp.Or(p.Executor().Python(), own)
 }
 
-func (p Program) install(ctx context.Context, notes func(string)) (err error) {
-	if p.Slurm == nil || p.Slurm.Python == "" {
-		_, err = python.Torch().Install(ctx, notes)
+// Executor returns the one that the program is placed on.
+func (p Program) Executor() Executor { return ExecutorOf(p.Placement) }
+
+// Check refuses a program that could not start. place is the recipe's train or eval.
+func (p Program) Check(ctx context.Context, r *recipe.Recipe, place string, log *slog.Logger) error {
+	if p.Executor().Python() == "" {
+		if err := python.Torch().Check(ctx); err != nil {
+			return r.Problemf(place, "%w", err)
+		}
 	}
-	return err
+	return p.Executor().Check(ctx, p, r, place, log)
 }
 
-// Start makes the folder ready for [Program.Wait], and returns Slurm's id if
-// there is one. It submits a folder once, however often it is called.
+// CheckFolder refuses a path of the recipe that a job could not use where it is placed.
+func CheckFolder(r *recipe.Recipe, place, path string, p run.Placement) error {
+	if err := ExecutorOf(p).CheckFolder(path); err != nil {
+		return r.Problemf(place, "%w", err)
+	}
+	return nil
+}
+
+// Start installs what the program needs, and submits it. See [Executor.Submit].
 func (p Program) Start(ctx context.Context, job *worker.Job) (id string, err error) {
-	if err := CheckSecrets(p.Placement); err != nil && !p.submitted() {
+	if err := CheckSecrets(p.Placement); err != nil && !p.Executor().Submitted(p.Dir) {
 		return "", worker.Permanent(err)
 	}
-	if err := p.install(ctx, job.Notes(ctx)); err != nil || p.Slurm == nil {
-		return "", err
+	if p.Executor().Python() == "" {
+		if _, err := python.Torch().Install(ctx, job.Notes(ctx)); err != nil {
+			return "", err
+		}
 	}
-	return p.submit(ctx, job)
+	return p.Executor().Submit(ctx, job, p)
 }
 
-// Wait returns how the job ended. A local one runs now, and ends with ctx or
-// this process. One on Slurm outlives both, unless the run is cancelled.
+// Wait returns how the job ended. A detached job outlives ctx, unless the run is cancelled.
 func (p Program) Wait(ctx context.Context, job *worker.Job) (run.JobEnd, error) {
-	if p.Slurm == nil {
-		return p.runHere(ctx)
+	return p.Executor().Wait(ctx, job, p)
+}
+
+func (p Program) steer(job run.JobEnd) Order {
+	if p.Steer == nil {
+		return GoOn
 	}
-	return p.watch(ctx, job)
+	return p.Steer(job)
 }
 
 // Once runs a program until it has succeeded in its folder. fill writes its files
@@ -96,8 +116,8 @@ func (p Program) Once(ctx context.Context, job *worker.Job, fill func() error, s
 	if succeeded() {
 		return nil
 	}
-	if !p.submitted() {
-		cluster, _ := Cluster(ctx, job.Run, p.Slurm, nil)
+	if !p.Executor().Submitted(p.Dir) {
+		cluster, _ := p.Executor().Cluster(ctx, job.Run, nil)
 		_, p.Exclude = cluster.Nodes(time.Now())
 		err = errors.Join(os.RemoveAll(p.Dir), fill())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -16,11 +17,46 @@ import (
 	"nuruk/infra/disk"
 	"nuruk/infra/loopback"
 	"nuruk/infra/python"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
-// runHere tells the ranks of each other as torchrun does, and stops all if one fails.
-func (p Program) runHere(ctx context.Context) (run.JobEnd, error) {
+// localExecutor runs a job on this machine while it waits for it, so the job ends with the worker.
+type localExecutor struct{}
+
+func (localExecutor) Check(context.Context, Program, *recipe.Recipe, string, *slog.Logger) error {
+	return nil
+}
+
+func (localExecutor) CheckFolder(string) error { return nil }
+
+func (localExecutor) DefaultGPUs(context.Context) int { return 1 }
+
+func (localExecutor) Python() python.Interpreter { return "" }
+
+func (localExecutor) Cluster(context.Context, *runstore.Run, []string) (run.Cluster, error) {
+	return run.Cluster{}, nil
+}
+
+func (localExecutor) Detached() bool { return false }
+
+func (localExecutor) Submit(context.Context, *worker.Job, Program) (string, error) { return "", nil }
+
+func (localExecutor) Submitted(string) bool { return false }
+
+func (localExecutor) Started(dir string) (time.Time, bool) {
+	return modified(filepath.Join(dir, startedFile))
+}
+
+func (localExecutor) MakeWay(context.Context, Program) (string, error) { return "", nil }
+
+// Wait tells the ranks of each other as torchrun does, and stops all if one fails.
+func (localExecutor) Wait(ctx context.Context, _ *worker.Job, p Program) (run.JobEnd, error) {
+	if err := disk.WriteBytes(filepath.Join(p.Dir, startedFile), nil); err != nil {
+		return run.JobEnd{}, err
+	}
 	log, err := disk.Append(filepath.Join(p.Dir, LogFile))
 	if err != nil {
 		return run.JobEnd{}, err

@@ -3,8 +3,10 @@ package jobs
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
+	"nuruk/infra/python"
 	"nuruk/infra/slurm"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/run"
@@ -20,10 +22,32 @@ const (
 	shift = time.Hour
 )
 
-func (p Program) submitted() bool { return p.Slurm != nil && slurm.Job(p.Dir).Name() != "" }
+// slurmExecutor submits a job with sbatch. The job goes on when the worker dies, and the next worker adopts it.
+type slurmExecutor struct{ settings *run.Slurm }
 
-// submit tells the run of the job first, so that cancelling the run finds it.
-func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
+func (s slurmExecutor) Python() python.Interpreter { return python.Interpreter(s.settings.Python) }
+
+func (slurmExecutor) Detached() bool { return true }
+
+func (slurmExecutor) Submitted(dir string) bool { return slurm.Job(dir).Name() != "" }
+
+func (slurmExecutor) Started(dir string) (time.Time, bool) {
+	return modified(filepath.Join(dir, startedFile))
+}
+
+func (slurmExecutor) MakeWay(ctx context.Context, p Program) (string, error) {
+	j, err := slurm.Create(p.Dir, p.Label, p.Script())
+	if err != nil {
+		return "", err
+	}
+	if live, err := j.Stop(ctx, true); err != nil || !live {
+		return "", err
+	}
+	return j.ID(), nil
+}
+
+// Submit tells the run of the job first, so that cancelling the run finds it.
+func (s slurmExecutor) Submit(ctx context.Context, job *worker.Job, p Program) (string, error) {
 	j, err := slurm.Create(p.Dir, p.Label, p.Script())
 	if err == nil {
 		err = job.Run.SlurmJob(j.Name()).Put(ctx, p.Dir)
@@ -37,7 +61,7 @@ func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
 	})
 	switch {
 	case ctx.Err() != nil:
-		return "", p.leave(ctx, job)
+		return "", s.leave(ctx, job, p)
 	case err != nil:
 		_, _ = j.Stop(ctx, false) // so that no later run submits this script
 		return "", worker.Permanent(err)
@@ -45,7 +69,7 @@ func (p Program) submit(ctx context.Context, job *worker.Job) (string, error) {
 	return j.ID(), nil
 }
 
-func (p Program) watch(ctx context.Context, job *worker.Job) (run.JobEnd, error) {
+func (s slurmExecutor) Wait(ctx context.Context, job *worker.Job, p Program) (run.JobEnd, error) {
 	var status slurm.Status
 	j := slurm.Job(p.Dir)
 	err := Await(ctx, job, func() (bool, string) {
@@ -69,20 +93,13 @@ func (p Program) watch(ctx context.Context, job *worker.Job) (run.JobEnd, error)
 	if err == nil {
 		return status.JobEnd, nil
 	} else if ctx.Err() != nil {
-		err = p.leave(ctx, job)
+		err = s.leave(ctx, job, p)
 	}
 	return run.JobEnd{}, err
 }
 
-func (p Program) steer(job run.JobEnd) Order {
-	if p.Steer == nil {
-		return GoOn
-	}
-	return p.Steer(job)
-}
-
 // leave cancels the job if its run was, since nuruk cancel may have no way to Slurm.
-func (p Program) leave(ctx context.Context, job *worker.Job) error {
+func (slurmExecutor) leave(ctx context.Context, job *worker.Job, p Program) error {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	if outcome, _ := job.Run.Outcome().Get(last); outcome != nil && outcome.State == run.Cancelled {

@@ -3,7 +3,6 @@ package keys
 
 import (
 	"slices"
-	"strings"
 
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
@@ -19,8 +18,6 @@ const (
 	signWork      = "sign/1"
 	groupWork     = "group/1"
 	dedupWork     = "dedup/1"
-	translateWork = "translate/1"
-	scoreWork     = "score/1"
 	keepWork      = "keep/1"
 	tokenizeWork  = "tokenize/1"
 	packWork      = "pack/2"
@@ -28,9 +25,9 @@ const (
 	evalWork      = "eval/1"
 )
 
-// DataVersions returns the kinds of work that build a dataset, with their versions.
+// DataVersions returns the built-in kinds of work that build a dataset, with their versions.
 func DataVersions() []string {
-	return []string{ingestWork, questionsWork, cleanWork, signWork, groupWork, dedupWork, translateWork, scoreWork, keepWork, tokenizeWork, packWork}
+	return []string{ingestWork, questionsWork, cleanWork, signWork, groupWork, dedupWork, keepWork, tokenizeWork, packWork}
 }
 
 // Versions returns those of [DataVersions] that a corpus goes through.
@@ -44,14 +41,8 @@ func Versions(c *run.Corpus) []string {
 	add(c.Curate != nil, cleanWork)
 	add(c.Curate != nil && c.Curate.Benchmarks != nil, questionsWork)
 	add(c.Dedup() != nil, signWork, groupWork, dedupWork)
-	add(c.Translate != nil, translateWork)
-	add(c.Score != nil, scoreWork, keepWork)
+	add(slices.ContainsFunc(c.Stages, func(s run.Stage) bool { return s.Threshold != nil }), keepWork)
 	return versions
-}
-
-// IsLLMWork reports whether a key names a result that cost LLM calls, or says that they were made.
-func IsLLMWork(key string) bool {
-	return slices.ContainsFunc([]string{translateWork, scoreWork, "replies"}, func(kind string) bool { return strings.HasPrefix(key, kind+"/") })
 }
 
 // identity returns a file as keys have it, without the signature of its URL.
@@ -115,35 +106,6 @@ func Cleaned(c *run.Corpus) artifact.Key {
 	return artifact.KeyOf("cleaned", Identities(c.Files), Ingest(c.Reading, run.File{}), Clean(c.Curate.Cleaning, artifact.Blob{}))
 }
 
-// Translate names the translation of a shard. Where the model runs is no part of it.
-func Translate(t *run.Translate, docs artifact.Blob) artifact.Key {
-	if t == nil {
-		return ""
-	}
-	return artifact.KeyOf(translateWork, docs, t.To, t.Prompt, t.PassageSize, t.LLM.Model)
-}
-
-// Score names the scores of a shard, whatever the threshold.
-func Score(s *run.Score, docs artifact.Blob) artifact.Key {
-	if s == nil {
-		return ""
-	}
-	rubrics := s.Rubrics()
-	for value, rubric := range rubrics {
-		rubric.Min = 0
-		rubrics[value] = rubric
-	}
-	return artifact.KeyOf(scoreWork, docs, s.By, rubrics, s.LLM.Model)
-}
-
-// Kept names the documents of a shard that reach the threshold.
-func Kept(s *run.Score, scores artifact.Blob, docs artifact.Blob) artifact.Key {
-	if s == nil {
-		return ""
-	}
-	return artifact.KeyOf(keepWork, scores, docs, s.Rubrics())
-}
-
 // Tokenize names the ids of a shard.
 func Tokenize(t run.Tokenizer, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(tokenizeWork, docs, t.File, t.EODID)
@@ -161,7 +123,7 @@ func Replies(c *run.Corpus) artifact.Key { return replies(c, withoutInodes(c.Fil
 // replies uses a stage's key for no input, which stands for its settings and version.
 func replies(c *run.Corpus, files []run.File) artifact.Key {
 	var none artifact.Blob
-	inputs := []any{files, Ingest(c.Reading, run.File{}), Translate(c.Translate, none), Score(c.Score, none)}
+	inputs := append([]any{files, Ingest(c.Reading, run.File{})}, listed(c.Stages)...)
 	if c.Curate != nil {
 		inputs = append(inputs, Clean(c.Curate.Cleaning, none))
 	}
@@ -174,5 +136,5 @@ func replies(c *run.Corpus, files []run.File) artifact.Key {
 // Corpus names a packed corpus. Its name and weight are no part of it.
 func Corpus(s *run.Spec, c *run.Corpus) artifact.Key {
 	var none artifact.Blob
-	return artifact.KeyOf("corpus", replies(c, Identities(c.Files)), Kept(c.Score, none, none), Tokenize(s.Tokenizer, none), Split(s, run.Piece{}))
+	return artifact.KeyOf("corpus", replies(c, Identities(c.Files)), lastThreshold(c.Stages), Tokenize(s.Tokenizer, none), Split(s, run.Piece{}))
 }

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/pii"
 	"nuruk/pipeline/runstore"
-	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
@@ -24,11 +24,13 @@ type Document struct {
 	Reason string `json:"reason,omitzero"`
 	Detail string `json:"detail,omitzero"`
 	// Text is empty if ingest dropped it, or it got no translation.
-	Text     string          `json:"text,omitzero"`
-	Original string          `json:"original,omitzero"` // before translation
-	Score    *int            `json:"score,omitzero"`
-	Reply    string          `json:"reply,omitzero"` // the judge's, or the translation that was rejected
-	CopyOf   *shard.Original `json:"copy_of,omitzero"`
+	Text     string `json:"text,omitzero"`
+	Original string `json:"original,omitzero"` // before the first stage that rewrites it
+	Score    *int   `json:"score,omitzero"`    // the last that it was given
+	// EarlierScores has any others, by stage.
+	EarlierScores map[run.StageName]int `json:"earlier_scores,omitzero"`
+	Reply         string                `json:"reply,omitzero"` // the judge's, or the translation that was rejected
+	CopyOf        *shard.Original       `json:"copy_of,omitzero"`
 	// Survivor is the first of a copy's originals that is no copy itself.
 	Survivor *Document `json:"survivor,omitzero"`
 	// At is where a kept document's ids are.
@@ -73,27 +75,49 @@ func (t *Tracer) outcomes(ctx context.Context, corpus string, packed run.PackedS
 }
 
 // complete adds what the stages on a shard's way had of some of its documents.
-func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document) (err error) {
-	texts := func(blob artifact.Blob) map[string]shard.Document {
-		rows, rowsErr := artifacts.GetRows[shard.Document](ctx, t.Store, blob)
-		err = errors.Join(err, rowsErr)
-		return byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
-	}
-	scores, err := artifacts.GetRows[shard.Score](ctx, t.Store, trail.Scores)
-	verdicts, sources := byRef(scores, func(score shard.Score) shard.Ref { return score.Ref }), texts(trail.Sources)
-	var read, later map[string]shard.Document
-	for i := range docs {
-		doc, key := &docs[i], keyOf(docs[i].Ref)
-		doc.Original, doc.Score, doc.Reply = sources[key].Text, verdicts[key].Score, cmp.Or(doc.Reply, verdicts[key].Reply)
-		if doc.Kept {
+func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document) error {
+	anyDropped := slices.ContainsFunc(docs, func(doc Document) bool { return !doc.Kept })
+	firstRewrite := slices.IndexFunc(trail.Steps, func(step run.TrailStep) bool { return step.Rewrites })
+	// The steps are taken from the last, so that a document is shown as its last stage had it.
+	steps := append([]run.TrailStep{{Input: trail.Read}}, trail.Steps...)
+	for n, step := range slices.Backward(steps) {
+		isOriginal := firstRewrite >= 0 && n == firstRewrite+1
+		if err := t.addScores(ctx, step, docs); err != nil {
+			return err
+		}
+		if !anyDropped && !isOriginal {
 			continue
 		}
-		if read == nil {
-			read, later = texts(trail.Read), texts(cmp.Or(trail.Translated, trail.Judged))
+		rows, err := artifacts.GetRows[shard.Document](ctx, t.Store, step.Input)
+		if err != nil {
+			return err
 		}
-		if doc.Text = later[key].Text; doc.Text == "" && doc.Original == "" {
-			doc.Text = read[key].Text
+		inputs := byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
+		for i := range docs {
+			switch doc, text := &docs[i], inputs[keyOf(docs[i].Ref)].Text; {
+			case isOriginal:
+				doc.Original = text
+			case doc.Text == "" && doc.Original == "":
+				doc.Text = text
+			}
 		}
+	}
+	return nil
+}
+
+// addScores leaves Score and Reply as they are if a later stage has filled them in.
+func (t *Tracer) addScores(ctx context.Context, step run.TrailStep, docs []Document) error {
+	rows, err := artifacts.GetRows[shard.Score](ctx, t.Store, step.Scores)
+	scores := byRef(rows, func(score shard.Score) shard.Ref { return score.Ref })
+	for i := range docs {
+		doc, found := &docs[i], scores[keyOf(docs[i].Ref)]
+		if doc.Score != nil && found.Score != nil {
+			if doc.EarlierScores == nil {
+				doc.EarlierScores = map[run.StageName]int{}
+			}
+			doc.EarlierScores[step.Stage] = *found.Score
+		}
+		doc.Score, doc.Reply = cmp.Or(doc.Score, found.Score), cmp.Or(doc.Reply, found.Reply)
 	}
 	return err
 }

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"nuruk/infra/history"
+	"nuruk/pipeline/route"
 	"nuruk/schemas/run"
 )
 
-// An LLMStage is how far translate or score has come, over all corpora.
+// An LLMStage is how far a stage that asks an LLM has come, over all corpora.
 type LLMStage struct {
-	Stage run.Stage `json:"stage"`
-	Done  int64     `json:"documents"`
+	Stage run.StageName `json:"stage"`
+	Done  int64         `json:"documents"`
 	// Projected from the share of the files that has been read.
 	Total           int64   `json:"expected_documents"`
 	Tokens          int64   `json:"output_tokens"`
@@ -41,7 +42,7 @@ func LLMStages(ctx context.Context, h *history.History, spec *run.Spec, summary 
 	for _, row := range rows {
 		byPlace[[2]string{row.Corpus, row.Stage}] = row
 	}
-	for _, stage := range []run.Stage{run.StageTranslate, run.StageScore} {
+	for _, stage := range route.Stages(spec) {
 		if s := project(stage, spec, summary, byPlace); s.Total > 0 {
 			stages = append(stages, s)
 		}
@@ -50,22 +51,25 @@ func LLMStages(ctx context.Context, h *history.History, spec *run.Spec, summary 
 }
 
 // project takes the files that are not read yet to be like those that are.
-func project(stage run.Stage, spec *run.Spec, summary run.Summary, rows map[[2]string]stageRow) LLMStage {
+func project(stage run.StageName, spec *run.Spec, summary run.Summary, rows map[[2]string]stageRow) LLMStage {
 	s := LLMStage{Stage: stage}
 	var size, read, ingested, recentDocuments, recentTokens int64
 	var from, to time.Time
 	for _, corpus := range spec.Corpora {
-		if corpus.Asking(stage) == nil {
+		if own := corpus.Stage(stage); own == nil || own.Asking == nil {
 			continue
 		}
-		own, first := rows[[2]string{corpus.Name, string(stage)}], rows[[2]string{corpus.Name, string(corpus.LLMStages()[0])}]
+		own, first := rows[[2]string{corpus.Name, string(stage)}], rows[[2]string{corpus.Name, string(corpus.LLMStages()[0].Name)}]
 		if _, packed := summary.Corpora[corpus.Name]; !packed {
 			size += corpus.Bytes()
 			read, ingested = read+rows[[2]string{corpus.Name, "ingest"}].Bytes, ingested+first.Arrived
 		}
 		expected := first.Arrived
-		if first.Stage != string(stage) {
-			expected -= first.Dropped
+		for _, earlier := range corpus.LLMStages() {
+			if earlier.Name == stage {
+				break
+			}
+			expected -= rows[[2]string{corpus.Name, string(earlier.Name)}].Dropped
 		}
 		s.Total, s.Done, s.Tokens = s.Total+expected, s.Done+min(own.Done, expected), s.Tokens+own.Tokens
 		if own.RecentTokens > 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"nuruk/infra/history"
+	"nuruk/pipeline/route"
 	"nuruk/pipeline/runstore"
 	"nuruk/schemas/run"
 )
@@ -24,13 +25,13 @@ type Stage struct {
 
 // A Flow is a row of flows.sql: the files or shards of a corpus that have reached a stage, and those that it has done.
 type Flow struct {
-	Corpus  string    `json:"corpus"`
-	Stage   run.Stage `json:"stage"`
-	Arrived int64     `json:"arrived"`
-	Done    int64     `json:"done"`
-	Read    int64     `json:"read"`
-	Kept    int64     `json:"kept"`
-	Bytes   int64     `json:"bytes"`
+	Corpus  string        `json:"corpus"`
+	Stage   run.StageName `json:"stage"`
+	Arrived int64         `json:"arrived"`
+	Done    int64         `json:"done"`
+	Read    int64         `json:"read"`
+	Kept    int64         `json:"kept"`
+	Bytes   int64         `json:"bytes"`
 }
 
 // Progress is how far a run has come through the phase that it is in: data, training or evaluation.
@@ -102,10 +103,10 @@ func dataProgress(ctx context.Context, h *history.History, results *runstore.Res
 
 // shareBuilt takes all stages to be as slow as each other, and leaves out the corpora that earlier runs built.
 func shareBuilt(results *runstore.Results, flows []Flow) float64 {
-	at := map[string]map[run.Stage]Flow{}
+	at := map[string]map[run.StageName]Flow{}
 	for _, flow := range flows {
 		if at[flow.Corpus] == nil {
-			at[flow.Corpus] = map[run.Stage]Flow{}
+			at[flow.Corpus] = map[run.StageName]Flow{}
 		}
 		at[flow.Corpus][flow.Stage] = flow
 	}
@@ -114,11 +115,11 @@ func shareBuilt(results *runstore.Results, flows []Flow) float64 {
 		if results.Builder(corpus.Name).Run != results.Spec.ID {
 			continue
 		}
-		own, route := at[corpus.Name], corpus.Route()
+		own, stages := at[corpus.Name], route.Of(&corpus)
 		read := float64(own["ingest"].Bytes)
-		done, total = done+read, total+float64(corpus.Bytes())*float64(1+len(route))
-		for _, stage := range route {
-			done += read * min(float64(own[stage].Done)/float64(max(own[route[0]].Arrived, 1)), 1)
+		done, total = done+read, total+float64(corpus.Bytes())*float64(1+len(stages))
+		for _, stage := range stages {
+			done += read * min(float64(own[stage].Done)/float64(max(own[stages[0]].Arrived, 1)), 1)
 		}
 	}
 	return min(done/max(total, 1), 1)

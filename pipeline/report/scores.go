@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"nuruk/infra/history"
 	"nuruk/infra/human"
 	"nuruk/pipeline/runstore"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
@@ -18,13 +18,15 @@ const nearlyNone = 0.1
 
 // A Distribution is the scores that one rubric gave in one corpus.
 type Distribution struct {
-	Corpus    string  `json:"corpus"`
-	Rubric    string  `json:"rubric"`
-	Min       int     `json:"min"`
-	Documents int64   `json:"documents"`
-	Unscored  int64   `json:"unscored"`
-	Scores    []Level `json:"scores"`
-	Warning   string  `json:"warning,omitzero"`
+	Corpus string `json:"corpus"`
+	// Stage is given where a corpus has several that score.
+	Stage     run.StageName `json:"stage,omitzero"`
+	Rubric    string        `json:"rubric"`
+	Min       int           `json:"min"`
+	Documents int64         `json:"documents"`
+	Unscored  int64         `json:"unscored"`
+	Scores    []Level       `json:"scores"`
+	Warning   string        `json:"warning,omitzero"`
 }
 
 // A Level is a score, and what it would keep as the threshold.
@@ -36,6 +38,9 @@ type Level struct {
 	TextShare float64 `json:"kept_text_share"`
 }
 
+// Title names the corpus, and the stage if it has several that score.
+func (d Distribution) Title() string { return strings.TrimSpace(d.Corpus + " " + string(d.Stage)) }
+
 // Tallest returns the most documents that have one score.
 func (d Distribution) Tallest() (most int64) {
 	for _, l := range d.Scores {
@@ -46,18 +51,20 @@ func (d Distribution) Tallest() (most int64) {
 
 // A scoreCount is the documents to which a rubric gave one score, or none.
 type scoreCount struct {
-	Corpus     string `json:"corpus"`
-	Rubric     string `json:"rubric"`
-	Score      *int32 `json:"score"`
-	Documents  int64  `json:"documents"`
-	Characters int64  `json:"total_characters"`
+	Corpus     string        `json:"corpus"`
+	Stage      run.StageName `json:"stage"`
+	Rubric     string        `json:"rubric"`
+	Score      *int32        `json:"score"`
+	Documents  int64         `json:"documents"`
+	Characters int64         `json:"total_characters"`
 }
 
 // Distributions returns those of a run's corpora, whichever runs built them.
 func Distributions(ctx context.Context, h *history.History, results *runstore.Results) (all []Distribution, err error) {
 	counts := map[string][]scoreCount{} // by run
 	for _, corpus := range results.Spec.Corpora {
-		if corpus.Score == nil {
+		scoring := slices.DeleteFunc(slices.Clone(corpus.Stages), func(s run.Stage) bool { return s.Threshold == nil })
+		if len(scoring) == 0 {
 			continue
 		}
 		builder := results.Builder(corpus.Name)
@@ -66,14 +73,20 @@ func Distributions(ctx context.Context, h *history.History, results *runstore.Re
 				return nil, err
 			}
 		}
-		own := slices.DeleteFunc(slices.Clone(counts[builder.Run]), func(row scoreCount) bool { return row.Corpus != builder.Corpus })
-		all = append(all, distributions(corpus, own)...)
+		for _, stage := range scoring {
+			others := func(row scoreCount) bool { return row.Corpus != builder.Corpus || row.Stage != stage.Name }
+			for _, d := range distributions(corpus.Name, stage.Threshold.Rubrics, slices.DeleteFunc(slices.Clone(counts[builder.Run]), others)) {
+				if len(scoring) > 1 {
+					d.Stage = stage.Name
+				}
+				all = append(all, d)
+			}
+		}
 	}
 	return all, nil
 }
 
-func distributions(corpus run.Corpus, rows []scoreCount) (all []Distribution) {
-	rubrics := corpus.Score.Rubrics()
+func distributions(corpus string, rubrics map[string]run.Rubric, rows []scoreCount) (all []Distribution) {
 	for _, value := range slices.Sorted(maps.Keys(rubrics)) {
 		rubric := rubrics[value]
 		if slices.ContainsFunc(all, func(d Distribution) bool { return d.Rubric == rubric.Name }) {
@@ -81,7 +94,7 @@ func distributions(corpus run.Corpus, rows []scoreCount) (all []Distribution) {
 		}
 		own := slices.DeleteFunc(slices.Clone(rows), func(row scoreCount) bool { return row.Rubric != rubric.Name })
 		if len(own) > 0 {
-			all = append(all, distribute(corpus.Name, rubric, own))
+			all = append(all, distribute(corpus, rubric, own))
 		}
 	}
 	return all
@@ -95,7 +108,7 @@ func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distributio
 			d.Unscored = row.Documents
 		}
 	}
-	for score := range recipe.HighestScore(rubric.Scale) + 1 {
+	for score := range rubric.Highest() + 1 {
 		l := Level{Score: score}
 		for _, row := range rows {
 			if row.Score != nil && int(*row.Score) >= score {

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Change is a setting that differs. One that is not given is empty.
@@ -18,17 +19,20 @@ type Change struct {
 // Flatten returns the values of a JSON object under names such as slurm.partition.
 func Flatten(object []byte) map[string]string {
 	flat := map[string]string{}
-	var walk func(prefix string, value gjson.Result)
-	walk = func(prefix string, value gjson.Result) {
-		if !value.IsObject() {
-			flat[prefix] = value.String()
-			return
+	var walk func(prefix string, value jsontext.Value)
+	walk = func(prefix string, value jsontext.Value) {
+		var fields map[string]jsontext.Value
+		var text string
+		if json.Unmarshal(value, &text) == nil {
+			flat[prefix] = text
+		} else if json.Unmarshal(value, &fields) != nil {
+			flat[prefix] = string(value)
 		}
-		for name, field := range value.Map() {
+		for name, field := range fields {
 			walk(strings.TrimPrefix(prefix+"."+name, "."), field)
 		}
 	}
-	walk("", gjson.ParseBytes(object))
+	walk("", object)
 	return flat
 }
 

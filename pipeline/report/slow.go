@@ -71,7 +71,7 @@ func SlowSteps(ctx context.Context, h *history.History, run string) (*Slowdown, 
 	if err != nil {
 		return nil, err
 	}
-	paces, err := history.Select[Pace](ctx, h, history.Values{"training": training}.Fill(stretchesSQL))
+	paces, err := history.Select[Pace](ctx, h, stretchesSQL, history.Values{"training": training}.Args()...)
 	s := findSlowdown(paces)
 	if s == nil {
 		return nil, err

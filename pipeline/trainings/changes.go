@@ -25,7 +25,7 @@ import (
 var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`version|name|shard_size|(recovery|eval)\..*`,
 	`(.*\.)?llm\.(endpoints.*|concurrency|api_key_env|timeout|wait|budget)`,
-	`corpora\[\d+\]\.(path|license|optional|max_unreadable|(translate|score)\.max_failed)`,
+	`corpora\[\d+\]\.(path|license|optional|max_unreadable|.*\.max_failed)`,
 	`train\.(executor|nodes|gpus_per_node|micro_batch|checkpoint_every|keep_checkpoints|collective_timeout|workdir|local_data|on_update)`,
 	`train\.(slurm|env|secrets)\b.*`,
 }, "|") + `)$`)
@@ -71,11 +71,13 @@ func resolved(spec *run.Spec) map[string]string {
 		if d := c.Dedup(); d != nil {
 			set("curate.dedup", []any{d.Similarity, d.Earlier})
 		}
-		if t := c.Translate; t != nil {
-			set("translate", map[string]any{"to": t.To, "prompt": t.Prompt, "passage_size": t.PassageSize, "llm.model": t.LLM.Model})
-		}
-		if s := c.Score; s != nil {
-			set("score", map[string]any{"by": s.By, "when": s.When, "rubric": s.Rubric, "llm.model": s.LLM.Model})
+		for n, s := range c.Stages {
+			key := fmt.Sprintf("stages[%d].%s", n, s.Name.Kind())
+			set(key, s.Settings)
+			set(key+".threshold", s.Threshold)
+			if s.Asking != nil {
+				set(key+".llm.model", s.Asking.LLM.Model)
+			}
 		}
 	}
 	object, _ := json.Marshal(settings, json.Deterministic(true)) // they are plain values

@@ -51,19 +51,26 @@ func Keep(ctx context.Context, s *store.Store, spec *run.Spec) error {
 func adopt(spec *run.Spec, from begun, results *runstore.Results) {
 	kept := &run.Kept{Run: from.ID, Training: from.Begun, Outdated: outdated(spec, results)}
 	spec.Tokenizer, spec.Validation, spec.Train.Training = from.Tokenizer, from.Validation, from.Train.Training
-	spec.Versions, spec.Kept = versionsOf(from.Spec), kept
+	spec.Versions, spec.Kept = from.Spec.BuiltWith(), kept
 	for i, old := range from.Corpora {
 		c := &spec.Corpora[i]
 		c.Files, c.Reading, c.Curate = slicedLike(old.Files, c.WholeFiles()), old.Reading, old.Curate
-		if c.Translate != nil {
-			c.Translate.Prompt, c.Translate.PassageSize, c.Translate.LLM.Model = old.Translate.Prompt, old.Translate.PassageSize, old.Translate.LLM.Model
-		}
-		if c.Score != nil {
-			c.Score.Rubric, c.Score.When, c.Score.LLM.Model = old.Score.Rubric, old.Score.When, old.Score.LLM.Model
-		}
+		c.Stages = askedLike(old.Stages, c.Stages)
 		kept.Corpora = append(kept.Corpora, results.Corpora[old.Name])
 		kept.Shares = append(kept.Shares, shareOf(old.Name, results.Blend))
 	}
+}
+
+// askedLike returns the old stages, with the ways to their models as they are now.
+func askedLike(old, now []run.Stage) []run.Stage {
+	stages := slices.Clone(old)
+	for i, stage := range old {
+		if stage.Asking != nil {
+			stages[i].Asking = new(*now[i].Asking)
+			stages[i].Asking.LLM.Model = stage.Asking.LLM.Model
+		}
+	}
+	return stages
 }
 
 // slicedLike returns the files as they are now, with the names and slices that the shards were cut from.
@@ -87,14 +94,6 @@ func shareOf(corpus string, blend []run.Part) float64 {
 	return 0
 }
 
-// versionsOf fills in those of format 1.
-func versionsOf(spec *run.Spec) []string {
-	if spec.Versions != nil {
-		return spec.Versions
-	}
-	return []string{"ingest/1", "questions/1", "clean/1", "sign/1", "group/1", "dedup/1", "translate/1", "score/1", "keep/1", "tokenize/1", "pack/2"}
-}
-
 // outdated says why building a spec may give another dataset than an earlier run of the same recipe has.
 func outdated(spec *run.Spec, earlier *runstore.Results) (reasons []string) {
 	for _, change := range report.Differences(resolved(earlier.Spec), resolved(spec)) {
@@ -102,8 +101,13 @@ func outdated(spec *run.Spec, earlier *runstore.Results) (reasons []string) {
 	}
 	for i, corpus := range spec.Corpora {
 		for _, version := range keys.Versions(&corpus) {
-			if kind, _, _ := strings.Cut(version, "/"); !slices.Contains(versionsOf(earlier.Spec), version) {
+			if kind, _, _ := strings.Cut(version, "/"); !slices.Contains(earlier.Spec.BuiltWith(), version) {
 				reasons = append(reasons, fmt.Sprintf("an upgrade has changed the %s stage", kind))
+			}
+		}
+		for n, stage := range corpus.Stages {
+			if stage.Version != earlier.Spec.Corpora[i].Stages[n].Version {
+				reasons = append(reasons, fmt.Sprintf("an upgrade has changed the %s stage", stage.Name.Kind()))
 			}
 		}
 		packed := earlier.Corpora[earlier.Spec.Corpora[i].Name]

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 
@@ -54,9 +55,15 @@ func On[E event.Event](service string, workers int, handle Handler[E]) Route {
 	return route(service, e.Type(), workers, handle)
 }
 
-// OnShard is [On] for the shards whose next stage is this one.
-func OnShard(stage run.Stage, workers int, handle Handler[event.Shard]) Route {
-	return route(stage.Service(), event.ShardFor(stage), workers, handle).Named(string(stage))
+// OnShard is [On] for the shards whose next stage is of this kind. Their work is reported under the stage's name.
+func OnShard(service string, kind run.StageName, workers int, handle Handler[event.Shard]) Route {
+	return route(service, event.ShardFor(kind), workers, func(ctx context.Context, job *Job, e event.Shard) error {
+		if len(e.Route) == 0 {
+			return Permanent(errors.New("the shard has no route"))
+		}
+		job.work.Service = string(e.Route[0])
+		return handle(ctx, job, e)
+	}).Named(string(kind))
 }
 
 func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {

@@ -63,8 +63,8 @@ type Shard struct {
 	At run.Cursor `json:"at"`
 	Rebuild
 	// The stages that are left.
-	Route  []run.Stage `json:"route"`
-	Origin Origin      `json:"origin"`
+	Route  []run.StageName `json:"route"`
+	Origin Origin          `json:"origin"`
 	// The documents that are still kept, as .jsonl.zst.
 	Docs   artifact.Blob `json:"docs"`
 	Counts run.Counts    `json:"counts"`
@@ -85,7 +85,7 @@ type Origin struct {
 }
 
 // ShardFor returns the type of the shards that are waiting for a stage.
-func ShardFor(stage run.Stage) Type { return Type("shard." + stage) }
+func ShardFor(stage run.StageName) Type { return Type("shard." + stage.Kind()) }
 
 // With returns the shard with a stage's result applied.
 func (s Shard) With(result run.StageResult) Shard {
@@ -93,6 +93,13 @@ func (s Shard) With(result run.StageResult) Shard {
 	if result.Drops.Size > 0 {
 		s.Drops = append(slices.Clone(s.Drops), result.Drops)
 	}
+	return s
+}
+
+// Through returns the shard with a stage added to its trail.
+func (s Shard) Through(step run.TrailStep) Shard {
+	step.Stage, step.Input = s.Route[0], s.Docs
+	s.Trail.Steps = append(slices.Clone(s.Trail.Steps), step)
 	return s
 }
 
@@ -105,6 +112,7 @@ func (s Shard) Next() Shard {
 // ShardScored points at a shard's scores, whatever the threshold keeps.
 type ShardScored struct {
 	Place
+	Stage  run.StageName `json:"stage,omitzero"`
 	Scores artifact.Blob `json:"scores"`
 }
 

@@ -4,7 +4,6 @@ package event
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"nuruk/schemas/run"
@@ -21,10 +20,15 @@ func (t Type) Subject(pool string) string { return "nuruk." + string(t) + "." + 
 
 // Lanes returns those in which events of this type wait.
 func (t Type) Lanes() []run.Lane {
-	if t == (SourcePlanned{}).Type() || slices.ContainsFunc(run.Stages(), func(stage run.Stage) bool { return t == ShardFor(stage) }) {
+	if t == (SourcePlanned{}).Type() || t.isShard() {
 		return run.Lanes()
 	}
 	return run.Lanes()[:1]
+}
+
+// isShard reports whether events of this type are a [Shard], for any kind of stage.
+func (t Type) isShard() bool {
+	return strings.HasPrefix(string(t), "shard.") && t != ShardScored{}.Type()
 }
 
 // TypeOf returns the type that a subject carries.
@@ -50,25 +54,24 @@ type Place struct {
 // Where returns the place itself, for the events that embed it.
 func (p Place) Where() Place { return p }
 
-// All returns an empty event of every type.
+// All returns an empty event of every type. One shard stands for those of all stages.
 func All() []Event {
-	all := []Event{
+	return []Event{
 		RecipeSubmitted{}, RunFinished{}, CorpusAnswered{},
 		CorpusPlanned{}, CorpusAwaited{}, SourcePlanned{}, ShardScored{}, CorpusPacked{}, DatasetPacked{},
-		SignaturesAwaited{}, CorpusSigned{},
+		SignaturesAwaited{}, CorpusSigned{}, Shard{Route: []run.StageName{run.StagePack}},
 		TrainSubmitted{}, TrainStarted{}, TrainStepped{}, TrainValidated{}, TrainEnded{},
 		CheckpointSaved{}, CheckpointDue{}, ModelExported{}, EvalRequested{}, EvalFinished{},
 		LLMUsed{}, WorkFinished{}, WorkNoted{}, WorkRetried{}, WorkFailed{},
 		TrainFailed{}, RecoveryDecided{}, NodeWarned{},
 	}
-	for _, stage := range run.Stages() {
-		all = append(all, Shard{Route: []run.Stage{stage}})
-	}
-	return all
 }
 
 // New returns a pointer to an empty event of a type, or nil if it is unknown.
 func New(t Type) Event {
+	if t.isShard() {
+		return new(Shard)
+	}
 	for _, e := range All() {
 		if e.Type() == t {
 			return reflect.New(reflect.TypeOf(e)).Interface().(Event)

@@ -3,6 +3,7 @@ package recipe
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/invopop/jsonschema"
@@ -13,39 +14,44 @@ import (
 )
 
 // A Corpus is a set of documents that is processed and weighted as one.
+//
+// A publisher may give only the keys that are tagged publish, here and in the settings of a stage.
 type Corpus struct {
-	Name string `json:"name"`
+	Name string `json:"name" publish:"true"`
 	// A file, folder or glob: relative to the recipe, s3:// or hf://datasets/. Or the https:// URL of a file.
-	Path string `json:"path"`
+	Path string `json:"path" publish:"true"`
 	// The corpus's licence, for the dataset card.
-	License string `json:"license,omitzero"`
+	License string `json:"license,omitzero" publish:"true"`
 	// The language of the source text, such as ko or en.
-	Language string `json:"language,omitzero"`
+	Language string `json:"language,omitzero" publish:"true"`
 	// The format of text files. Default: detected. lines takes each line as a document.
-	Format string `json:"format,omitzero" jsonschema:"enum=jsonl,enum=json,enum=csv,enum=tsv,enum=text,enum=lines"`
+	Format string `json:"format,omitzero" publish:"true" jsonschema:"enum=jsonl,enum=json,enum=csv,enum=tsv,enum=text,enum=lines"`
 	// The encoding of text files that have no BOM. Default: detected among UTF-8, UTF-16 and CP949.
-	Encoding string `json:"encoding,omitzero"`
+	Encoding string `json:"encoding,omitzero" publish:"true"`
 	// The JSON path of the documents, such as data[]. Default: detected.
-	Documents string `json:"documents,omitzero"`
+	Documents string `json:"documents,omitzero" publish:"true"`
 	// The columns or JSON paths that hold a document's text, joined by newlines. Default: detected.
-	Text Strings `json:"text,omitzero"`
+	Text Strings `json:"text,omitzero" publish:"true"`
 	// The column or JSON path of a document's id. Default: id.
-	ID string `json:"id,omitzero"`
+	ID string `json:"id,omitzero" publish:"true"`
 	// Further columns or JSON paths to keep with each document.
-	Metadata Strings `json:"metadata,omitzero"`
-	Select   *Select `json:"select,omitzero"`
+	Metadata Strings `json:"metadata,omitzero" publish:"true"`
+	Select   *Select `json:"select,omitzero" publish:"true"`
 	// The share of records that may be unreadable before the corpus fails. Default: 0.01.
-	MaxUnreadable *float64   `json:"max_unreadable,omitzero"`
-	Translate     *Translate `json:"translate,omitzero"`
-	Score         *Score     `json:"score,omitzero"`
+	MaxUnreadable *float64 `json:"max_unreadable,omitzero" publish:"true"`
+	// The stages that follow curation, in order. Each is a map with one key, its kind. A kind may come twice.
+	Stages []map[string]StageSettings `json:"stages,omitzero" publish:"true"`
+	// With score, the short form of stages: [translate, score].
+	Translate *StageSettings `json:"translate,omitzero" publish:"true"`
+	Score     *StageSettings `json:"score,omitzero" publish:"true"`
 	// Each takes the place of the one in curate.
 	Filters *Filters `json:"filters,omitzero"`
 	// The parts of curate that leave this corpus alone: dedup, pii or decontaminate.
 	Exempt Strings `json:"exempt,omitzero"`
 	// Its part of the blend. Give every corpus one, or none to blend by size.
-	Weight *float64 `json:"weight,omitzero"`
+	Weight *float64 `json:"weight,omitzero" publish:"true"`
 	// Lets the run go on if the corpus ends empty, or is stopped early.
-	Optional bool `json:"optional,omitzero"`
+	Optional bool `json:"optional,omitzero" publish:"true"`
 
 	// Root confines the files of a corpus that was published. It is empty for the recipe's own.
 	Root string `json:"-"`
@@ -54,13 +60,13 @@ type Corpus struct {
 // Select takes the documents that meet all of its conditions.
 type Select struct {
 	// The column or JSON path that min, max and in apply to.
-	Field string   `json:"field,omitzero"`
-	Min   *float64 `json:"min,omitzero"`
-	Max   *float64 `json:"max,omitzero"`
+	Field string   `json:"field,omitzero" publish:"true"`
+	Min   *float64 `json:"min,omitzero" publish:"true"`
+	Max   *float64 `json:"max,omitzero" publish:"true"`
 	// The values to take.
-	In Strings `json:"in,omitzero"`
+	In Strings `json:"in,omitzero" publish:"true"`
 	// The share to take, chosen by a hash of the text.
-	Fraction *float64 `json:"fraction,omitzero"`
+	Fraction *float64 `json:"fraction,omitzero" publish:"true"`
 }
 
 // Strings is a list, which may be written as its only item.
@@ -83,12 +89,6 @@ func (c *Corpus) setDefaults() {
 	c.Name = norm.NFC.String(c.Name)
 	c.Encoding = strings.ToLower(c.Encoding)
 	c.MaxUnreadable = cmp.Or(c.MaxUnreadable, new(0.01))
-	if c.Translate != nil {
-		c.Translate.setDefaults()
-	}
-	if c.Score != nil {
-		c.Score.setDefaults()
-	}
 }
 
 func (v *validator) corpus(i int, c Corpus) {
@@ -104,11 +104,9 @@ func (v *validator) corpus(i int, c Corpus) {
 	for _, part := range c.Exempt {
 		v.oneOf(at("exempt"), part, Dedup, PII, Decontaminate)
 	}
-	if c.Translate != nil {
-		v.translate(at("translate"), c.Translate, c.Language)
-	}
-	if c.Score != nil {
-		v.score(at("score"), c.Score)
+	v.require(c.Stages == nil || c.Translate == nil && c.Score == nil, at("stages"), "cannot be given beside translate or score, which are its short form")
+	for n, entry := range c.Stages {
+		v.require(len(entry) == 1, at(fmt.Sprintf("stages[%d]", n)), "must be a map with one key, its kind, such as {score: {rubric: edu}}")
 	}
 }
 

@@ -31,6 +31,8 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 	switch kind := out.Kind(); {
 	case node.ShortTag() == "!!null":
 		v.add(place, "has no value")
+	case out.Type() == reflect.TypeFor[StageSettings]():
+		out.Set(reflect.ValueOf(StageSettings{node}))
 	case isCustom && node.Kind == yaml.ScalarNode:
 		if err := custom.setScalar(node.Value); err != nil {
 			v.add(place, "%w", err)
@@ -112,14 +114,20 @@ func (v *validator) decodeEntry(key string, value *yaml.Node, out reflect.Value,
 		out.SetMapIndex(reflect.ValueOf(key), item)
 		return
 	}
-	fields := map[string]reflect.Value{}
+	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(out.Type()) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			fields[name] = out.FieldByIndex(field.Index)
+			fields[name] = field
 		}
 	}
 	if field, ok := fields[key]; ok {
-		v.decode(value, field, place)
+		if v.require(!v.fromPublisher || field.Tag.Get("publish") == "true", place, "is not a key that a published corpus may have") {
+			v.decode(value, out.FieldByIndex(field.Index), place)
+		}
+		return
+	}
+	if len(fields) == 0 {
+		v.add(place, "unknown key; there are none here")
 		return
 	}
 	nearest := slices.MinFunc(slices.Sorted(maps.Keys(fields)), func(a, b string) int {

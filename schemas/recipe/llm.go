@@ -31,46 +31,22 @@ type LLM struct {
 // Served reports whether nuruk serves the model itself.
 func (l *LLM) Served() bool { return len(l.Endpoints) == 0 && l.EndpointsFile == "" }
 
-// Translate replaces each document by its translation.
-type Translate struct {
-	To string `json:"to" jsonschema:"enum=ko,enum=en"`
-	// A file of instructions to use instead of nuruk's. They must ask for <translated>...</translated>.
-	Prompt string `json:"prompt,omitzero"`
-	// The most characters to send in one request. Default: 3000.
-	PassageSize int `json:"passage_size,omitzero"`
-	// The share of documents that may fail the checks before the corpus is stopped. Default: 0.5.
-	MaxFailed *float64 `json:"max_failed,omitzero"`
-	LLM       *LLM     `json:"llm,omitzero"`
+// Asking is the keys of every stage that asks an LLM. Such a kind embeds it in its settings.
+type Asking struct {
+	// The share of documents that may get no usable reply before the corpus is stopped. Default: 0.5.
+	MaxFailed *float64 `json:"max_failed,omitzero" publish:"true"`
+	// Default: the recipe's.
+	LLM *LLM `json:"llm,omitzero"`
 }
 
-// Score has a model judge each document, after any translation.
-type Score struct {
-	Rubric
-	// The column or JSON path whose value chooses among the rubrics in when.
-	By string `json:"by,omitzero"`
-	// A rubric for each value of that field. Other documents take the one above.
-	When map[string]Rubric `json:"when,omitzero"`
-	// The share of documents that may get no readable score before the corpus is stopped. Default: 0.5.
-	MaxFailed *float64 `json:"max_failed,omitzero"`
-	LLM       *LLM     `json:"llm,omitzero"`
-}
+func (a *Asking) asking() *Asking { return a }
 
-// A Rubric is what the judge is asked, and what is kept.
-type Rubric struct {
-	// edu gives 0 to 5 for educational value; news gives 1 for high quality and 0 for low. With a prompt, it is the scale alone, and edu by default.
-	Name string `json:"rubric,omitzero" jsonschema:"enum=edu,enum=news"`
-	// A file of instructions to use instead of nuruk's. They must ask for a last line of "Score: N", or for news "Quality: high" or "Quality: low".
-	Prompt string `json:"prompt,omitzero"`
-	// The lowest score that is kept. Default: 3 for edu, 1 for news.
-	Min *int `json:"min,omitzero"`
-}
-
-// HighestScore returns the top of a built-in rubric's scale, which starts at 0.
-func HighestScore(rubric string) int {
-	if rubric == "news" {
-		return 1
+// AskingOf returns nil unless a kind's settings embed an [Asking].
+func AskingOf(settings any) *Asking {
+	if embeds, is := settings.(interface{ asking() *Asking }); is {
+		return embeds.asking()
 	}
-	return 5
+	return nil
 }
 
 func (l *LLM) setDefaults() {
@@ -86,27 +62,6 @@ func (l *LLM) setDefaults() {
 	l.Wait = cmp.Or(l.Wait, Duration(30*time.Minute))
 }
 
-func (t *Translate) setDefaults() {
-	t.PassageSize, t.MaxFailed = cmp.Or(t.PassageSize, 3000), cmp.Or(t.MaxFailed, new(0.5))
-	t.LLM.setDefaults()
-}
-
-func (s *Score) setDefaults() {
-	s.Rubric, s.MaxFailed = s.withDefaults(), cmp.Or(s.MaxFailed, new(0.5))
-	for value, rubric := range s.When {
-		s.When[value] = rubric.withDefaults()
-	}
-	s.LLM.setDefaults()
-}
-
-func (r Rubric) withDefaults() Rubric {
-	if r.Prompt != "" {
-		r.Name = cmp.Or(r.Name, "edu")
-	}
-	r.Min = cmp.Or(r.Min, new((HighestScore(r.Name)+1)/2))
-	return r
-}
-
 // LLMFor returns the LLM of a stage, such as "corpora[1].score", and its place.
 // It is the stage's own, or else the recipe's.
 func (r *Recipe) LLMFor(stage string, own *LLM) (llm *LLM, place string) {
@@ -116,33 +71,12 @@ func (r *Recipe) LLMFor(stage string, own *LLM) (llm *LLM, place string) {
 	return r.LLM, "llm"
 }
 
-func (v *validator) translate(place string, t *Translate, from string) {
-	v.oneOf(place+".to", t.To, "ko", "en")
-	v.require(t.To == "" || t.To != from, place+".to", "the corpus is already in %s", t.To)
-	v.require(t.PassageSize >= 200, place+".passage_size", "must be at least 200")
-	v.llmStage(place, t.LLM, *t.MaxFailed)
-}
-
-func (v *validator) score(place string, s *Score) {
-	v.rubric(place, s.Rubric)
-	v.require((s.By == "") == (len(s.When) == 0), place, "by and when go together")
-	v.fieldPaths(place+".by", cmp.Or(s.By, "$"))
-	for value, rubric := range s.When {
-		v.rubric(place+".when."+value, rubric)
-	}
-	v.llmStage(place, s.LLM, *s.MaxFailed)
-}
-
-func (v *validator) rubric(place string, r Rubric) {
-	v.require(r.Name == "" || r.Name == "edu" || r.Name == "news", place+".rubric", "%q is not supported; use edu or news, or give your own file as prompt", r.Name)
-	v.required(place+".rubric", r.Name)
-	v.require(*r.Min <= HighestScore(r.Name), place+".min", "would keep nothing: the highest %s score is %d", r.Name, HighestScore(r.Name))
-}
-
-func (v *validator) llmStage(stage string, own *LLM, maxFailed float64) {
-	v.require(maxFailed <= 1, stage+".max_failed", "is a share, and must be at most 1")
-	v.require(own != nil || v.LLM != nil, stage, "needs an llm, here or at the top of the recipe")
-	v.llm(stage+".llm", own)
+func (v *validator) asking(stage string, a *Asking) {
+	a.MaxFailed = cmp.Or(a.MaxFailed, new(0.5))
+	a.LLM.setDefaults()
+	v.require(*a.MaxFailed <= 1, stage+".max_failed", "is a share, and must be at most 1")
+	v.require(a.LLM != nil || v.LLM != nil, stage, "needs an llm, here or at the top of the recipe")
+	v.llm(stage+".llm", a.LLM)
 }
 
 func (v *validator) llm(place string, llm *LLM) {

@@ -19,7 +19,7 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 	more.Corpora, more.lines = append(slices.Clone(r.Corpora), Corpus{Root: "unchecked"}), maps.Clone(r.lines)
 	more.written = r.Written()
 	i := len(r.Corpora)
-	c, v := &more.Corpora[i], &validator{Recipe: &more}
+	c, v := &more.Corpora[i], &validator{Recipe: &more, fromPublisher: true}
 	place := strings.TrimSuffix(CorpusPlace(i, ""), ".")
 
 	var node yaml.Node
@@ -30,9 +30,7 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 		return nil, errors.Join(v.problems...)
 	}
 	c.setDefaults()
-	if v.published(i, c); len(v.problems) == 0 {
-		v.corpus(i, *c)
-	}
+	v.corpus(i, *c)
 	v.require(!slices.ContainsFunc(r.Corpora, func(other Corpus) bool { return strings.EqualFold(other.Name, c.Name) }),
 		CorpusPlace(i, "name"), "is taken by a different corpus")
 	if r.Corpora[0].Weight != nil {
@@ -71,24 +69,9 @@ func (r *Recipe) CheckPublishedShare() error {
 		"would give published corpora %.4g%% of the blend, and the recipe's max_published_share allows %.4g%%", 100*published/total, 100*most)
 }
 
-// published refuses the keys with which a publisher could reach a server or a file of its choice, or get round curation.
-func (v *validator) published(i int, c *Corpus) {
-	const (
-		noLLM    = "a published corpus uses the recipe's llm, and cannot name its own"
-		curated  = "a published corpus is curated as the recipe says"
-		noPrompt = "a published corpus uses the built-in prompts, and cannot name a file"
-	)
-	v.require(c.Exempt == nil, CorpusPlace(i, "exempt"), curated)
-	v.require(c.Filters == nil, CorpusPlace(i, "filters"), curated)
-	if t := c.Translate; t != nil {
-		v.require(t.LLM == nil, CorpusPlace(i, "translate.llm"), noLLM)
-		v.require(t.Prompt == "", CorpusPlace(i, "translate.prompt"), noPrompt)
-	}
-	if s := c.Score; s != nil {
-		v.require(s.LLM == nil, CorpusPlace(i, "score.llm"), noLLM)
-		v.require(s.Prompt == "", CorpusPlace(i, "score.prompt"), noPrompt)
-		for value, rubric := range s.When {
-			v.require(rubric.Prompt == "", CorpusPlace(i, "score.when."+value+".prompt"), noPrompt)
-		}
-	}
+// LastCorpusAlone returns a copy of the recipe without the other corpora.
+func (r *Recipe) LastCorpusAlone() *Recipe {
+	alone := *r
+	alone.Corpora, alone.lines, alone.written = r.Corpora[len(r.Corpora)-1:], maps.Clone(r.lines), map[string]string{}
+	return &alone
 }

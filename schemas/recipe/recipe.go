@@ -23,7 +23,7 @@ type Recipe struct {
 	TokenizerFallbacks []string `json:"tokenizer_fallbacks,omitzero"`
 	// The token that ends a document. Default: the tokenizer's end token, but never a chat one.
 	EOD string `json:"eod,omitzero"`
-	// The model for translate and score, unless they name their own.
+	// The model for the stages that ask one, unless they name their own.
 	LLM *LLM `json:"llm,omitzero"`
 	// Bytes of text in a shard. Default: 32M.
 	ShardSize Count    `json:"shard_size,omitzero"`

@@ -19,27 +19,28 @@ corpora:
 func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 	const slurm = "train: {model: qwen3-0.6b, steps: 1, executor: slurm, "
 	for added, want := range map[string]string{
-		"tokeniser: x":                                   `r.yaml:5: tokeniser: unknown key; the nearest valid one is "tokenizer"`,
-		"name: again":                                    `r.yaml:5: name: is given twice`,
-		"version: 2\nnew_key: 1":                         `r.yaml:5: version: this nuruk reads recipes up to version 1; upgrade it`,
-		"---\nname: other":                               `r.yaml: holds more than one YAML document`,
-		"train:":                                         `r.yaml:5: train: has no value`,
-		"shard_size: lots":                               `r.yaml:5: shard_size: "lots" is not a count such as 2000, 32M or 1.5B`,
-		"  - {name: b, path: x, wieght: 1}":              `r.yaml:5: corpora[1].wieght: unknown key; the nearest valid one is "weight"`,
-		"  - {name: b}":                                  `r.yaml:5: corpora[1].path: is required`,
-		"  - {name: WEB, path: x}":                       `r.yaml:5: corpora[1].name: "WEB" is already the name of corpora[0]`,
-		"  - {name: ../b, path: x}":                      `r.yaml:5: corpora[1].name: "../b" must start with a letter`,
-		"  - {name: b, path: x, weight: 2}":              `r.yaml:4: corpora[0].weight: is required, since other corpora have one`,
-		"  - {name: b, path: x, weight: .nan}":           `r.yaml:5: corpora[1].weight: must be a number`,
-		"  - {name: b, path: [x, y]}":                    `r.yaml:5: corpora[1].path: must be a single value`,
-		"  - {name: b, path: x, score: {rubric: edu}}":   `r.yaml:5: corpora[1].score: needs an llm`,
-		"llm: {model: m, endpoints: [gpu01:3000]}":       `r.yaml:5: llm.endpoints[0]: must be a URL`,
-		"llm: {model: m, endpoints: ['http://u:p@h']}":   `r.yaml:5: llm.endpoints[0]: must not hold credentials`,
-		"eval: {tasks: [mmlu]}":                          `r.yaml:5: eval: needs train`,
-		"train: {model: qwen3-tiny}":                     `r.yaml:5: train: give either tokens or steps`,
-		"train: {model: qwen4, steps: 1}":                `r.yaml:5: train.model: "qwen4" is not supported; use qwen3-0.6b or qwen3-tiny`,
-		"train: {model: {layers: 2}, steps: 1}":          `r.yaml:5: train.model: name a preset`,
-		"train: {model: qwen3-tiny, steps: 1, seed: .5}": `r.yaml:5: train.seed: must be a whole number`,
+		"tokeniser: x":                                     `r.yaml:5: tokeniser: unknown key; the nearest valid one is "tokenizer"`,
+		"name: again":                                      `r.yaml:5: name: is given twice`,
+		"version: 2\nnew_key: 1":                           `r.yaml:5: version: this nuruk reads recipes up to version 1; upgrade it`,
+		"---\nname: other":                                 `r.yaml: holds more than one YAML document`,
+		"train:":                                           `r.yaml:5: train: has no value`,
+		"shard_size: lots":                                 `r.yaml:5: shard_size: "lots" is not a count such as 2000, 32M or 1.5B`,
+		"  - {name: b, path: x, wieght: 1}":                `r.yaml:5: corpora[1].wieght: unknown key; the nearest valid one is "weight"`,
+		"  - {name: b}":                                    `r.yaml:5: corpora[1].path: is required`,
+		"  - {name: WEB, path: x}":                         `r.yaml:5: corpora[1].name: "WEB" is already the name of corpora[0]`,
+		"  - {name: ../b, path: x}":                        `r.yaml:5: corpora[1].name: "../b" must start with a letter`,
+		"  - {name: b, path: x, weight: 2}":                `r.yaml:4: corpora[0].weight: is required, since other corpora have one`,
+		"  - {name: b, path: x, weight: .nan}":             `r.yaml:5: corpora[1].weight: must be a number`,
+		"  - {name: b, path: [x, y]}":                      `r.yaml:5: corpora[1].path: must be a single value`,
+		"  - {name: b, path: x, score: {}, stages: []}":    `r.yaml:5: corpora[1].stages: cannot be given beside translate or score`,
+		"  - {name: b, path: x, stages: [{a: {}, b: {}}]}": `r.yaml:5: corpora[1].stages[0]: must be a map with one key`,
+		"llm: {model: m, endpoints: [gpu01:3000]}":         `r.yaml:5: llm.endpoints[0]: must be a URL`,
+		"llm: {model: m, endpoints: ['http://u:p@h']}":     `r.yaml:5: llm.endpoints[0]: must not hold credentials`,
+		"eval: {tasks: [mmlu]}":                            `r.yaml:5: eval: needs train`,
+		"train: {model: qwen3-tiny}":                       `r.yaml:5: train: give either tokens or steps`,
+		"train: {model: qwen4, steps: 1}":                  `r.yaml:5: train.model: "qwen4" is not supported; use qwen3-0.6b or qwen3-tiny`,
+		"train: {model: {layers: 2}, steps: 1}":            `r.yaml:5: train.model: name a preset`,
+		"train: {model: qwen3-tiny, steps: 1, seed: .5}":   `r.yaml:5: train.seed: must be a whole number`,
 
 		"curate: {similarity: 0.9}":                         `curate.similarity: needs dedup: near`,
 		"curate: {dedup: near, similarity: 0.3}":            `curate.similarity: must be from 0.5 to 1`,
@@ -112,17 +113,16 @@ func TestPublishedCorpora(t *testing.T) {
 	rootOf := func(string) (string, error) { return "/data", nil }
 	more, err := r.With([]byte(`{"name": "뉴스", "path": "/data/a", "score": {"rubric": "news"}, "select": {"field": "x", "min": -1}}`), rootOf)
 	require.NoError(t, err)
-	require.Equal(t, []any{1, "/data", 1}, []any{len(r.Corpora), more.Corpora[1].Root, *more.Corpora[1].Score.Min})
+	require.Equal(t, []any{1, "/data", "score"}, []any{len(r.Corpora), more.Corpora[1].Root, more.StagesOf(1)[0].Kind})
 
 	for corpus, want := range map[string]string{
-		`{"name": "Web", "path": "/data/a"}`:                                                   "published corpus Web: name: is taken by a different corpus",
-		`{"name": "a", "path": "/data/a", "weight": 1}`:                                        "weight: must be left out",
-		`{"name": "a", "path": "/data/a", "train": {}}`:                                        "train: unknown key",
-		`{"name": "a", "path": "/data/a", "-": "/"}`:                                           "-: unknown key",
-		`{"name": "a", "path": "/data/a", "text": "a[0]"}`:                                     `text: "a[0]" is not a path`,
-		`{"name": "a", "path": "/data/a", "select": {"min": 1}}`:                               "select: field and one of min, max or in go together",
-		`{"name": "a", "path": "/data/a", "score": {"rubric": "edu", "llm": {"model": "m2"}}}`: "score.llm: a published corpus uses the recipe's llm",
-		`{"name": "a", "path": "/data/a", "filters": false}`:                                   "filters: a published corpus is curated as the recipe says",
+		`{"name": "Web", "path": "/data/a"}`:                     "published corpus Web: name: is taken by a different corpus",
+		`{"name": "a", "path": "/data/a", "weight": 1}`:          "weight: must be left out",
+		`{"name": "a", "path": "/data/a", "train": {}}`:          "train: unknown key",
+		`{"name": "a", "path": "/data/a", "-": "/"}`:             "-: unknown key",
+		`{"name": "a", "path": "/data/a", "text": "a[0]"}`:       `text: "a[0]" is not a path`,
+		`{"name": "a", "path": "/data/a", "select": {"min": 1}}`: "select: field and one of min, max or in go together",
+		`{"name": "a", "path": "/data/a", "filters": false}`:     "filters: is not a key that a published corpus may have",
 		`7`: "must be keys with values",
 	} {
 		_, err := r.With([]byte(corpus), rootOf)

@@ -39,6 +39,8 @@ func (r *Recipe) setDefaults() {
 type validator struct {
 	*Recipe
 	problems []error
+	// fromPublisher refuses every key that is not tagged publish.
+	fromPublisher bool
 }
 
 func (v *validator) add(place, format string, args ...any) {

@@ -124,8 +124,8 @@ func (c *Corpus) Dedup() *Dedup {
 // ComparedWith reports whether two corpora are bound for the same language in the same way,
 // so that a document in both is a copy. A corpus that names no language may be in any.
 func (c *Corpus) ComparedWith(other *Corpus) bool {
-	if c.Translate != nil || other.Translate != nil {
-		return c.Translate != nil && other.Translate != nil && c.Translate.To == other.Translate.To
+	if c.TranslatedTo() != "" || other.TranslatedTo() != "" {
+		return c.TranslatedTo() == other.TranslatedTo()
 	}
 	return c.Language == other.Language || slices.Contains([]string{c.Language, other.Language}, "")
 }

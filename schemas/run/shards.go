@@ -58,18 +58,27 @@ func (c Cursor) String() string { return fmt.Sprintf("%05d-%05d", c.File, c.Shar
 
 // A Trail is a shard's documents along the way, from which any of them can be traced.
 type Trail struct {
-	Read       artifact.Blob `json:"read,omitzero"` // those given to curate
-	Signature  Signature     `json:"signature,omitzero"`
-	Sources    artifact.Blob `json:"sources,omitzero"`    // those given to translate
-	Translated artifact.Blob `json:"translated,omitzero"` // those given to decontaminate
-	Judged     artifact.Blob `json:"judged,omitzero"`     // those given to score
-	Scores     artifact.Blob `json:"scores,omitzero"`
-	Kept       artifact.Blob `json:"kept,omitzero"`
+	Read      artifact.Blob `json:"read,omitzero"` // those given to curate
+	Signature Signature     `json:"signature,omitzero"`
+	Steps     []TrailStep   `json:"steps,omitzero"` // the stages between curation and tokenize, in order
+	Kept      artifact.Blob `json:"kept,omitzero"`
+}
+
+// A TrailStep is what one stage was given of a shard.
+type TrailStep struct {
+	Stage    StageName     `json:"stage"`
+	Input    artifact.Blob `json:"input,omitzero"`
+	Scores   artifact.Blob `json:"scores,omitzero"`
+	Rewrites bool          `json:"rewrites,omitzero"`
 }
 
 // Blobs lists what the result refers to.
 func (t Trail) Blobs() []artifact.Blob {
-	return append(t.Signature.Blobs(), t.Read, t.Sources, t.Translated, t.Judged, t.Scores, t.Kept)
+	blobs := append(t.Signature.Blobs(), t.Read, t.Kept)
+	for _, step := range t.Steps {
+		blobs = append(blobs, step.Input, step.Scores)
+	}
+	return blobs
 }
 
 // A Builder is the run that built a corpus, and its name for it. The history has

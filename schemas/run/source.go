@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -71,10 +70,14 @@ type Reading struct {
 	ShardSize int            `json:"shard_size"`
 }
 
-// ReadingOf returns how to read a corpus, less the shard size, which is the recipe's.
-func ReadingOf(r *recipe.Recipe, c recipe.Corpus) Reading {
+// ReadingOf returns how to read a corpus, less the shard size, which is the recipe's. It keeps the fields that the stages need.
+func ReadingOf(r *recipe.Recipe, c recipe.Corpus, stages ...Stage) Reading {
 	reading := Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
-	for _, needed := range []string{cmp.Or(c.Score, &recipe.Score{}).By, r.FiltersOf(c).URLField} {
+	var fields []string
+	for _, stage := range stages {
+		fields = append(fields, stage.Fields...)
+	}
+	for _, needed := range append(fields, r.FiltersOf(c).URLField) {
 		if needed != "" && !slices.Contains(reading.Metadata, needed) {
 			reading.Metadata = append(slices.Clone(reading.Metadata), needed)
 		}

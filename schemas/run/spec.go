@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -34,7 +35,7 @@ type Spec struct {
 
 	// Given is what the user gave that bears on the training, by place in the recipe. Unlike the rest, no upgrade changes it.
 	Given map[string]string `json:"given,omitzero"`
-	// Versions is those of the stages that build its dataset. A spec of format 1 has none.
+	// Versions is those of the built-in stages that build its dataset. A spec of format 1 has none.
 	Versions []string `json:"versions,omitzero"`
 	Kept     *Kept    `json:"kept,omitzero"`
 }
@@ -56,28 +57,6 @@ func (s *Spec) Corpus(name string) *Corpus {
 	return &s.Corpora[i]
 }
 
-// Uses reports whether any corpus passes through a stage.
-func (s *Spec) Uses(stage Stage) bool {
-	return slices.ContainsFunc(s.Corpora, func(c Corpus) bool { return slices.Contains(c.Route(), stage) })
-}
-
-// Services returns those that the run cannot end without, if anything fails.
-func (s *Spec) Services() []string {
-	services := []string{"plan", "recovery", "ingest"}
-	for _, stage := range Stages() {
-		if s.Uses(stage) && !slices.Contains(services, stage.Service()) {
-			services = append(services, stage.Service())
-		}
-	}
-	if s.Train != nil {
-		services = append(services, "train-launch")
-	}
-	if s.Eval != nil {
-		services = append(services, "eval")
-	}
-	return services
-}
-
 // A Tokenizer is a stored tokenizer.json and the token that ends documents.
 type Tokenizer struct {
 	Name  string        `json:"name"`
@@ -92,32 +71,26 @@ func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) 
 
 // A Corpus is its files, in order, and what is done to them.
 type Corpus struct {
-	Name          string     `json:"name"`
-	Path          string     `json:"path,omitzero"` // as the recipe gives it, less any signature
-	License       string     `json:"license,omitzero"`
-	Language      string     `json:"language,omitzero"`
-	Files         []File     `json:"files"`
-	Skipped       []string   `json:"skipped,omitzero"` // files that are not data
-	Reading       Reading    `json:"reading"`
-	MaxUnreadable float64    `json:"max_unreadable"`
-	Curate        *Curate    `json:"curate,omitzero"`
-	Translate     *Translate `json:"translate,omitzero"`
-	Score         *Score     `json:"score,omitzero"`
-	Weight        float64    `json:"weight,omitzero"` // zero blends by size
-	Optional      bool       `json:"optional,omitzero"`
-	Published     bool       `json:"published,omitzero"` // added by a publisher, not in the recipe's file
-	Lane          Lane       `json:"lane,omitzero"`
+	Name          string   `json:"name"`
+	Path          string   `json:"path,omitzero"` // as the recipe gives it, less any signature
+	License       string   `json:"license,omitzero"`
+	Language      string   `json:"language,omitzero"`
+	Files         []File   `json:"files"`
+	Skipped       []string `json:"skipped,omitzero"` // files that are not data
+	Reading       Reading  `json:"reading"`
+	MaxUnreadable float64  `json:"max_unreadable"`
+	Curate        *Curate  `json:"curate,omitzero"`
+	Stages        []Stage  `json:"stages,omitzero"` // after curation
+	Weight        float64  `json:"weight,omitzero"` // zero blends by size
+	Optional      bool     `json:"optional,omitzero"`
+	Published     bool     `json:"published,omitzero"` // added by a publisher, not in the recipe's file
+	Lane          Lane     `json:"lane,omitzero"`
 	// Copies holds, by URL, the local files that were uploaded for the workers.
 	Copies map[string]Copy `json:"copies,omitzero"`
 }
 
 // FinalLanguage returns that of the corpus's tokens.
-func (c *Corpus) FinalLanguage() string {
-	if c.Translate != nil {
-		return c.Translate.To
-	}
-	return c.Language
-}
+func (c *Corpus) FinalLanguage() string { return cmp.Or(c.TranslatedTo(), c.Language) }
 
 // WholeFiles lists each file once, by its first slice.
 func (c *Corpus) WholeFiles() []File {

@@ -63,14 +63,20 @@ type Original struct {
 	Similarity float64 `json:"similarity"`
 }
 
-// A Verdict is a document to keep, unless Drop has a reason.
+// A Verdict is a document to keep, unless Drop has a reason. That of a stage which scores has only its Score.
 type Verdict struct {
-	Keep Document
-	Drop Drop
+	Keep  Document
+	Drop  Drop
+	Score *Score
 }
 
-// Failure returns the drop, whose reason is empty for a document that is kept.
-func (v Verdict) Failure() Drop { return v.Drop }
+// Failure returns why the stage made nothing of the document. Its reason is empty if it did.
+func (v Verdict) Failure() Drop {
+	if v.Score != nil {
+		return v.Score.Failure()
+	}
+	return v.Drop
+}
 
 // PartitionOf sorts verdicts into the two lists, in order.
 func PartitionOf(verdicts []Verdict) (partition Partition) {
@@ -103,8 +109,10 @@ const (
 )
 
 // MayBeUnanswered reports whether a reason for a drop is one that an LLM server's failure can lead to.
+// A stage that asks for text puts its kind before these, as in translate_form.
 func MayBeUnanswered(reason string) bool {
-	return slices.Contains([]string{"translate_unanswerable", "translate_too_long", "translate_form", "translate_loop", "translate_unfinished", "unscored"}, reason)
+	_, cause, _ := strings.Cut(reason, "_")
+	return reason == "unscored" || slices.Contains([]string{"unanswerable", "too_long", "form", "loop", "unfinished"}, cause)
 }
 
 // A Score is a model's judgement of a document.

@@ -35,11 +35,11 @@ type Service struct {
 func (s *Service) Routes() []worker.Route {
 	cores := runtime.GOMAXPROCS(0)
 	return []worker.Route{
-		worker.OnShard(run.StageCurate, cores, s.curate),
+		worker.OnShard("curate", run.StageCurate, cores, s.curate),
 		worker.On("curate", 1, await).Harmless(),
 		worker.On("curate", 1, s.release).Named("group"),
-		worker.OnShard(run.StageDedup, cores, s.dedup),
-		worker.OnShard(run.StageDecontaminate, cores, s.decontaminate),
+		worker.OnShard("curate", run.StageDedup, cores, s.dedup),
+		worker.OnShard("curate", run.StageDecontaminate, cores, s.decontaminate),
 	}
 }
 
@@ -63,10 +63,9 @@ func (s *Service) curate(ctx context.Context, job *worker.Job, e event.Shard) er
 	return hold(ctx, job, e.Next())
 }
 
-// decontaminate checks translations, which may match a benchmark in their new language.
+// decontaminate checks rewritten texts, which may match a benchmark as their sources did not.
 func (s *Service) decontaminate(ctx context.Context, job *worker.Job, e event.Shard) error {
-	e.Trail.Translated = e.Docs
-	e, err := s.cleaned(ctx, job, e, run.Cleaning{Benchmarks: job.Corpus.Curate.Benchmarks})
+	e, err := s.cleaned(ctx, job, e.Through(run.TrailStep{}), run.Cleaning{Benchmarks: job.Corpus.Curate.Benchmarks})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
@@ -72,10 +73,16 @@ func dedupOf(corpus *run.Corpus, before []run.Corpus, similarity float64) *run.D
 
 func (s *Service) placeholders(ctx context.Context, tokenizer run.Tokenizer) (map[string]string, error) {
 	data, err := s.Store.Get(ctx, tokenizer.File)
-	added := gjson.GetBytes(data, "added_tokens.#.content").Array()
-	return pii.Placeholders(func(text string) bool {
-		return slices.ContainsFunc(added, func(token gjson.Result) bool { return token.Str == text })
-	}), err
+	type token struct {
+		Content string `json:"content"`
+	}
+	var file struct {
+		Added []token `json:"added_tokens"`
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	}
+	return pii.Placeholders(func(text string) bool { return slices.Contains(file.Added, token{text}) }), err
 }
 
 func (s *Service) blockList(ctx context.Context, r *recipe.Recipe, corpus int) (artifact.Blob, error) {

@@ -69,7 +69,21 @@ func settingsOf(spec run.Spec) (map[string]string, error) {
 	corpora, files := map[string]run.Corpus{}, map[string]string{}
 	for _, c := range spec.Corpora {
 		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", keys.Identities(c.Files)))))
-		c.Files, c.Skipped, c.Copies, c.Lane = nil, nil, nil, ""
+		for _, s := range c.Stages {
+			settings := map[string]any{"settings": s.Settings, "asking": s.Asking}
+			if t := s.Threshold; t != nil {
+				when := maps.Clone(t.Rubrics)
+				delete(when, "")
+				settings["rubric"], settings["when"] = t.Rubrics[""], when
+			}
+			for key, value := range report.Flatten(run.SettingsOf(settings)) {
+				key = strings.TrimPrefix(strings.TrimPrefix(key, "settings."), "asking.")
+				if key != "place" && !strings.HasPrefix(key, "rubrics.") {
+					files[fmt.Sprintf("corpora.%s.%s.%s", c.Name, s.Name, key)] = value
+				}
+			}
+		}
+		c.Files, c.Skipped, c.Copies, c.Lane, c.Stages = nil, nil, nil, "", nil
 		corpora[c.Name] = c
 	}
 	text, err := json.Marshal(map[string]any{

@@ -31,14 +31,14 @@ type Service struct {
 
 func (s *Service) routes() http.Handler {
 	mux := http.NewServeMux()
-	route(s, mux, "/runs", "runs", func(r *http.Request) (*runsPage, error) { return s.runs(r.Context()) })
-	route(s, mux, "/runs/{run}", "data", ofRun(s, s.data))
-	route(s, mux, "/runs/{run}/training", "training", ofRun(s, s.training))
-	route(s, mux, "/runs/{run}/documents", "documents", s.askedDocuments)
-	route(s, mux, "/compare", "compare", func(r *http.Request) (*comparePage, error) {
+	addPage(s, mux, "/runs", "runs", func(r *http.Request) (*runsPage, error) { return s.runs(r.Context()) })
+	addPage(s, mux, "/runs/{run}", "data", ofRun(s, s.data))
+	addPage(s, mux, "/runs/{run}/training", "training", ofRun(s, s.training))
+	addPage(s, mux, "/runs/{run}/documents", "documents", s.askedDocuments)
+	addPage(s, mux, "/compare", "compare", func(r *http.Request) (*comparePage, error) {
 		return s.compare(r.Context(), r.FormValue("a"), r.FormValue("b"))
 	})
-	route(s, mux, "/cluster", "cluster", func(r *http.Request) (*clusterPage, error) {
+	addPage(s, mux, "/cluster", "cluster", func(r *http.Request) (*clusterPage, error) {
 		days, err := numberIn(r, "days", 30, 1, 366)
 		if err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func (s *Service) routes() http.Handler {
 	return mux
 }
 
-func route[Page any](s *Service, mux *http.ServeMux, path, template string, read func(*http.Request) (Page, error)) {
+func addPage[Page any](s *Service, mux *http.ServeMux, path, template string, read func(*http.Request) (Page, error)) {
 	answer := func(r *http.Request) (any, error) {
 		if !s.migrated.Load() {
 			if err := s.History.Migrate(r.Context()); err != nil {

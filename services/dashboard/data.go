@@ -8,6 +8,7 @@ import (
 
 	"nuruk/infra/history"
 	"nuruk/pipeline/report"
+	"nuruk/pipeline/route"
 	"nuruk/schemas/run"
 )
 
@@ -120,7 +121,13 @@ func (s *Service) data(ctx context.Context, o *opened) (*dataPage, error) {
 
 // pipeline has every stage on the run's routes, even those that nothing has reached.
 func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stages []stage) {
-	for _, name := range append([]run.Stage{"ingest"}, run.Stages()...) {
+	names := append([]run.StageName{"ingest"}, route.Stages(spec)...)
+	for _, w := range worked { // a run that gc has removed has no routes
+		if name := run.StageName(w.Service); !slices.Contains(append(names, "group", "train-launch", "eval"), name) {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
 		s := stage{Stage: report.Stage{Service: string(name)}}
 		if i := slices.IndexFunc(worked, func(w report.Stage) bool { return w.Service == s.Service }); i >= 0 {
 			s.Stage = worked[i]
@@ -133,9 +140,7 @@ func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stage
 		if name == run.StageDedup {
 			s.Backlog = max(signed(spec, flows)-s.Done, 0)
 		}
-		if name == "ingest" || spec.Uses(name) || s.Done > 0 {
-			stages = append(stages, s)
-		}
+		stages = append(stages, s)
 	}
 	return stages
 }

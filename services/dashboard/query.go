@@ -31,7 +31,7 @@ func query[Row any](ctx context.Context, r *reading, name string, rows *[]Row) {
 	r.Go(func() error {
 		sql, err := queries.ReadFile("sql/" + name + ".sql")
 		if err == nil {
-			*rows, err = history.Rows[Row](ctx, r.history, r.values.Fill(string(sql)))
+			*rows, err = history.Rows[Row](ctx, r.history, string(sql), r.values.Args()...)
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"nuruk/infra/store"
+	"nuruk/pipeline/jobs"
 	"nuruk/pipeline/keys"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/artifact"
@@ -63,7 +64,7 @@ type missing struct {
 func (m missing) any() bool { return len(m.Shots)+len(m.Prompts) > 0 }
 
 func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalRequested) error {
-	if job.Run.Eval.Slurm != nil {
+	if jobs.ExecutorOf(job.Run.Eval.Placement).Detached() {
 		job.Yield()
 	}
 	v := evaluation{store: s.Store, job: job, subject: run.Subject(e.Shard), files: e.Files, content: keys.Model(e.Files)}

@@ -62,7 +62,7 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	if err != nil {
 		return err
 	}
-	file.GPU = trained != nil || p.Slurm != nil || r.Train.Slurm != nil // otherwise the training has it
+	file.GPU = trained != nil || p.Executor().Detached() || jobs.ExecutorOf(r.Train.Placement).Detached() // otherwise the training has it
 
 	v.job.Notes(ctx)("running " + strings.Join(r.Eval.Tasks, ", "))
 	err = p.Once(ctx, v.job, func() error {

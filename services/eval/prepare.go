@@ -26,7 +26,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	e := &run.Eval{Tasks: given.Tasks, Shots: given.Shots, Limit: given.Limit, Prompts: given.Prompts}
 	e.Placement = run.Placement{Slurm: jobs.SlurmOf(r, given.Executor, given.Slurm), Nodes: 1}
 	if spec.Eval = e; spec.Train.GPUsPerNode > 0 {
-		e.GPUsPerNode = jobs.DefaultGPUs(ctx, e.Slurm)
+		e.GPUsPerNode = jobs.ExecutorOf(e.Placement).DefaultGPUs(ctx)
 	}
 	if given.Include != "" {
 		e.Include = r.Path(given.Include)
@@ -34,14 +34,14 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 			return r.Problemf("eval.include", "cannot read the folder %s: %w", e.Include, err)
 		}
 	}
-	problems := []error{jobs.CheckFolder(r, "train.workdir", spec.Train.Workdir, e.Slurm), jobs.CheckFolder(r, "eval.include", e.Include, e.Slurm)}
+	problems := []error{jobs.CheckFolder(r, "train.workdir", spec.Train.Workdir, e.Placement), jobs.CheckFolder(r, "eval.include", e.Include, e.Placement)}
 	for i, name := range given.Baselines {
 		place := fmt.Sprintf("eval.baselines[%d]", i)
 		baseline, err := findBaseline(ctx, r, name)
 		if err != nil {
 			problems = append(problems, r.Problemf(place, "%w", err))
 		}
-		e.Baselines, problems = append(e.Baselines, baseline), append(problems, jobs.CheckFolder(r, place, baseline.Folder, e.Slurm))
+		e.Baselines, problems = append(e.Baselines, baseline), append(problems, jobs.CheckFolder(r, place, baseline.Folder, e.Placement))
 	}
 	if err := errors.Join(append(problems, program(spec, "check").Check(ctx, r, "eval", s.Log))...); err != nil {
 		return err

@@ -1,14 +1,15 @@
 package eval
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/run"
@@ -24,7 +25,7 @@ func parseResults(data []byte, shots int) (run.EvalResults, error) {
 		Shots   map[string]int            `json:"n-shot"`
 		Chance  map[string]float64        `json:"chance"`
 	}
-	if err := json.NewDecoder(bytes.NewReader(notANumber.ReplaceAll(data, []byte(": null$2")))).Decode(&file); err != nil {
+	if err := json.Unmarshal(notANumber.ReplaceAll(data, []byte(": null$2")), &file, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return nil, fmt.Errorf("read lm-eval's results: %w", err)
 	}
 	var results run.EvalResults

@@ -9,6 +9,7 @@ import (
 	"nuruk/infra/store"
 	"nuruk/infra/telemetry"
 	"nuruk/pipeline/keys"
+	"nuruk/pipeline/route"
 	"nuruk/pipeline/sources"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/artifact"
@@ -70,7 +71,7 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 	publish := func(c cut) error {
 		ctx, span := telemetry.Branch(ctx, "ingest")
 		defer span.End()
-		shard := event.Shard{Place: e.Place, Rebuild: e.Rebuild, Route: job.Corpus.Route(), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
+		shard := event.Shard{Place: e.Place, Rebuild: e.Rebuild, Route: route.Of(job.Corpus), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
 		shard.At = run.Cursor{File: e.File, Shard: published}
 		shard.Shard = shard.At.String()
 		published++

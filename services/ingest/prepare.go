@@ -18,19 +18,19 @@ import (
 // shardsPerSlice sets the size of the slices in which workers share a large file. Small ones keep the work
 // near input order, in which pack and export take it. An LLM sets the pace of its corpus, so that gains
 // nothing from them. Slices are part of the keys, so another size has every large file read again.
-func shardsPerSlice(corpus recipe.Corpus) int64 {
-	if corpus.Translate != nil || corpus.Score != nil {
+func shardsPerSlice(corpus *run.Corpus) int64 {
+	if len(corpus.LLMStages()) > 0 {
 		return 8
 	}
 	return 2
 }
 
-// Prepare lists each corpus's files, and tries its first records.
+// Prepare lists each corpus's files, and tries its first records. It comes after the preparer of the stages.
 func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	var problems []error
 	for i, given := range r.Corpora {
 		corpus := &spec.Corpora[i]
-		corpus.Reading = run.ReadingOf(r, given)
+		corpus.Reading = run.ReadingOf(r, given, corpus.Stages...)
 		corpus.Reading.ShardSize = int(r.ShardSize)
 		files, skipped, err := List(ctx, pathOf(r, given), given.Root)
 		if err == nil {
@@ -39,7 +39,7 @@ func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 		if err != nil {
 			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
 		}
-		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice(given)*int64(r.ShardSize)), skipped
+		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice(corpus)*int64(r.ShardSize)), skipped
 		corpus.Lane = run.LaneFor(max(int64(len(corpus.Files)), corpus.Bytes()/int64(r.ShardSize)))
 	}
 	return errors.Join(problems...)

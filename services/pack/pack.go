@@ -25,7 +25,7 @@ type Service struct {
 // Routes leads from shards to corpora, and from those to the dataset.
 func (s *Service) Routes() []worker.Route {
 	return []worker.Route{
-		worker.OnShard(run.StagePack, runtime.GOMAXPROCS(0), s.shard),
+		worker.OnShard("pack", run.StagePack, runtime.GOMAXPROCS(0), s.shard),
 		worker.On("pack", 1, s.collect).Harmless(),
 		worker.On("pack", 1, s.dataset),
 	}

@@ -33,7 +33,7 @@ func packed(t *testing.T, bed *testbed.Bed, seed uint64, validation float64, fil
 				id++
 				ids.AddIDs([]uint32{id, 0})
 			}
-			e := event.Shard{Place: place, Route: []run.Stage{run.StagePack}, Counts: run.Counts{Read: int64(documents), Kept: int64(documents)}}
+			e := event.Shard{Place: place, Route: []run.StageName{run.StagePack}, Counts: run.Counts{Read: int64(documents), Kept: int64(documents)}}
 			var err error
 			e.At = run.Cursor{File: file, Shard: n}
 			e.Tokens, err = artifacts.PutPiece(t.Context(), bed.Store, &ids)

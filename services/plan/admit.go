@@ -12,6 +12,7 @@ import (
 
 	"nuruk/infra/source"
 	"nuruk/infra/store"
+	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/runstore"
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
@@ -43,7 +44,7 @@ func (in *Intake) tryAdmit(ctx context.Context, name string, requests []*request
 	if err != nil {
 		return err
 	}
-	whole, err := with(base, additions)
+	whole, err := lifecycle.WithAdditions(base, additions)
 	if err != nil {
 		return err
 	}
@@ -92,19 +93,13 @@ func (in *Intake) check(ctx context.Context, r *recipe.Recipe, req *request) (*r
 	if err := more.CheckPublishedShare(); err != nil {
 		return nil, err
 	}
-	alone := *more
-	alone.Corpora = more.Corpora[len(r.Corpora):]
-	spec, err := resolve(ctx, &alone, in.ForCorpora)
-	if err != nil {
-		return nil, err
-	}
-	return more, in.CheckServers(ctx, &alone, spec)
+	return more, in.CheckLastCorpus(ctx, more)
 }
 
 // submit stores the new additions, once the recipe is known to run with them,
 // and submits it. It returns the id of the first run that has them.
 func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additions []runstore.Addition) (id string, err error) {
-	spec, err := in.resolveWhole(ctx, whole, false)
+	spec, err := in.ResolveWhole(ctx, whole, false)
 	if err != nil {
 		return "", err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +29,6 @@ const (
 type Intake struct {
 	*Service
 	Roots source.Roots
-	Log   *slog.Logger
 }
 
 // A request is a publisher's message, and its answer so far.

@@ -1,34 +1,22 @@
-// Package plan starts and ends runs: it turns a recipe into a spec, hands out
-// the files that are not built yet, and says when the run is over.
+// Package plan hands out the files of a run that are not built yet, says when
+// the run is over, and takes the corpora that publishers add.
 package plan
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
-	"nuruk/infra/bus"
-	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
-	"nuruk/pipeline/keys"
+	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/event"
 	"nuruk/schemas/failure"
-	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
 // Service is the plan service.
-type Service struct {
-	Store *store.Store
-	Bus   *bus.Bus
-	// ForCorpora prepare what a corpus needs by itself. ForRecipe follow with the rest.
-	ForCorpora, ForRecipe []Preparer
-	// CheckServers comes last, when it is known which servers the run needs.
-	CheckServers func(context.Context, *recipe.Recipe, *run.Spec) error
-}
+type Service struct{ *lifecycle.Client }
 
 // Routes has the run's first event, and every one that can be its last.
 func (s *Service) Routes() []worker.Route {
@@ -40,19 +28,6 @@ func (s *Service) Routes() []worker.Route {
 		worker.On("plan", 1, endAfter[event.EvalFinished](s)).AfterTheEnd(),
 		worker.On("plan", 1, s.fail).AfterTheEnd(),
 	}
-}
-
-// Submit stores a spec as a new run for a pool of workers, and starts it.
-func (s *Service) Submit(ctx context.Context, spec *run.Spec, pool string) (*runstore.Run, error) {
-	spec.Pool = pool
-	if spec.Kept == nil {
-		spec.Versions = keys.DataVersions()
-	}
-	r, err := runstore.Create(ctx, s.Store, spec)
-	if err != nil {
-		return nil, err
-	}
-	return r, s.announce(ctx, r)
 }
 
 func start(ctx context.Context, job *worker.Job, e event.RecipeSubmitted) error {
@@ -126,20 +101,8 @@ func (s *Service) fail(ctx context.Context, job *worker.Job, e event.RecoveryDec
 	}
 	cause := errors.New(event.Work{Place: e.Place, Service: e.Service}.Describe() + ": " + e.Reason)
 	if job.Corpus != nil && job.Corpus.Published {
-		cause = withRemedy(cause, job.Run.Recipe, job.Corpus.Name)
+		cause = lifecycle.WithRemedy(cause, job.Run.Recipe, job.Corpus.Name)
 	}
 	_, err := s.End(ctx, job.Run, run.Failed, cause.Error())
 	return err
-}
-
-// End ends a run, unless it has ended, and returns the outcome that counts. A failure
-// is published even if the store cannot take it, so that no one is left waiting.
-func (s *Service) End(ctx context.Context, r *runstore.Run, state run.State, cause string) (run.Outcome, error) {
-	outcome, err := r.Outcome().PutIfAbsent(ctx, run.Outcome{State: state, Error: cause, Ended: time.Now().UTC()})
-	if errors.Is(err, store.ErrCorrupt) {
-		return outcome, fmt.Errorf("run %s has ended, and its outcome is damaged; nuruk verify %[1]s repairs it", r.ID)
-	} else if err != nil && state == run.Succeeded {
-		return outcome, err
-	}
-	return outcome, errors.Join(err, s.Bus.Publish(ctx, r.Pool, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}))
 }

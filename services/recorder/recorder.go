@@ -148,6 +148,7 @@ type scoreRow struct {
 	Run        string `ch:"run"`
 	Corpus     string `ch:"corpus"`
 	Shard      string `ch:"shard"`
+	Stage      string `ch:"stage"`
 	Rubric     string `ch:"rubric"`
 	Source     string `ch:"source"`
 	Record     int64  `ch:"record"`
@@ -168,7 +169,7 @@ func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
 	rows := make([]scoreRow, len(scores))
 	for i, score := range scores {
 		rows[i] = scoreRow{
-			Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Rubric: score.Rubric, Position: uint32(i),
+			Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Stage: string(e.Stage), Rubric: score.Rubric, Position: uint32(i),
 			Source: score.Source, Record: score.Record, Offset: score.Offset, ID: score.ID, Characters: int64(score.Characters),
 		}
 		if score.Score != nil {

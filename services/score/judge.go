@@ -19,11 +19,21 @@ const (
 	tries        = 3
 )
 
-type judge struct{ *run.Score }
+// A judge is the stage's resolved settings.
+type judge struct {
+	By      string                `json:"by"`
+	Rubrics map[string]run.Rubric `json:"rubrics"`
+}
+
+// AskAbout implements [stage.Asker].
+func (j judge) AskAbout(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Verdict, error) {
+	score, err := j.document(ctx, ask, doc)
+	return shard.Verdict{Score: &score}, err
+}
 
 // document leaves the score nil if no reply can be read: that is not a zero.
 func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Score, error) {
-	rubric := rubricFor(j.Score, doc.Ref)
+	rubric := run.Threshold(j).RubricFor(doc.Ref)
 	score := shard.Score{Ref: doc.Ref, Rubric: rubric.Name, Characters: utf8.RuneCountInString(doc.Text)}
 	size := min(excerptSize, score.Characters)
 	request := llm.Request{Instructions: rubric.Prompt, MaxTokens: replyTokens}
@@ -83,9 +93,9 @@ func read(scale string, reply llm.Reply, text string) (score *int, reason string
 }
 
 // Estimate returns about what it costs to score a document, if the first reply is readable.
-func Estimate(settings *run.Score, doc shard.Document) llm.Tokens {
+func (j judge) Estimate(doc shard.Document) (llm.Tokens, string) {
 	const reasonTokens = 80
-	return llm.Tokens{Prompt: llm.Guess(rubricFor(settings, doc.Ref).Prompt) + llm.Guess(excerpt(doc.Text, excerptSize)), Completion: reasonTokens}
+	return llm.Tokens{Prompt: llm.Guess(run.Threshold(j).RubricFor(doc.Ref).Prompt) + llm.Guess(excerpt(doc.Text, excerptSize)), Completion: reasonTokens}, doc.Text
 }
 
 // echoes reports a reply that only copies the document, whose last line is then

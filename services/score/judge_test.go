@@ -46,7 +46,7 @@ func TestParse(t *testing.T) {
 func TestJudge(t *testing.T) {
 	score := func(text string, answer func(llm.Request) llm.Reply) *int {
 		ask := func(_ context.Context, request llm.Request) (llm.Reply, error) { return answer(request), nil }
-		got, err := judge{&run.Score{Rubric: run.Rubric{Scale: "edu"}}}.document(t.Context(), ask, shard.Document{Text: text})
+		got, err := judge{Rubrics: map[string]run.Rubric{"": {Scale: "edu"}}}.document(t.Context(), ask, shard.Document{Text: text})
 		require.NoError(t, err)
 		return got.Score
 	}

@@ -1,90 +1,105 @@
-// Package score has a model judge each document by a rubric. Every score is
-// stored, and the threshold is applied afterwards, so changing it costs no call.
+// Package score has a model judge each document by a rubric.
 package score
 
 import (
-	"context"
-	"fmt"
-	"slices"
+	"cmp"
+	"embed"
+	"errors"
+	"path/filepath"
 
-	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
-	"nuruk/pipeline/asking"
-	"nuruk/pipeline/keys"
-	"nuruk/pipeline/worker"
-	"nuruk/schemas/artifact"
-	"nuruk/schemas/event"
+	"golang.org/x/text/unicode/norm"
+
+	"nuruk/pipeline/stage"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
 )
 
-// Service is the score service.
-type Service struct {
-	Store *store.Store
-	Fleet *asking.Fleet
+//go:embed rubrics/*.txt
+var rubrics embed.FS
+
+// Kind returns the score stage.
+func Kind() stage.Kind {
+	return stage.Kind{
+		Name: "score", Version: 1, Publishable: true,
+		NewSettings: func() stage.Settings { return new(Settings) },
+		OpenAsker:   stage.AskerOf[judge],
+	}
 }
 
-// Routes takes the shards that are to be scored.
-func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.OnShard(run.StageScore, asking.Workers, s.score)}
+// Settings are those of a stage in which a model judges each document.
+type Settings struct {
+	Rubric
+	// The column or JSON path whose value chooses among the rubrics in when.
+	By string `json:"by,omitzero" publish:"true"`
+	// A rubric for each value of that field. Other documents take the one above.
+	When map[string]Rubric `json:"when,omitzero" publish:"true"`
+	recipe.Asking
 }
 
-// scored is a score for each document of a shard, in order.
-type scored struct {
-	Scores artifact.Blob `json:"scores"`
-	// Rejected is its part of [run.Counts.Rejected].
-	Rejected int64 `json:"rejected,omitzero"`
+// A Rubric is what the judge is asked, and what is kept.
+type Rubric struct {
+	// edu gives 0 to 5 for educational value; news gives 1 for high quality and 0 for low. With a prompt, it is the scale alone, and edu by default.
+	Name string `json:"rubric,omitzero" publish:"true" jsonschema:"enum=edu,enum=news"`
+	// A file of instructions to use instead of nuruk's. They must ask for a last line of "Score: N", or for news "Quality: high" or "Quality: low".
+	Prompt string `json:"prompt,omitzero"`
+	// The lowest score that is kept. Default: 3 for edu, 1 for news.
+	Min *int `json:"min,omitzero" publish:"true"`
 }
 
-func (s scored) Blobs() []artifact.Blob { return []artifact.Blob{s.Scores} }
-
-func (s *Service) score(ctx context.Context, job *worker.Job, e event.Shard) error {
-	settings := job.Corpus.Score
-	judged, _, err := asking.Task[shard.Score, scored]{
-		Key:      keys.Score(settings, e.Docs),
-		Document: judge{settings}.document,
-		Store: func(scores []shard.Score, rejected int64) (scored, error) {
-			blob, err := artifacts.PutRows(ctx, s.Store, scores)
-			return scored{blob, rejected}, err
-		},
-		Unanswered: func(judged scored) (int64, error) {
-			scores, err := artifacts.GetRows[shard.Score](ctx, s.Store, judged.Scores)
-			unscored := slices.DeleteFunc(scores, func(score shard.Score) bool { return score.Score != nil })
-			return int64(len(unscored)) - judged.Rejected, err
-		},
-	}.Once(ctx, s.Fleet, job, e)
-	if err != nil {
-		return asking.PassOnIfStopped(ctx, job, e, err)
+// Check implements [stage.Settings].
+func (s *Settings) Check(c recipe.Checker) {
+	s.check(c, "")
+	c.Require((s.By == "") == (len(s.When) == 0), "", "by and when go together")
+	c.FieldPath("by", s.By)
+	for value, rubric := range s.When {
+		rubric.check(c, keysOf(value))
+		s.When[value] = rubric
 	}
-	e.Trail.Judged, e.Trail.Scores = e.Docs, judged.Scores
-	result, reused, err := store.Once(ctx, s.Store, keys.Kept(settings, judged.Scores, e.Docs), func() (run.StageResult, error) {
-		return s.keep(ctx, e.Docs, judged.Scores, settings)
-	})
-	if err != nil {
-		return err
-	}
-	result.Counts.Rejected = judged.Rejected
-	job.Metrics.SetStageResult(e.Docs, result.Counts, reused)
-	return job.Report(ctx, event.ShardScored{Place: e.Place, Scores: judged.Scores}, e.With(result).Next())
 }
 
-// keep applies the threshold.
-func (s *Service) keep(ctx context.Context, docsBlob, scoresBlob artifact.Blob, settings *run.Score) (run.StageResult, error) {
-	docs, err := artifacts.GetRows[shard.Document](ctx, s.Store, docsBlob)
-	if err != nil {
-		return run.StageResult{}, err
+// keysOf returns what the keys of a rubric in when begin with.
+func keysOf(value string) string { return "when." + value + "." }
+
+func (r *Rubric) check(c recipe.Checker, prefix string) {
+	if r.Prompt != "" {
+		r.Name = cmp.Or(r.Name, "edu")
 	}
-	scores, err := artifacts.GetRows[shard.Score](ctx, s.Store, scoresBlob)
-	if err != nil {
-		return run.StageResult{}, err
+	highest := run.Rubric{Scale: r.Name}.Highest()
+	r.Min = cmp.Or(r.Min, new((highest+1)/2))
+	if c.Require(r.Name != "", prefix+"rubric", "is required") {
+		c.Require(r.Name == "edu" || r.Name == "news", prefix+"rubric", "%q is not supported; use edu or news, or give your own file as prompt", r.Name)
 	}
-	var partition shard.Partition
-	for i, score := range scores {
-		verdict := shard.Verdict{Keep: docs[i], Drop: score.Failure()}
-		if least := rubricFor(settings, score.Ref).Min; score.Score != nil && *score.Score < least {
-			verdict.Drop = shard.Drop{Ref: score.Ref, Reason: "score", Detail: fmt.Sprintf("scored %d, below %d", *score.Score, least), Reply: score.Reply}
-		}
-		partition.Add(verdict)
+	c.Require(*r.Min <= highest, prefix+"min", "would keep nothing: the highest %s score is %d", r.Name, highest)
+}
+
+// Resolve implements [stage.Settings].
+func (s *Settings) Resolve(e stage.Entry) (run.Stage, error) {
+	usual, err := s.resolve(e, "")
+	threshold := &run.Threshold{By: s.By, Rubrics: map[string]run.Rubric{"": usual}}
+	for value, given := range s.When {
+		rubric, rubricErr := given.resolve(e, keysOf(value))
+		threshold.Rubrics[norm.NFC.String(value)] = rubric
+		err = errors.Join(err, rubricErr)
 	}
-	return artifacts.PutPartition(ctx, s.Store, partition)
+	resolved := run.Stage{Settings: run.SettingsOf(judge(threshold.WithoutMins())), Threshold: threshold}
+	if s.By != "" {
+		resolved.Fields = []string{s.By}
+	}
+	return resolved, err
+}
+
+func (r *Rubric) resolve(e stage.Entry, prefix string) (run.Rubric, error) {
+	rubric := run.Rubric{Name: r.Name, Scale: r.Name, Min: *r.Min}
+	if r.Prompt == "" {
+		builtIn, err := rubrics.ReadFile("rubrics/" + r.Name + ".txt")
+		rubric.Prompt = string(builtIn)
+		return rubric, err
+	}
+	form := "Score"
+	if r.Name == "news" {
+		form = "Quality"
+	}
+	prompt, err := e.Prompt(prefix+"prompt", r.Prompt, form)
+	rubric.Name, rubric.Prompt = filepath.Base(r.Prompt), prompt
+	return rubric, err
 }

@@ -2,13 +2,15 @@ package tokenize
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/infra/hub"
 	"nuruk/infra/source"
@@ -43,7 +45,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.use(spec.Tokenizer, parsed)
+	_, _ = s.load(spec.Tokenizer, func() (*bpe.Tokenizer, error) { return parsed, nil }) // it saves parsing twice
 	return nil
 }
 
@@ -150,7 +152,7 @@ func endToken(config []byte) string {
 	var fields struct {
 		EOS any `json:"eos_token"`
 	}
-	_ = json.Unmarshal(config, &fields)
+	_ = json.Unmarshal(config, &fields, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if object, ok := fields.EOS.(map[string]any); ok {
 		fields.EOS = object["content"]
 	}

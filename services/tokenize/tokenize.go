@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/keys"
@@ -17,7 +19,6 @@ import (
 	"nuruk/schemas/event"
 	"nuruk/schemas/megatron"
 	"nuruk/schemas/run"
-	"nuruk/services/tokenize/bpe"
 )
 
 // Service is the tokenize service.
@@ -25,16 +26,13 @@ type Service struct {
 	Store *store.Store
 	Log   *slog.Logger
 
-	// The last tokenizer that was used, and its idle encoders with their warm caches.
-	mu        sync.Mutex
-	current   run.Tokenizer
-	tokenizer *bpe.Tokenizer
-	idle      []*encoder
+	mu     sync.Mutex
+	recent *lru.Cache[run.Tokenizer, *loaded]
 }
 
 // Routes takes a shard per core.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.OnShard(run.StageTokenize, runtime.GOMAXPROCS(0), s.tokenize)}
+	return []worker.Route{worker.OnShard("tokenize", run.StageTokenize, runtime.GOMAXPROCS(0), s.tokenize)}
 }
 
 func (s *Service) tokenize(ctx context.Context, job *worker.Job, e event.Shard) (err error) {
@@ -75,45 +73,4 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 		s.giveBack(encoder)
 	}
 	return piece, err
-}
-
-// An encoder keeps its last shard's buffer too, since fresh memory costs as much as filling it.
-type encoder struct {
-	*bpe.Encoder
-	bin []byte
-}
-
-func (s *Service) borrow(ctx context.Context, tokenizer run.Tokenizer) (*encoder, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.current != tokenizer {
-		data, err := s.Store.Get(ctx, tokenizer.File)
-		if err != nil {
-			return nil, err
-		}
-		parsed, err := bpe.Parse(data)
-		if err != nil {
-			return nil, worker.Permanent(err)
-		}
-		s.use(tokenizer, parsed)
-	}
-	if len(s.idle) == 0 {
-		return &encoder{Encoder: s.tokenizer.NewEncoder()}, nil
-	}
-	encoder := s.idle[len(s.idle)-1]
-	s.idle = s.idle[:len(s.idle)-1]
-	return encoder, nil
-}
-
-// use makes the eod ordinary text, so that no document can forge a boundary.
-func (s *Service) use(tokenizer run.Tokenizer, parsed *bpe.Tokenizer) {
-	s.current, s.tokenizer, s.idle = tokenizer, parsed.Without(tokenizer.EOD), nil
-}
-
-func (s *Service) giveBack(encoder *encoder) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if encoder.Tokenizer == s.tokenizer {
-		s.idle = append(s.idle, encoder)
-	}
 }

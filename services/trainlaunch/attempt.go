@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"nuruk/infra/disk"
-	"nuruk/infra/slurm"
 	"nuruk/pipeline/export"
 	"nuruk/pipeline/jobs"
 	"nuruk/pipeline/worker"
@@ -55,6 +54,8 @@ func attemptDir(folder string, n int) string {
 
 func (a *jobFile) dir() string { return attemptDir(a.Folder, a.Attempt) }
 
+func (a *jobFile) executor() jobs.Executor { return jobs.ExecutorOf(a.Settings.Placement) }
+
 func (a *jobFile) suits(train *run.Train) bool {
 	return artifact.KeyOf("settings", a.Wanted) == artifact.KeyOf("settings", train)
 }
@@ -74,13 +75,13 @@ func (a *jobFile) program() jobs.Program {
 	s := a.Settings
 	p := jobs.Program{
 		Placement: s.Placement, Label: fmt.Sprintf("nuruk-%.8s-%d", filepath.Base(a.Folder), a.Attempt), Saves: true,
-		Dir: a.dir(), Args: []string{"trainer/train.py"}, Folders: []string{s.Workdir},
+		Dir: a.dir(), Folders: []string{s.Workdir},
 		Scratch: s.LocalData, OnEachNode: []string{"trainer/stage.py", a.Shared, a.Data},
 	}
-	if p.Env = map[string]string{"TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC": heartbeatSeconds}; s.Training.NeMo {
-		p.Args = nemo{a.Folder, &s}.arguments(a.From, a.Recovery.Skip)
-		maps.Copy(p.Env, tuningGuide())
-	}
+	framework := frameworkOf(a.Folder, &s)
+	p.Args = framework.arguments(a.From, a.Recovery.Skip)
+	p.Env = map[string]string{"TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC": heartbeatSeconds}
+	maps.Copy(p.Env, framework.environment())
 	maps.Copy(p.Env, s.Env)
 	return p
 }
@@ -130,8 +131,8 @@ func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.P
 	}
 	a.Made = time.Now().UTC()
 	err = errors.Join(os.RemoveAll(a.dir()), os.CopyFS(a.dir(), trainer))
-	if err == nil && a.Settings.Training.NeMo {
-		err = standInForTheHub(a.dir())
+	if err == nil {
+		err = t.furnish(a.dir())
 	}
 	if err != nil {
 		return nil, err
@@ -140,21 +141,17 @@ func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.P
 }
 
 // adopt takes over an attempt whose worker has gone. A local job went with it.
-// One on Slurm goes on, or saves and stops if a later run has other settings.
+// A detached one goes on, or saves and stops if a later run has other settings.
 func (t *training) adopt(ctx context.Context, a *jobFile) error {
-	if a.Settings.Slurm == nil {
+	if !a.executor().Detached() {
 		return t.settle(ctx, a, run.JobEnd{State: "LOST", Exit: -1})
 	}
 	r := t.job.Run
 	if r.Submitted.After(a.RunStart) && !a.suits(r.Train) {
-		job, err := slurm.Create(a.dir(), a.program().Label, a.program().Script())
-		if err != nil {
+		if id, err := a.executor().MakeWay(ctx, a.program()); err != nil {
 			return err
-		}
-		if live, err := job.Stop(ctx, true); err != nil {
-			return err
-		} else if live {
-			t.job.Notes(ctx)(fmt.Sprintf("job %s has other settings, so it is to save and make way", job.ID()))
+		} else if id != "" {
+			t.job.Notes(ctx)(fmt.Sprintf("job %s has other settings, so it is to save and make way", id))
 		}
 	}
 	return t.runAttempt(ctx, a)
@@ -185,10 +182,13 @@ func (t *training) runAttempt(ctx context.Context, a *jobFile) error {
 	return errors.Join(err, t.settle(last, a, end))
 }
 
+// progressFile is what nuruk's own Python writes in every attempt.
+const progressFile = "progress.jsonl"
+
 // progress follows the file that the job's own Python writes.
 func (t *training) progress(a *jobFile) follower {
 	return follower{
-		path: filepath.Join(a.dir(), "progress.jsonl"), parse: parseProgress, spike: t.job.Run.Recovery.Spike, start: a.Losses,
+		path: filepath.Join(a.dir(), progressFile), parse: parseProgress, spike: t.job.Run.Recovery.Spike, start: a.Losses,
 		attempt: t.event(a), publish: t.job.Publish,
 	}
 }
@@ -196,9 +196,7 @@ func (t *training) progress(a *jobFile) follower {
 // steps follows the file that has the job's steps.
 func (t *training) steps(a *jobFile) follower {
 	f := t.progress(a)
-	if n, ok := t.framework.(nemo); ok {
-		f.path, f.parse = filepath.Join(a.dir(), jobs.LogFile), n.parse
-	}
+	f.path, f.parse = filepath.Join(a.dir(), t.stepsFile()), t.parse
 	return f
 }
 
@@ -215,9 +213,10 @@ func (t *training) lossesAt(step int) (losses, error) {
 func (t *training) pass(ctx context.Context, a *jobFile) (bookmark, error) {
 	notes := t.job.Notes(ctx)
 	err := t.progress(a).pass(ctx, notes)
-	if n, ok := t.framework.(nemo); ok && err == nil {
-		err = errors.Join(t.steps(a).pass(ctx, notes), n.holdSnapshots(t.rewinds, t.offered))
+	if err == nil && t.stepsFile() != progressFile {
+		err = t.steps(a).pass(ctx, notes)
 	}
+	err = errors.Join(err, t.holdSnapshots(t.rewinds, t.offered))
 	mark, markErr := t.steps(a).bookmark()
 	return mark, errors.Join(err, markErr, t.offerNew(ctx))
 }

@@ -44,7 +44,7 @@ func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error
 }
 
 func (t *training) describe(ctx context.Context, a *jobFile, end ending, lastStep int) *event.TrainFailed {
-	cluster, _ := jobs.Cluster(ctx, t.job.Run, a.Settings.Slurm, nil) // without it, no node is excluded
+	cluster, _ := a.executor().Cluster(ctx, t.job.Run, nil) // without it, no node is excluded
 	f := &event.TrainFailed{
 		Attempt: t.event(a), Log: filepath.Join(a.dir(), jobs.LogFile), Settings: a.Settings.ForHistory(), Hosts: hostlist.Nodes(end.Nodes),
 		Saved: end.Saved, Progressed: end.Saved > a.From, BadStep: a.Recovery.BadStep, Skips: a.Recovery.Skips, Usable: cluster.Usable,

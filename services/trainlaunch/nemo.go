@@ -13,6 +13,7 @@ import (
 	"nuruk/infra/disk"
 	"nuruk/pipeline/jobs"
 	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
@@ -22,8 +23,24 @@ type nemo struct {
 	*run.Train
 }
 
-// tuningGuide is the environment that NVIDIA's performance tuning guide asks for.
-func tuningGuide() map[string]string {
+func (n nemo) check(r *recipe.Recipe) error {
+	if jobs.ExecutorOf(n.Placement).Python() == "" && os.Getenv("NURUK_PYTHON") == "" {
+		return r.Problemf("train.framework", "nemo with the local executor needs NURUK_PYTHON to name a Python that has megatron-bridge")
+	}
+	return nil
+}
+
+func (nemo) needsGPUs() bool { return true }
+
+func (nemo) dtype() string { return "bfloat16" }
+
+// savesOnRequest is false, since Megatron takes that order only as a stop.
+func (nemo) savesOnRequest() bool { return false }
+
+func (nemo) stepsFile() string { return jobs.LogFile }
+
+// environment is what NVIDIA's performance tuning guide asks for.
+func (nemo) environment() map[string]string {
 	return map[string]string{
 		"TORCH_NCCL_AVOID_RECORD_STREAMS": "1",
 		"TORCH_NCCL_HIGH_PRIORITY":        "1",
@@ -80,8 +97,8 @@ func (n nemo) arguments(from int, skip []int) []string {
 	return args
 }
 
-// standInForTheHub puts the training's base/ where the recipe looks for its model.
-func standInForTheHub(attempt string) error {
+// furnish puts the training's base/ where the recipe looks for its model.
+func (nemo) furnish(attempt string) error {
 	if err := os.Mkdir(filepath.Join(attempt, "Qwen"), 0o755); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -33,7 +32,7 @@ func (s *Service) Settings(r *recipe.Recipe) (*run.Train, error) {
 	if r.Eval != nil {
 		train.SnapshotEvery = r.Eval.Every * t.CheckpointEvery
 	}
-	return train, errors.Join(jobs.CheckFolder(r, "train.workdir", train.Workdir, train.Slurm), jobs.CheckFolder(r, "train.local_data", t.LocalData, train.Slurm))
+	return train, errors.Join(jobs.CheckFolder(r, "train.workdir", train.Workdir, train.Placement), jobs.CheckFolder(r, "train.local_data", t.LocalData, train.Placement))
 }
 
 // FirstJob returns the job that would start a training, with TRAINING and DATA
@@ -54,18 +53,16 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	}
 	spec.Validation = *r.Train.Validation
 	train, model, ids := spec.Train, &spec.Train.Training.Model, spec.Tokenizer.Size
-	if r.Train.GPUsPerNode == nil && !train.Training.NeMo {
-		train.GPUsPerNode = jobs.DefaultGPUs(ctx, train.Slurm)
+	framework := frameworkOf("", train)
+	if r.Train.GPUsPerNode == nil && !framework.needsGPUs() {
+		train.GPUsPerNode = jobs.ExecutorOf(train.Placement).DefaultGPUs(ctx)
 	}
-	problems := []error{FirstJob(train).Check(ctx, r, "train", s.Log)}
+	problems := []error{FirstJob(train).Check(ctx, r, "train", s.Log), framework.check(r)}
 	if model.VocabSize = cmp.Or(model.VocabSize, (ids+127)/128*128); model.VocabSize < ids {
 		problems = append(problems, r.Problemf("train.model.vocab_size", "%d is less than the tokenizer's %d ids", model.VocabSize, ids))
 	}
 	if err := jobs.CheckSecrets(train.Placement); err != nil {
 		s.Log.Warn(r.Problemf("train.secrets", "%w", err).Error()) // train-launch may be another process, which has them
-	}
-	if train.Training.NeMo && train.Slurm == nil && os.Getenv("NURUK_PYTHON") == "" {
-		problems = append(problems, r.Problemf("train.framework", "nemo with the local executor needs NURUK_PYTHON to name a Python that has megatron-bridge"))
 	}
 	if err := disk.MakePrivate(train.Workdir); err != nil {
 		problems = append(problems, r.Problemf("train.workdir", "%w", err))

@@ -39,7 +39,7 @@ func (t *training) stage(ctx context.Context, a *jobFile, blend []run.Part) erro
 	return errors.Join(export.Sync(a.Shared, files), export.Sync(filepath.Join(t.folder, "base"), []export.File{
 		export.Blob(ctx, t.store, "tokenizer.json", tokenizer.File),
 		jsonFile("tokenizer_config.json", map[string]any{"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": tokenizer.EOD, "pad_token": tokenizer.EOD}),
-		jsonFile("config.json", modelConfig(a.Settings.Training, tokenizer.EODID)),
+		jsonFile("config.json", modelConfig(a.Settings.Training, t.dtype(), tokenizer.EODID)),
 	}))
 }
 
@@ -48,13 +48,13 @@ func jsonFile(name string, fields map[string]any) export.File {
 	return export.Literal(name, data)
 }
 
-// modelConfig is Hugging Face's config.json, from which both frameworks build the model.
-func modelConfig(training run.Training, eod uint32) map[string]any {
+// modelConfig is Hugging Face's config.json, from which every framework builds the model.
+func modelConfig(training run.Training, dtype string, eod uint32) map[string]any {
 	m := training.Model
 	return map[string]any{
 		"architectures":           []string{"Qwen3ForCausalLM"},
 		"model_type":              "qwen3",
-		"dtype":                   map[bool]string{true: "bfloat16", false: "float32"}[training.NeMo],
+		"dtype":                   dtype,
 		"vocab_size":              m.VocabSize,
 		"num_hidden_layers":       m.Layers,
 		"hidden_size":             m.Hidden,

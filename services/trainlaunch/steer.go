@@ -3,7 +3,6 @@ package trainlaunch
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -59,11 +58,11 @@ func (a *jobFile) fault(mark bookmark, policy run.Policy) *failure.Diagnosis {
 	}
 	since, limit, what := mark.At, policy.HangAfter.Duration(), fmt.Sprint("after step ", mark.Step)
 	if mark.Step == 0 {
-		info, err := os.Stat(filepath.Join(a.dir(), map[bool]string{true: "job.json", false: "job.running"}[a.Settings.Slurm == nil]))
-		if err != nil {
+		started, has := a.executor().Started(a.dir())
+		if !has {
 			return nil
 		}
-		since, limit, what = info.ModTime(), policy.StartWithin.Duration(), "from its start"
+		since, limit, what = started, policy.StartWithin.Duration(), "from its start"
 	}
 	if time.Since(since) < limit {
 		return nil
@@ -74,7 +73,7 @@ func (a *jobFile) fault(mark bookmark, policy run.Policy) *failure.Diagnosis {
 	}
 }
 
-// heedWarnings asks for a checkpoint once for each warning. Megatron takes that order only as a stop.
+// heedWarnings asks for a checkpoint once for each warning. A job that cannot save and go on makes way instead.
 func (t *training) heedWarnings(ctx context.Context, a *jobFile, job run.JobEnd) (reason string) {
 	if job.State != "RUNNING" {
 		return ""
@@ -89,7 +88,7 @@ func (t *training) heedWarnings(ctx context.Context, a *jobFile, job run.JobEnd)
 		if !at.After(a.Made) || disk.Exists(heeded) || disk.WriteBytes(heeded, nil) != nil {
 			continue
 		}
-		if reason = "the monitor warned of " + node; a.Settings.Training.NeMo && a.Settings.Slurm != nil {
+		if reason = "the monitor warned of " + node; !t.savesOnRequest() && a.executor().Detached() {
 			return reason
 		} else if disk.WriteBytes(filepath.Join(a.dir(), "checkpoint-now"), nil) == nil {
 			t.job.Notes(ctx)("asking for an early checkpoint, since " + reason)
@@ -106,7 +105,7 @@ func (t *training) review(ctx context.Context, a *jobFile, job run.JobEnd) (reas
 	} else if job.State != "PENDING" {
 		return ""
 	}
-	cluster, err := jobs.Cluster(ctx, t.job.Run, a.Settings.Slurm, own)
+	cluster, err := a.executor().Cluster(ctx, t.job.Run, own)
 	if err != nil || cluster.Usable == nil {
 		return ""
 	}
@@ -148,7 +147,7 @@ func (t *training) fit(a *jobFile, cluster run.Cluster) (run.Train, bool) {
 // place waits for nodes, which spends no attempt.
 func (t *training) place(ctx context.Context, a *jobFile) error {
 	return jobs.Await(ctx, t.job, func() (fits bool, waitingFor string) {
-		cluster, err := jobs.Cluster(ctx, t.job.Run, a.Wanted.Slurm, nil)
+		cluster, err := jobs.ExecutorOf(a.Wanted.Placement).Cluster(ctx, t.job.Run, nil)
 		if err != nil {
 			return false, fmt.Sprint("cannot see the nodes: ", err)
 		}

@@ -8,11 +8,34 @@ import (
 
 	"nuruk/infra/disk"
 	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
 
 // torch is the folder of a training by nuruk's own trainer, which exports models itself.
 type torch string
+
+func (torch) check(*recipe.Recipe) error { return nil }
+
+func (torch) needsGPUs() bool { return false }
+
+func (torch) dtype() string { return "float32" }
+
+// arguments has no settings, since the trainer reads them from job.json.
+func (torch) arguments(int, []int) []string { return []string{"trainer/train.py"} }
+
+func (torch) environment() map[string]string { return nil }
+
+func (torch) furnish(string) error { return nil }
+
+func (torch) savesOnRequest() bool { return true }
+
+func (torch) stepsFile() string { return progressFile }
+
+func (torch) parse(line []byte, lastStep int) progressLine { return parseProgress(line, lastStep) }
+
+// holdSnapshots has nothing to do, since the trainer writes each snapshot apart from its checkpoint.
+func (torch) holdSnapshots(run.Rewinds, map[run.Subject]bool) error { return nil }
 
 func (t torch) saved() []int { return stepsIn(filepath.Join(string(t), "checkpoints"), "step-%d") }
 

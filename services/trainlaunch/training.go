@@ -33,24 +33,9 @@ type training struct {
 	offered map[run.Subject]bool
 }
 
-// A framework is what differs between the torch trainer and NeMo.
-type framework interface {
-	// saved returns the steps of the checkpoints, in order.
-	saved() []int
-	checkpoint(step int) string
-	// trained reports whether the last step is safely on disk. No exit status says so.
-	trained() bool
-	// export makes model/ in a folder from the checkpoint of a subject, if the job has not.
-	export(ctx context.Context, job *worker.Job, subject run.Subject, folder string) error
-	summary() (run.TrainSummary, error)
-}
-
 func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
-	t := &training{store: s, job: job, key: key, folder: job.Run.Train.Folder(key), offered: map[run.Subject]bool{}}
-	if t.framework = torch(t.folder); job.Run.Train.Training.NeMo {
-		t.framework = nemo{t.folder, job.Run.Train}
-	}
-	return t
+	folder := job.Run.Train.Folder(key)
+	return &training{store: s, job: job, key: key, framework: frameworkOf(folder, job.Run.Train), folder: folder, offered: map[run.Subject]bool{}}
 }
 
 func (t *training) id() string { return run.TrainingID(t.key) }

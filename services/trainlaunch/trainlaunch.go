@@ -11,6 +11,7 @@ import (
 
 	"nuruk/infra/disk"
 	"nuruk/infra/store"
+	"nuruk/pipeline/jobs"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/trainings"
 	"nuruk/pipeline/worker"
@@ -34,7 +35,7 @@ func (s *Service) Routes() []worker.Route {
 func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPacked) error {
 	if job.Run.Train == nil {
 		return nil
-	} else if job.Run.Train.Slurm != nil {
+	} else if jobs.ExecutorOf(job.Run.Train.Placement).Detached() {
 		job.Yield()
 	}
 	if err := disk.MakePrivate(job.Run.Train.Workdir); err != nil {

@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"nuruk/infra/llm"
-	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
 
@@ -24,10 +23,15 @@ const (
 	tooLong = "too_long"
 )
 
-type translator struct{ *run.Translate }
+// A translator is the stage's resolved settings.
+type translator struct {
+	To          string `json:"to"`
+	Prompt      string `json:"prompt"`
+	PassageSize int    `json:"passage_size"`
+}
 
-// document keeps a document only if every passage of it passes the checks.
-func (t translator) document(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Verdict, error) {
+// AskAbout keeps a document only if every passage of it passes the checks.
+func (t translator) AskAbout(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Verdict, error) {
 	text, err := t.passages(ctx, ask, split(doc.Text, t.PassageSize), false)
 	if rejected, ok := errors.AsType[*rejection](err); ok {
 		return shard.Verdict{Drop: shard.Drop{Ref: doc.Ref, Reason: "translate_" + rejected.reason, Detail: rejected.detail, Reply: rejected.reply}}, nil

@@ -5,20 +5,21 @@ import (
 	"unicode/utf8"
 
 	"nuruk/infra/llm"
-	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
 )
 
-// Estimate returns about what it costs to translate a text, if no passage is
+// Estimate returns about what it costs to translate a document, if no passage is
 // tried twice, and a stand-in of the translation's size and script.
-func Estimate(settings *run.Translate, text string) (tokens llm.Tokens, translation string) {
+func (t translator) Estimate(doc shard.Document) (tokens llm.Tokens, translation string) {
+	text := doc.Text
 	// On news, Korean has 0.53 times the characters of English, and seven in ten are Hangul.
 	word, ratio := "가나다 라마바사  ", 0.53
-	if settings.To == "en" {
+	if t.To == "en" {
 		word, ratio = "some words", 1/ratio
 	}
-	for _, passage := range split(text, settings.PassageSize) {
+	for _, passage := range split(text, t.PassageSize) {
 		if measure(passage).letters > 0 {
-			tokens.Prompt += llm.Guess(settings.Prompt) + llm.Guess(passage)
+			tokens.Prompt += llm.Guess(t.Prompt) + llm.Guess(passage)
 		}
 	}
 	translation = strings.Repeat(word, 1+int(ratio*float64(utf8.RuneCountInString(text))/10))

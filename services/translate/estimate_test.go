@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nuruk/pipeline/testbed"
-	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
 	"nuruk/services/tokenize/bpe"
 )
 
@@ -21,7 +21,7 @@ func TestTheEstimateIsNearQwen3sCountOnNews(t *testing.T) {
 		return strings.Join(testbed.Texts(t, testbed.Shared(t, "corpus", "parallel-ntrex.jsonl.gz"), field), "\n")
 	}
 	for to, pair := range map[string][2]string{"ko": {text("text"), text("text_ko")}, "en": {text("text_ko"), text("text")}} {
-		tokens, _ := Estimate(&run.Translate{To: to, PassageSize: 3000}, pair[0])
+		tokens, _ := translator{To: to, PassageSize: 3000}.Estimate(shard.Document{Text: pair[0]})
 		require.InEpsilon(t, len(tokenizer.NewEncoder().Encode(nil, pair[0])), tokens.Prompt, 0.1, to)
 		require.InEpsilon(t, len(tokenizer.NewEncoder().Encode(nil, pair[1])), tokens.Completion, 0.1, to)
 	}

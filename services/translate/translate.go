@@ -3,66 +3,52 @@
 package translate
 
 import (
-	"context"
+	"cmp"
 	"embed"
-	"errors"
 
-	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
-	"nuruk/pipeline/asking"
-	"nuruk/pipeline/keys"
-	"nuruk/pipeline/worker"
-	"nuruk/schemas/event"
+	"nuruk/pipeline/stage"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
 )
 
 //go:embed prompts/*.txt
 var prompts embed.FS
 
-// Service is the translate service.
-type Service struct {
-	Store *store.Store
-	Fleet *asking.Fleet
-}
-
-// Prepare gives each translated corpus its prompt.
-func (*Service) Prepare(_ context.Context, r *recipe.Recipe, spec *run.Spec) error {
-	var problems []error
-	for i, corpus := range r.Corpora {
-		given := corpus.Translate
-		if given == nil {
-			continue
-		}
-		prompt, err := asking.Prompt(r, recipe.CorpusPlace(i, "translate.prompt"), given.Prompt, "<translated>", prompts, "prompts/"+given.To+".txt")
-		problems = append(problems, err)
-		spec.Corpora[i].Translate = &run.Translate{Asking: run.Asking{MaxFailed: *given.MaxFailed}, To: given.To, Prompt: prompt, PassageSize: given.PassageSize}
+// Kind returns the translate stage.
+func Kind() stage.Kind {
+	return stage.Kind{
+		Name: "translate", Version: 1, Publishable: true,
+		NewSettings: func() stage.Settings { return new(Settings) },
+		OpenAsker:   stage.AskerOf[translator],
 	}
-	return errors.Join(problems...)
 }
 
-// Routes takes the shards that are to be translated.
-func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.OnShard(run.StageTranslate, asking.Workers, s.translate)}
+// Settings are those of a stage in which a model translates each document.
+type Settings struct {
+	To string `json:"to" publish:"true" jsonschema:"enum=ko,enum=en"`
+	// A file of instructions to use instead of nuruk's. They must ask for <translated>...</translated>.
+	Prompt string `json:"prompt,omitzero"`
+	// The most characters to send in one request. Default: 3000.
+	PassageSize int `json:"passage_size,omitzero" publish:"true"`
+	recipe.Asking
 }
 
-func (s *Service) translate(ctx context.Context, job *worker.Job, e event.Shard) error {
-	settings := job.Corpus.Translate
-	e.Trail.Sources = e.Docs
-	result, reused, err := asking.Task[shard.Verdict, run.StageResult]{
-		Key:      keys.Translate(settings, e.Docs),
-		Document: translator{settings}.document,
-		Store: func(verdicts []shard.Verdict, rejected int64) (run.StageResult, error) {
-			result, err := artifacts.PutPartition(ctx, s.Store, shard.PartitionOf(verdicts))
-			result.Counts.Rejected = rejected
-			return result, err
-		},
-		Unanswered: func(result run.StageResult) (int64, error) { return result.Counts.Unanswered(), nil },
-	}.Once(ctx, s.Fleet, job, e)
-	if err != nil {
-		return asking.PassOnIfStopped(ctx, job, e, err)
+// Check implements [stage.Settings].
+func (s *Settings) Check(c recipe.Checker) {
+	s.PassageSize = cmp.Or(s.PassageSize, 3000)
+	c.OneOf("to", s.To, "ko", "en")
+	c.Require(s.PassageSize >= leastSplit, "passage_size", "must be at least %d", leastSplit)
+}
+
+// Resolve implements [stage.Settings].
+func (s *Settings) Resolve(e stage.Entry) (run.Stage, error) {
+	if s.To == e.Language {
+		return run.Stage{}, e.Problemf("to", "the corpus is already in %s", s.To)
 	}
-	job.Metrics.SetStageResult(e.Docs, result.Counts, reused)
-	return job.Report(ctx, e.With(result).Next())
+	builtIn, err := prompts.ReadFile("prompts/" + s.To + ".txt")
+	prompt := string(builtIn)
+	if s.Prompt != "" {
+		prompt, err = e.Prompt("prompt", s.Prompt, "<translated>")
+	}
+	return run.Stage{Settings: run.SettingsOf(translator{s.To, prompt, s.PassageSize}), Rewrites: true, Language: s.To}, err
 }

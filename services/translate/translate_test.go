@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nuruk/infra/llm"
-	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
 
@@ -75,7 +74,7 @@ func TestSplit(t *testing.T) {
 
 func translate(t *testing.T, text string, answer func(llm.Request) llm.Reply) shard.Verdict {
 	ask := func(_ context.Context, request llm.Request) (llm.Reply, error) { return answer(request), nil }
-	verdict, err := translator{&run.Translate{To: "ko", PassageSize: 3000}}.document(t.Context(), ask, shard.Document{Text: text})
+	verdict, err := translator{To: "ko", PassageSize: 3000}.AskAbout(t.Context(), ask, shard.Document{Text: text})
 	require.NoError(t, err)
 	return verdict
 }

@@ -11,6 +11,7 @@ import (
 	"nuruk/infra/store"
 	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/asking"
+	"nuruk/pipeline/stage"
 	"nuruk/pipeline/testbed"
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
@@ -40,12 +41,12 @@ func TestTwoWorkersWithDifferentRepliesLeaveOneResult(t *testing.T) {
 	settings := run.Asking{MaxFailed: 1, LLM: run.LLM{Endpoints: []string{server.Endpoint}, Concurrency: 16, Timeout: minute, Wait: minute}}
 	// A worker has a pool and a store client of its own, so that each gets the shard and neither waits for the other.
 	worker := func() (send func(documents int) (translated func() []shard.Document)) {
-		r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "ko", Translate: &run.Translate{Asking: settings, To: "ko", PassageSize: 3000}}}})
+		r, events := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "ko", Stages: []run.Stage{{Name: "translate", Version: 1, Asking: &settings, Settings: run.SettingsOf(translator{To: "ko", PassageSize: 3000})}}}}})
 		s, err := store.Open(t.Context(), bed.S3)
 		require.NoError(t, err)
 		fleet := &asking.Fleet{Store: s, Log: bed.Log}
 		t.Cleanup(fleet.Close)
-		bed.Serve(r, testbed.Policy(), (&Service{Store: s, Fleet: fleet}).Routes()...)
+		bed.Serve(r, testbed.Policy(), (&stage.Runner{Kinds: stage.Kinds{Kind()}, Store: s, Fleet: fleet}).Routes()...)
 		return func(n int) func() []shard.Document {
 			var docs []shard.Document
 			for i := range n {
@@ -54,7 +55,7 @@ func TestTwoWorkersWithDifferentRepliesLeaveOneResult(t *testing.T) {
 			blob, err := artifacts.PutRows(t.Context(), s, docs)
 			require.NoError(t, err)
 			bed.Publish(r, event.Shard{
-				Place: event.Place{Run: r.ID, Corpus: "ko"}, Route: []run.Stage{run.StageTranslate, run.StageTokenize},
+				Place: event.Place{Run: r.ID, Corpus: "ko"}, Route: []run.StageName{"translate", run.StageTokenize},
 				Origin: event.Origin{Text: "one shard"}, Docs: blob,
 			})
 			return func() []shard.Document {

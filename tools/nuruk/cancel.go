@@ -22,7 +22,7 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if c.ID == "" {
 		if c.ID, err = a.onlyActiveRun(ctx); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := a.plan.End(ctx, r, run.Cancelled, "")
+	outcome, err := a.End(ctx, r, run.Cancelled, "")
 	if err != nil {
 		return err
 	}
@@ -51,10 +51,10 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
-	unfinished, err := runstore.Unfinished(ctx, a.store)
+	unfinished, err := runstore.Unfinished(ctx, a.Store)
 	var ids []string
 	for _, r := range unfinished {
-		if !a.abandoned(r) {
+		if !a.Abandoned(r) {
 			ids = append(ids, r.ID)
 		}
 	}
@@ -62,7 +62,7 @@ func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case len(ids) == 0:
-		if latest, err := runstore.Latest(ctx, a.store); err == nil {
+		if latest, err := runstore.Latest(ctx, a.Store); err == nil {
 			if live, _ := jobs.Live(ctx, latest); len(live) > 0 {
 				return latest.ID, nil
 			}

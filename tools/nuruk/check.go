@@ -8,11 +8,11 @@ import (
 
 	"nuruk/infra/disk"
 	"nuruk/infra/human"
-	"nuruk/infra/store"
-	"nuruk/pipeline/keys"
-	"nuruk/pipeline/trainings"
+	"nuruk/pipeline/forecast"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services"
+	"nuruk/services/ingest"
 	"nuruk/services/trainlaunch"
 )
 
@@ -23,44 +23,6 @@ type checkCmd struct {
 	rebuilding
 }
 
-// A forecast is what a run of a recipe would do.
-type forecast struct {
-	Recipe    string           `json:"recipe"`
-	Tokenizer run.Tokenizer    `json:"tokenizer"`
-	Corpora   []corpusForecast `json:"corpora"`
-	LLM       []modelForecast  `json:"llm,omitzero"`
-	Train     *trainForecast   `json:"train,omitzero"`
-	Eval      []evalForecast   `json:"eval,omitzero"`
-}
-
-type corpusForecast struct {
-	Name      string   `json:"name"`
-	Files     int      `json:"files"`
-	Bytes     int64    `json:"bytes"`
-	Skipped   []string `json:"skipped,omitzero"`
-	Stages    []string `json:"stages"`
-	Published bool     `json:"published,omitzero"`
-	Built     bool     `json:"built"`
-	Tokens    int64    `json:"tokens,omitzero"`
-	Share     float64  `json:"share,omitzero"`
-	Repeats   float64  `json:"repeats,omitzero"`
-}
-
-type trainForecast struct {
-	run.Training
-	Parameters int64 `json:"parameters"`
-	Tokens     int64 `json:"tokens"`
-	Built      bool  `json:"built"`
-	// Notice says that the dataset is kept though outdated, or that the training starts again.
-	Notice string `json:"notice,omitzero"`
-}
-
-type evalForecast struct {
-	Tasks []string `json:"tasks"`
-	Shots int      `json:"shots"`
-	Built bool     `json:"built"`
-}
-
 func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	if c.ShowJob {
 		return c.showJob(con.out)
@@ -69,21 +31,14 @@ func (c *checkCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	f := forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
-	built, blend, err := a.builtCorpora(ctx, spec)
-	if err == nil {
-		f.addCorpora(spec, built, blend)
-		f.LLM, err = a.forecastLLM(ctx, spec)
-	}
-	if err == nil && spec.Train != nil {
-		err = f.addTraining(ctx, a.store, spec, blend)
-	}
-	return show(con, c.JSON, f, err, f.print)
+	defer a.Close()
+	forecaster := forecast.Forecaster{Store: a.Store, History: a.History, Kinds: a.Kinds, Survey: ingest.Survey}
+	f, err := forecaster.Of(ctx, spec)
+	return show(con, c.JSON, f, err, func(w io.Writer) { printForecast(w, f) })
 }
 
 func (c *checkCmd) showJob(w io.Writer) error {
-	r, err := recipe.Load(c.Recipe)
+	r, err := loadRecipe(c.Recipe)
 	if err != nil {
 		return err
 	} else if r.Train == nil || r.Train.Executor != "slurm" {
@@ -102,66 +57,10 @@ func trainSettings(r *recipe.Recipe) (*run.Train, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&trainlaunch.Service{Workdir: defaultWorkdir(home)}).Settings(r)
+	return (&trainlaunch.Service{Workdir: services.DefaultWorkdir(home)}).Settings(r)
 }
 
-func (f *forecast) addCorpora(spec *run.Spec, built map[string]run.Packed, blend []run.Part) {
-	var weights float64
-	for _, corpus := range spec.Corpora {
-		weights += corpus.Weight
-	}
-	for _, corpus := range spec.Corpora {
-		c := corpusForecast{Name: corpus.Name, Published: corpus.Published, Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
-		_, c.Built = built[corpus.Name]
-		c.Files, c.Bytes = len(corpus.WholeFiles()), corpus.Bytes()
-		if blend == nil && weights > 0 {
-			c.Share = corpus.Weight / weights
-		}
-		for _, part := range blend {
-			if part.Corpus == corpus.Name {
-				c.Share, c.Repeats = part.Share, part.Repeats
-			}
-		}
-		f.Corpora = append(f.Corpora, c)
-	}
-}
-
-func stages(corpus run.Corpus) []string {
-	names := []string{"ingest"}
-	for _, stage := range corpus.Route() {
-		names = append(names, string(stage))
-	}
-	return names
-}
-
-func (f *forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Part) error {
-	training := spec.Train.Training
-	begun, _, err := trainings.Identify(ctx, s, spec, blend)
-	if err != nil {
-		return err
-	}
-	model, err := store.Find[run.Model](ctx, s, begun.Key)
-	if err != nil {
-		return err
-	}
-	f.Train = &trainForecast{Training: training, Parameters: training.Model.Parameters(), Tokens: training.Tokens(), Built: model != nil}
-	f.Train.Notice, err = trainings.Notice(ctx, s, spec, blend)
-	if err != nil || spec.Eval == nil {
-		return err
-	}
-	for _, shots := range spec.Eval.Shots {
-		var results *run.EvalResults
-		if model != nil {
-			if results, err = store.Find[run.EvalResults](ctx, s, keys.Eval(spec.Eval, keys.Model(model.Files), shots)); err != nil {
-				return err
-			}
-		}
-		f.Eval = append(f.Eval, evalForecast{Tasks: spec.Eval.Tasks, Shots: shots, Built: results != nil})
-	}
-	return nil
-}
-
-func (f *forecast) print(w io.Writer) {
+func printForecast(w io.Writer, f *forecast.Forecast) {
 	state := map[bool]string{true: "built", false: "to do"}
 	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
@@ -179,7 +78,7 @@ func (f *forecast) print(w io.Writer) {
 		}
 	}
 	for _, m := range f.LLM {
-		m.print(w)
+		printLLMWork(w, m)
 	}
 	if t := f.Train; t != nil {
 		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",
@@ -190,5 +89,25 @@ func (f *forecast) print(w io.Writer) {
 	}
 	for _, e := range f.Eval {
 		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", state[e.Built], strings.Join(e.Tasks, ", "), e.Shots)
+	}
+}
+
+func printLLMWork(w io.Writer, m forecast.Model) {
+	fmt.Fprintf(w, "\nEstimated work for %s, before stored replies and retries:\n", m.Model)
+	t := newTable("<corpus", "<stage", "documents", "prompt tokens", "output tokens")
+	for _, stage := range m.Work {
+		t.add(stage.Corpus, string(stage.Stage), human.Number(stage.Documents), human.Rough(stage.Prompt), human.Rough(stage.Completion))
+	}
+	t.print(w)
+	if m.Speed > 0 {
+		basis := map[bool]string{true: "as measured in an earlier run", false: "an assumption until a run has measured it"}[m.Measured]
+		fmt.Fprintf(w, "About %s hours on %s, at %s output tokens/s each (%s).\n",
+			hours(m.Hours), plural(max(m.Endpoints, 1), "endpoint"), human.Number(int64(m.Speed)), basis)
+	}
+	if m.Budget > 0 {
+		fmt.Fprintf(w, "The budget is %s tokens, and %s are spent.\n", human.Rough(m.Budget), human.Rough(m.Spent))
+		if m.Spent+m.Total() > m.Budget {
+			fmt.Fprintf(w, "Warning: %s more would pass it, and the run would stop there.\n", human.Rough(m.Total()))
+		}
 	}
 }

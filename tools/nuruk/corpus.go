@@ -44,7 +44,7 @@ func recipeName(arg string) (string, error) {
 	if extension := filepath.Ext(arg); extension != ".yaml" && extension != ".yml" && recipe.IsName(arg) {
 		return norm.NFC.String(arg), nil
 	}
-	r, err := recipe.Load(arg)
+	r, err := loadRecipe(arg)
 	if err != nil {
 		return "", err
 	}
@@ -75,14 +75,19 @@ func (c *corpusAddCmd) event() (added event.CorpusAdded, err error) {
 	if c.Fraction != nil {
 		corpus.Select = &recipe.Select{Fraction: c.Fraction}
 	}
+	whole := struct {
+		recipe.Corpus
+		Translate map[string]string `json:"translate,omitzero"`
+		Score     map[string]string `json:"score,omitzero"`
+	}{Corpus: corpus}
 	if c.Translate != "" {
-		corpus.Translate = &recipe.Translate{To: c.Translate}
+		whole.Translate = map[string]string{"to": c.Translate}
 	}
 	if c.Score != "" {
-		corpus.Score = &recipe.Score{Rubric: recipe.Rubric{Name: c.Score}}
+		whole.Score = map[string]string{"rubric": c.Score}
 	}
 	if added.Recipe, err = recipeName(c.Recipe); err == nil {
-		added.Corpus, err = json.Marshal(corpus)
+		added.Corpus, err = json.Marshal(whole)
 	}
 	return added, err
 }
@@ -96,10 +101,10 @@ func (c *corpusAddCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	waiting, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("none came in ten minutes; the message is stored"))
 	defer cancel()
-	answer, err := a.bus.Add(waiting, added)
+	answer, err := a.Bus.Add(waiting, added)
 	switch {
 	case err != nil:
 		return errors.Join(err, context.Cause(waiting))
@@ -128,8 +133,8 @@ func (c *corpusRemoveCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	removed, names, err := runstore.RemoveAddition(ctx, a.store, name, norm.NFC.String(c.Name))
+	defer a.Close()
+	removed, names, err := runstore.RemoveAddition(ctx, a.Store, name, norm.NFC.String(c.Name))
 	if err != nil {
 		return err
 	} else if !removed {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"nuruk/pipeline/lifecycle"
 	"nuruk/services/dashboard"
 )
 
@@ -26,8 +27,8 @@ func (c *dashboardCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	if err := installHistory(ctx, con.log); err != nil {
+	defer a.Close()
+	if err := lifecycle.InstallHistory(ctx, con.log); err != nil {
 		return err
 	}
 	url, stop, err := a.listen(ctx, "--listen", c.Listen)
@@ -37,7 +38,7 @@ func (c *dashboardCmd) Run(ctx context.Context, con *console) error {
 	defer stop()
 	if err := con.result(c.JSON, map[string]string{"dashboard_url": url}, "The dashboard is at "+url+" until Ctrl-C."); err != nil {
 		return err
-	} else if err := a.servers.Watch(ctx); ctx.Err() == nil {
+	} else if err := a.Servers.Watch(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -52,7 +53,7 @@ func (w watched) serve(ctx context.Context, a *app) (url string, stop func(), er
 }
 
 func (a *app) listen(ctx context.Context, flag, address string) (url string, stop func(), err error) {
-	if url, stop, err = a.dashboard.Listen(ctx, address, os.Getenv(tokenVariable)); errors.Is(err, dashboard.ErrNeedsToken) {
+	if url, stop, err = a.Dashboard.Listen(ctx, address, os.Getenv(tokenVariable)); errors.Is(err, dashboard.ErrNeedsToken) {
 		err = fmt.Errorf("%w; set %s, for instance to what openssl rand -hex 16 prints", err, tokenVariable)
 	}
 	if err != nil {

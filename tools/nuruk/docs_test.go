@@ -22,6 +22,7 @@ import (
 	"nuruk/pipeline/testbed"
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
+	"nuruk/services"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -108,11 +109,14 @@ func (p proofreader) recipe(text string) {
 		text = head + "corpora:\n" + indented("  ")
 	case strings.HasPrefix(text, "score:"):
 		text = head + "llm: {model: m}\ncorpora:\n  - name: a\n    path: a\n" + indented("    ")
+	case strings.HasPrefix(text, "llm:") && strings.Contains(text, "\ncorpora:"):
+		text = head + text
 	case !strings.Contains(text, "\ncorpora:"):
 		text = head + "corpora: [{name: a, path: a}]\n" + text
 	}
-	_, err := recipe.Parse("recipe.yaml", []byte(text))
-	assert.NoError(p, err, text)
+	if r, err := recipe.Parse("recipe.yaml", []byte(text)); assert.NoError(p, err, text) {
+		assert.NoError(p, services.Kinds().Check(r), text)
+	}
 }
 
 func (p proofreader) sql(query string) {

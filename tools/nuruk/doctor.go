@@ -16,8 +16,10 @@ import (
 	"nuruk/infra/python"
 	"nuruk/infra/store"
 	"nuruk/pipeline/asking"
+	"nuruk/pipeline/lifecycle"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services"
 	"nuruk/tools/nuruk/internal/doctor"
 )
 
@@ -30,7 +32,7 @@ type doctorCmd struct {
 func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
 	r := new(recipe.Recipe)
 	if c.Recipe != "" {
-		if r, err = recipe.Load(c.Recipe); err != nil {
+		if r, err = loadRecipe(c.Recipe); err != nil {
 			return err
 		}
 	}
@@ -88,7 +90,7 @@ func checkServers(ctx context.Context, con *console) []doctor.Finding {
 		}
 		return err
 	})
-	historyErr := installHistory(ctx, con.log)
+	historyErr := lifecycle.InstallHistory(ctx, con.log)
 	if historyErr == nil {
 		historyErr = within(func(ctx context.Context) error {
 			h, err := history.Open(servers.ClickHouse)
@@ -105,17 +107,9 @@ func checkServers(ctx context.Context, con *console) []doctor.Finding {
 }
 
 func checkEndpoints(ctx context.Context, r *recipe.Recipe) (findings []doctor.Finding) {
-	models := []*recipe.LLM{r.LLM}
-	for _, corpus := range r.Corpora {
-		if corpus.Translate != nil {
-			models = append(models, corpus.Translate.LLM)
-		}
-		if corpus.Score != nil {
-			models = append(models, corpus.Score.LLM)
-		}
-	}
+	models, _ := services.Kinds().LLMs(r) // its stages were checked when it was loaded
 	seen := map[string]bool{}
-	for _, given := range slices.DeleteFunc(models, func(m *recipe.LLM) bool { return m == nil || m.Served() }) {
+	for _, given := range slices.DeleteFunc(models, (*recipe.LLM).Served) {
 		settings := asking.Settings(r, given)
 		endpoints, err := llm.Endpoints(settings)
 		if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,6 +29,7 @@ import (
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services"
 )
 
 // editedRecipe has every stage. Edits go to its first corpus.
@@ -72,6 +74,7 @@ func edits() map[string]edit {
 
 		"corpora.translate.to": {"en", "corpora.language=fr"}, "corpora.translate.prompt": {value: "prompt.txt"},
 		"corpora.translate.passage_size": {value: "500"}, "corpora.translate.max_failed": {value: "0.9"},
+		"corpora.stages":   {"[{translate: {to: ko, passage_size: 500}}, {score: {rubric: edu}}]", "corpora.translate=null; corpora.score=null; corpora.stages=[{translate: {to: ko}}, {score: {rubric: edu}}]"},
 		"corpora.score.by": {value: "n"}, "corpora.score.max_failed": {value: "0.9"},
 
 		"curate.dedup": {value: "exact"}, "curate.similarity": {value: "0.9"}, "curate.pii": {value: "mask"}, "curate.tasks": {value: "[]"},
@@ -124,6 +127,14 @@ func edits() map[string]edit {
 
 // keysOf returns the paths of all the keys beneath a type of the recipe.
 func keysOf(t reflect.Type, path string) (found []string) {
+	for _, kind := range services.Kinds() {
+		if t == reflect.TypeFor[recipe.StageSettings]() && path == "corpora."+kind.Name {
+			return keysOf(reflect.TypeOf(kind.NewSettings()), path)
+		}
+	}
+	if path == "corpora.stages" {
+		return []string{path}
+	}
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice:
 		return keysOf(t.Elem(), path)
@@ -175,9 +186,11 @@ func stageKeys(t *testing.T, spec *run.Spec) (found []stageKey) {
 	add("ingest", keys.Ingest(a.Reading, a.Files[0]))
 	add("curate", keys.Clean(a.Curate.Cleaning, none))
 	add("dedup", keys.Sign(a.Dedup(), none), b.Dedup().Earlier)
-	add("translate", keys.Translate(a.Translate, none))
-	add("score", keys.Score(a.Score, none))
-	add("threshold", keys.Kept(a.Score, none, none))
+	for _, name := range []run.StageName{"translate", "score"} {
+		s := cmp.Or(a.Stage(name), new(run.Stage))
+		add(string(name), keys.Stage(*s, none))
+	}
+	add("threshold", keys.Kept(a.Stage("score").Threshold, none, none))
 	add("tokenize", keys.Tokenize(spec.Tokenizer, none))
 	add("pack", keys.Split(spec, run.Piece{}))
 	add("blend", blend[0].Share)
@@ -198,7 +211,7 @@ type editor struct {
 
 func newEditor(t *testing.T) editor {
 	testbed.Python(t, python.Torch())
-	tokenizer := read(t, testbed.Shared(t, "tokenizers", "polyglot-ko", "tokenizer.json"))
+	tokenizer := string(testbed.Tokenizer())
 	starter, err := examples.Quickstart()
 	require.NoError(t, err)
 	dir := t.TempDir()
@@ -220,7 +233,7 @@ func newEditor(t *testing.T) editor {
 	t.Setenv("NURUK_HOME", t.TempDir())
 	a, err := connect(t.Context(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	t.Cleanup(a.close)
+	t.Cleanup(a.Close)
 	return editor{a, testbed.NewScriptedLLM(t, nil).Endpoint}
 }
 
@@ -239,7 +252,7 @@ func (e editor) resolve(t *testing.T, settings string) *run.Spec {
 	require.NoError(t, err)
 	r, err := recipe.Parse("recipe.yaml", bytes.ReplaceAll(text, []byte("SERVER"), []byte(e.server)))
 	require.NoError(t, err)
-	spec, err := e.plan.Resolve(t.Context(), r, true)
+	spec, err := e.Resolve(t.Context(), r, true)
 	require.NoError(t, err)
 	spec.Corpora[1].Published = true
 	return spec
@@ -268,15 +281,15 @@ func set(tree map[string]any, path []string, value any) {
 func (e editor) keeps(t *testing.T, before, after *run.Spec) bool {
 	ctx := t.Context()
 	before.Versions = keys.DataVersions()
-	r, err := runstore.Create(ctx, e.store, before)
+	r, err := runstore.Create(ctx, e.Store, before)
 	require.NoError(t, err)
 	blend, err := before.Blend(packedCorpora(before))
 	for name, packed := range packedCorpora(before) {
 		err = errors.Join(err, r.Packed(name).Put(ctx, packed))
 	}
 	err = errors.Join(err, r.Blend().Put(ctx, blend), r.Training().Put(ctx, run.Begun{Key: keys.Training(before, blend)}))
-	require.NoError(t, errors.Join(err, trainings.Keep(ctx, e.store, after)))
-	require.NoError(t, store.At[run.Spec](e.store, "runs/"+r.ID+"/spec").Delete(ctx))
+	require.NoError(t, errors.Join(err, trainings.Keep(ctx, e.Store, after)))
+	require.NoError(t, store.At[run.Spec](e.Store, "runs/"+r.ID+"/spec").Delete(ctx))
 	return after.Kept != nil
 }
 

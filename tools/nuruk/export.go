@@ -23,7 +23,7 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if err := results.Damage(); err != nil {
 		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
 	}
@@ -33,7 +33,7 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	}
 	defer out.Close()
 	summary := results.Summary()
-	if err := out.Write(ctx, a.store, results, nil); err != nil {
+	if err := out.Write(ctx, a.Store, results, nil); err != nil {
 		return err
 	}
 	if err := out.WriteSummary(&summary); err != nil {

@@ -31,8 +31,8 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	report, err := gc.Run(ctx, a.store, gc.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, InUse: a.inUse})
+	defer a.Close()
+	report, err := gc.Run(ctx, a.Store, gc.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, Paid: a.Kinds.Paid(), InUse: a.InUse})
 	if err != nil {
 		return err
 	}

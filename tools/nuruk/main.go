@@ -19,6 +19,7 @@ import (
 	"nuruk/infra/human"
 	"nuruk/pipeline/lineage"
 	"nuruk/schemas/recipe"
+	"nuruk/services"
 	"nuruk/services/dashboard"
 	"nuruk/tools/nuruk/internal/progress"
 )
@@ -86,7 +87,7 @@ func main() {
 
 func newParser(ctx context.Context, stdout, stderr io.Writer) *kong.Kong {
 	return kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr), kong.BindFor(ctx),
-		kong.Vars{"version": thisBuild().String(), "usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
+		kong.Vars{"services": strings.Join(services.Names(), ","), "version": thisBuild().String(), "usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
 }
 

@@ -25,7 +25,7 @@ type scraping struct {
 }
 
 func (c scraping) service(a *app, con *console) *monitor.Service {
-	return &monitor.Service{Store: a.store, Bus: a.bus, History: a.history, Log: con.log, Interval: c.Interval, Retention: c.Retention}
+	return &monitor.Service{Store: a.Store, Bus: a.Bus, History: a.History, Log: con.log, Interval: c.Interval, Retention: c.Retention}
 }
 
 func targetsOf(exporters []string) (targets []monitor.Target, err error) {
@@ -52,10 +52,10 @@ func (c *monitorCmd) open(ctx context.Context, con *console) (s *monitor.Service
 	if err != nil {
 		return nil, nil, err
 	}
-	finish := a.record(ctx, con)
+	finish := a.Record(ctx)
 	return c.service(a, con), func() {
 		finish()
-		a.close()
+		a.Close()
 	}, nil
 }
 

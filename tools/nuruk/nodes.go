@@ -35,8 +35,8 @@ func (c *listNodesCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	standings, err := runstore.Standings(ctx, a.store)
+	defer a.Close()
+	standings, err := runstore.Standings(ctx, a.Store)
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,12 @@ func (c *restoreNodeCmd) order(ctx context.Context, con *console, d run.Decision
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	defer a.record(ctx, con)()
+	defer a.Close()
+	defer a.Record(ctx)()
 	d.Made, d.Manual, d.Reason = time.Now().UTC(), true, c.Reason
 	var decisions []run.Decision
 	for _, d.Node = range nodes {
-		if err := a.recovery.Order(ctx, ordersPool, event.RecoveryDecided{Decision: d}); err != nil {
+		if err := a.Recovery.Order(ctx, ordersPool, event.RecoveryDecided{Decision: d}); err != nil {
 			return err
 		}
 		decisions = append(decisions, d)

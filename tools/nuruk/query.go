@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nuruk/infra/history"
+	"nuruk/pipeline/lifecycle"
 )
 
 type queryCmd struct {
@@ -15,7 +16,7 @@ type queryCmd struct {
 }
 
 func (c *queryCmd) Run(ctx context.Context, con *console) error {
-	if err := installHistory(ctx, con.log); err != nil {
+	if err := lifecycle.InstallHistory(ctx, con.log); err != nil {
 		return err
 	}
 	servers, err := joinServers(ctx)

@@ -59,14 +59,14 @@ func openHistory(ctx context.Context, con *console, id string, needed bool) (*ap
 	if err != nil {
 		return nil, "", err
 	}
-	if err = a.readyHistory(ctx, con.log); err == nil && (needed || id != "") {
+	if err = a.ReadyHistory(ctx); err == nil && (needed || id != "") {
 		r, findErr := a.findRun(ctx, id)
 		if err = findErr; err == nil {
 			id = r.ID
 		}
 	}
 	if err != nil {
-		a.close()
+		a.Close()
 	}
 	return a, id, err
 }
@@ -93,12 +93,12 @@ func (f reportFormat) query(ctx context.Context, con *console, name, id string, 
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if f.JSON {
-		return report.Print(ctx, a.history, con.out, name, id, "JSONEachRow")
+		return report.Print(ctx, a.History, con.out, name, id, "JSONEachRow")
 	}
 	var text bytes.Buffer
-	if err := report.Print(ctx, a.history, &text, name, id, "CSVWithNames"); err != nil {
+	if err := report.Print(ctx, a.History, &text, name, id, "CSVWithNames"); err != nil {
 		return err
 	}
 	rows, err := csv.NewReader(&text).ReadAll()
@@ -143,13 +143,13 @@ func writeHTML(ctx context.Context, con *console, id, file string) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if file == "" && !isTerminal(con.rawOut) {
-		return a.dashboard.Report(ctx, con.out, id)
+		return a.Dashboard.Report(ctx, con.out, id)
 	} else if file == "" {
 		file = id + ".html"
 	}
-	if err := disk.Write(file, func(w io.Writer) error { return a.dashboard.Report(ctx, w, id) }); err != nil {
+	if err := disk.Write(file, func(w io.Writer) error { return a.Dashboard.Report(ctx, w, id) }); err != nil {
 		return err
 	}
 	return con.result(false, nil, "Wrote "+file+".")

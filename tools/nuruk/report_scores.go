@@ -17,11 +17,11 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	if err := a.readyHistory(ctx, con.log); err != nil {
+	defer a.Close()
+	if err := a.ReadyHistory(ctx); err != nil {
 		return err
 	}
-	all, err := report.Distributions(ctx, a.history, results)
+	all, err := report.Distributions(ctx, a.History, results)
 	if err != nil {
 		return err
 	}
@@ -29,10 +29,10 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 		return export.JSON(con.out, all)
 	}
 	if c.CSV {
-		rows := [][]string{{"corpus", "rubric", "score", "documents", "kept", "kept_share", "kept_text_share"}}
+		rows := [][]string{{"corpus", "rubric", "score", "documents", "kept", "kept_share", "kept_text_share", "stage"}}
 		for _, d := range all {
 			for _, l := range d.Scores {
-				rows = append(rows, []string{d.Corpus, d.Rubric, fmt.Sprint(l.Score), fmt.Sprint(l.Documents), fmt.Sprint(l.Kept), fmt.Sprint(l.Share), fmt.Sprint(l.TextShare)})
+				rows = append(rows, []string{d.Corpus, d.Rubric, fmt.Sprint(l.Score), fmt.Sprint(l.Documents), fmt.Sprint(l.Kept), fmt.Sprint(l.Share), fmt.Sprint(l.TextShare), string(d.Stage)})
 			}
 		}
 		return c.rows(con.out, rows)
@@ -47,7 +47,7 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 }
 
 func printDistribution(w io.Writer, d report.Distribution) {
-	fmt.Fprintf(w, "%s, by %s: %s, %s unscored\n", d.Corpus, d.Rubric, plural(int(d.Documents), "document"), human.Number(d.Unscored))
+	fmt.Fprintf(w, "%s, by %s: %s, %s unscored\n", d.Title(), d.Rubric, plural(int(d.Documents), "document"), human.Number(d.Unscored))
 	t := newTable("score", "documents", "<", "as min, keeps", "share", "of the text", "<")
 	for _, l := range d.Scores {
 		current := ""

@@ -18,8 +18,8 @@ func (c *slowStepsCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	s, err := report.SlowSteps(ctx, a.history, id)
+	defer a.Close()
+	s, err := report.SlowSteps(ctx, a.History, id)
 	if err != nil {
 		return err
 	} else if c.JSON {

@@ -25,7 +25,7 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if err := results.Damage(); err != nil {
 		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
 	}
@@ -33,13 +33,13 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 	if !live && results.Outcome.State == run.Succeeded {
 		return fmt.Errorf("run %s succeeded, so there is nothing to retry", r.ID)
 	}
-	defer a.record(ctx, con)()
+	defer a.Record(ctx)()
 	d := run.Decision{Made: time.Now().UTC(), Action: failure.Retry, Manual: true, Reason: "nuruk retry"}
-	if err := a.bus.Publish(ctx, ordersPool, event.RecoveryDecided{Place: event.Place{Run: r.ID}, Decision: d}); err != nil {
+	if err := a.Bus.Publish(ctx, ordersPool, event.RecoveryDecided{Place: event.Place{Run: r.ID}, Decision: d}); err != nil {
 		return err
 	}
 	spec := *r.Spec
-	if err := trainings.Keep(ctx, a.store, &spec); err != nil {
+	if err := trainings.Keep(ctx, a.Store, &spec); err != nil {
 		return err
 	}
 	switch {
@@ -48,8 +48,8 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 			return err
 		}
 		return con.result(c.JSON, event.Place{Run: r.ID}, "Run "+r.ID+" is going on; whatever waits out a back-off goes now.")
-	case a.bus.Attended(event.SharedPool):
-		started, err := a.plan.Submit(ctx, &spec, event.SharedPool)
+	case a.Bus.Attended(event.SharedPool):
+		started, err := a.Submit(ctx, &spec, event.SharedPool)
 		if err != nil {
 			return err
 		}

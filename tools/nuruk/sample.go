@@ -25,7 +25,7 @@ func (c *sampleCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	docs, err := a.tracer(results).Examples(ctx, lineage.Sampling{Corpus: norm.NFC.String(c.Corpus), Reason: c.Reason, Count: int(c.Count), Seed: c.Seed})
 	return show(con, c.JSON, docs, err, func(w io.Writer) {
 		if len(docs) == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"nuruk/infra/clock"
 	"nuruk/infra/source"
 	"nuruk/infra/telemetry"
 	"nuruk/pipeline/worker"
@@ -21,7 +22,7 @@ import (
 )
 
 type serveCmd struct {
-	Services []string `arg:"" name:"service" enum:"plan,ingest,curate,translate,score,tokenize,pack,train-launch,eval,recorder,recovery,monitor" help:"One or more of ${enum}."`
+	Services []string `arg:"" name:"service" enum:"${services}" help:"One or more of ${enum}."`
 
 	Listen string        `placeholder:"HOST:PORT" env:"NURUK_LISTEN" help:"Where to answer /healthz, /readyz and /metrics. By default nothing listens."`
 	Drain  time.Duration `default:"20s" help:"How long the shards in hand may take to finish after SIGTERM, before they are handed back."`
@@ -56,9 +57,9 @@ func (c *serveCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if s.has("recorder") {
-		defer a.record(ctx, con)()
+		defer a.Record(ctx)()
 	}
 	address, stop, err := telemetry.Listen(ctx, c.Listen, s.registry, a.checks(s))
 	if err != nil {
@@ -75,9 +76,9 @@ func (c *serveCmd) Run(ctx context.Context, con *console) error {
 
 // checks returns a check of each server that the services cannot work without.
 func (a *app) checks(s serving) map[string]telemetry.Check {
-	checks := map[string]telemetry.Check{"NATS": a.bus.Ping, "S3": a.store.Ping}
+	checks := map[string]telemetry.Check{"NATS": a.Bus.Ping, "S3": a.Store.Ping}
 	if s.has("recorder") || s.has("monitor") {
-		checks["ClickHouse"] = a.history.Migrate
+		checks["ClickHouse"] = a.History.Migrate
 	}
 	return checks
 }
@@ -104,15 +105,15 @@ func (s serving) has(service string) bool { return slices.Contains(s.services, s
 
 // serve runs services until ctx ends, and calls started once submitters can see them.
 func (a *app) serve(ctx context.Context, con *console, s serving, started func() error) error {
-	pool, closePool, err := a.openPool(ctx, con, event.SharedPool, s.services)
+	pool, closePool, err := a.OpenPool(ctx, event.SharedPool, s.services)
 	if err != nil {
 		return err
 	}
 	defer closePool()
 	pool.Policy, pool.Registry = s.policy, s.registry
 	if s.has("plan") {
-		resumed, err := a.plan.Resume(ctx)
-		if err = errors.Join(err, a.bus.Relay()); err != nil {
+		resumed, err := a.Resume(ctx)
+		if err = errors.Join(err, a.Bus.Relay()); err != nil {
 			return err
 		} else if len(resumed) > 0 {
 			con.log.Warn("NATS lacks the events of these runs, so they start again from the store: " + some(resumed, 20))
@@ -123,11 +124,19 @@ func (a *app) serve(ctx context.Context, con *console, s serving, started func()
 	}
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return pool.Serve(working, a.routesOf(s.services)...)
+		return pool.Serve(working, a.RoutesOf(s.services)...)
 	})
-	group.Go(func() error { return a.servers.Watch(working) })
+	group.Go(func() error { return a.Servers.Watch(working) })
+	group.Go(func() error {
+		for clock.Sleep(working, time.Minute) {
+			a.Fleet.Release(working)
+		}
+		return nil
+	})
 	if s.has("plan") {
-		group.Go(func() error { return (&plan.Intake{Service: a.plan, Roots: s.roots, Log: con.log}).Serve(working) })
+		group.Go(func() error {
+			return (&plan.Intake{Service: &plan.Service{Client: a.Client}, Roots: s.roots}).Serve(working)
+		})
 	}
 	if s.has("monitor") {
 		group.Go(func() error {

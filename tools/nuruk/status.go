@@ -31,12 +31,12 @@ func (c *statusCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	s := status{Summary: results.Summary()}
 	if s.State == run.Running && r.Pool == event.SharedPool {
 		a.warnOfAbsent(con.log, r.Spec)
 	}
-	if err := s.addProgress(ctx, a.history, results); err != nil {
+	if err := s.addProgress(ctx, a.History, results); err != nil {
 		con.log.Warn("the stages' progress is left out", "error", err)
 	}
 	return show(con, c.JSON, s, nil, func(w io.Writer) { s.print(w, r.Spec) })

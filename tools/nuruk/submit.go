@@ -3,9 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
 
+	"nuruk/infra/bus"
 	"nuruk/infra/embedded"
 	"nuruk/infra/source"
+	"nuruk/pipeline/route"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/sources"
 	"nuruk/schemas/event"
@@ -24,17 +29,17 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	if err := a.warnOfTraining(ctx, con, spec); err != nil {
 		return err
 	}
 	if err := c.upload(ctx, a, con, spec); err != nil {
 		return err
 	}
-	if err := runstore.PutRecipe(ctx, a.store, r); err != nil {
+	if err := runstore.PutRecipe(ctx, a.Store, r); err != nil {
 		return err
 	}
-	started, err := a.plan.Submit(ctx, spec, event.SharedPool)
+	started, err := a.Submit(ctx, spec, event.SharedPool)
 	if err != nil {
 		return err
 	}
@@ -53,15 +58,30 @@ func (c *submitCmd) upload(ctx context.Context, a *app, con *console, spec *run.
 		if source.IsURL(first.URL) && first.Query == "" { // workers may lack the key to a signature
 			continue
 		}
-		if sees, err := a.ingestSees(first, last); err != nil {
+		if sees, err := a.IngestSees(first, last); err != nil {
 			return err
 		} else if sees && c.Upload == "auto" {
 			continue
 		}
 		con.log.Info("uploading " + corpus.Name + " for the workers")
-		if err := sources.UploadCorpus(ctx, a.store, corpus); err != nil {
+		if err := sources.UploadCorpus(ctx, a.Store, corpus); err != nil {
 			return fmt.Errorf("upload %s: %w", corpus.Name, err)
 		}
 	}
 	return nil
+}
+
+const noWorker = "no worker is running; it waits for nuruk up or serve"
+
+// warnOfAbsent names the services that a run of the shared pool needs, and that nothing runs.
+func (a *app) warnOfAbsent(log *slog.Logger, spec *run.Spec) {
+	members, _ := a.Bus.RollCall(event.SharedPool)
+	absent := slices.DeleteFunc(route.Services(spec), func(service string) bool {
+		return slices.ContainsFunc(members, func(m bus.Member) bool { return slices.Contains(m.Services, service) })
+	})
+	if len(members) == 0 {
+		log.Warn(noWorker)
+	} else if len(absent) > 0 {
+		log.Warn("no worker is running for some services; it waits for nuruk serve " + strings.Join(absent, " "))
+	}
 }

@@ -14,7 +14,6 @@ import (
 	"unicode/utf8"
 
 	"nuruk/infra/human"
-	"nuruk/schemas/recipe"
 	"nuruk/services/ingest"
 	"nuruk/services/tokenize"
 )
@@ -41,7 +40,7 @@ type compression struct {
 }
 
 func (c *compareCmd) Run(ctx context.Context, con *console) error {
-	r, err := recipe.Load(c.Recipe)
+	r, err := loadRecipe(c.Recipe)
 	if err != nil {
 		return err
 	}

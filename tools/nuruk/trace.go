@@ -38,7 +38,7 @@ func (c *traceCmd) Validate() error {
 }
 
 func (a *app) tracer(results *runstore.Results) *lineage.Tracer {
-	return &lineage.Tracer{Store: a.store, Results: results}
+	return &lineage.Tracer{Store: a.Store, Results: results}
 }
 
 func (c *traceCmd) Run(ctx context.Context, con *console) error {
@@ -46,7 +46,7 @@ func (c *traceCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	tracer, within := a.tracer(results), norm.NFC.String(c.Corpus+c.File)
 	switch {
 	case c.Doc != "":

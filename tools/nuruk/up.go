@@ -14,7 +14,6 @@ import (
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/event"
-	"nuruk/schemas/recipe"
 )
 
 type upCmd struct {
@@ -41,28 +40,28 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	defer a.close()
+	defer a.Close()
 	for _, file := range c.Recipes {
-		r, err := recipe.Load(file)
+		r, err := loadRecipe(file)
 		if err == nil {
-			_, err = a.plan.Resolve(ctx, r, false)
+			_, err = a.Resolve(ctx, r, false)
 		}
 		if err == nil {
-			err = runstore.PutRecipe(ctx, a.store, r)
+			err = runstore.PutRecipe(ctx, a.Store, r)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	defer a.record(ctx, con)()
-	stopWatching, err := a.bus.Watch(ctx, event.SharedPool, time.Now(), func(msg bus.Message) { con.display.Tell(msg.Event()) })
+	defer a.Record(ctx)()
+	stopWatching, err := a.Bus.Watch(ctx, event.SharedPool, time.Now(), func(msg bus.Message) { con.display.Tell(msg.Event()) })
 	if err != nil {
 		return err
 	}
 	defer stopWatching()
 	at := address{Subject: event.CorpusAddedSubject, Allow: roots}
 	if embedded.URLsFromEnv().NATS == "" {
-		at.NATS = a.servers.PublisherURL()
+		at.NATS = a.Servers.PublisherURL()
 	}
 	url, stop, err := c.serve(ctx, a)
 	if err != nil {
@@ -70,7 +69,7 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 	}
 	defer stop()
 	at.Dashboard = url
-	everything := serving{services: a.routed(), policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), roots: roots}
+	everything := serving{services: a.Routed(), policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), roots: roots}
 	if err := a.serve(ctx, con, everything, func() error { return c.print(con, at) }); err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ WITH saves AS
     SELECT attempt, step, bytes, seconds, hosts, toDateTime(c.ended) - toInt64(seconds) - 60 AS since, toDateTime(c.ended) + 60 AS until
     FROM checkpoints AS c
     JOIN train_attempts AS a USING (training, attempt)
-    WHERE c.run = {run}
+    WHERE c.run = {run:String}
     ORDER BY c.ended DESC
     LIMIT 20
 ),

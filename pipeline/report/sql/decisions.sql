@@ -1,4 +1,4 @@
 SELECT toDateTime(d.time) AS time, run, class, node, action, if(manual, 'person', 'policy') AS by, reason, lacked
 FROM decisions AS d
-WHERE {run} IN ('', run)
+WHERE {run:String} IN ('', run)
 ORDER BY d.time

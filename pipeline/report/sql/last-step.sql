@@ -1,6 +1,6 @@
 -- The latest attempt's last step, and the median time of those just before it.
 SELECT max(s.step) AS step, argMax(s.loss, s.step) AS loss, medianExact(s.seconds) AS seconds
-FROM (SELECT attempt, step, loss, seconds FROM train_steps WHERE run = {run} ORDER BY attempt DESC, step DESC LIMIT 50) AS s
+FROM (SELECT attempt, step, loss, seconds FROM train_steps WHERE run = {run:String} ORDER BY attempt DESC, step DESC LIMIT 50) AS s
 GROUP BY attempt
 ORDER BY attempt DESC
 LIMIT 1

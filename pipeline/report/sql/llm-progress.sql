@@ -1,7 +1,7 @@
 -- For each corpus, how far ingest and the LLM stages have come. Rates are over
 -- the last five minutes.
 WITH
-    if(type LIKE 'shard.%', substring(type, 7), JSONExtractString(data, 'service')) AS service,
+    if(type LIKE 'shard.%', JSONExtractString(data, 'route', 1), JSONExtractString(data, 'service')) AS service,
     type = 'llm.used' AND time > now() - INTERVAL 5 MINUTE AS recent,
     JSONExtractArrayRaw(data, 'endpoints') AS endpoints
 SELECT
@@ -18,5 +18,5 @@ SELECT
     minIf(parseDateTime64BestEffortOrZero(JSONExtractString(data, 'from'), 3, 'UTC'), recent) AS recent_from,
     maxIf(time, recent) AS recent_to
 FROM events
-WHERE run = {run} AND type IN ('work.finished', 'llm.used', 'shard.translate', 'shard.score') AND service IN ('ingest', 'translate', 'score')
+WHERE run = {run:String} AND (type IN ('work.finished', 'llm.used') OR type LIKE 'shard.%' AND type NOT IN ('shard.scored', 'shard.curate', 'shard.dedup', 'shard.tokenize', 'shard.pack'))
 GROUP BY corpus, service

@@ -1,4 +1,4 @@
-SELECT corpus, rubric, score, count() AS documents, sum(characters) AS total_characters
+SELECT corpus, stage, rubric, score, count() AS documents, sum(characters) AS total_characters
 FROM scores
-WHERE run = {run}
-GROUP BY corpus, rubric, score
+WHERE run = {run:String}
+GROUP BY corpus, stage, rubric, score

@@ -5,6 +5,7 @@ SELECT
     round(sumIf(bytes, NOT m.reused) / 1e6 / nullIf(wall_seconds, 0), 2) AS mb_per_second,
     round(sumIf(tokens + llm_completion_tokens, NOT m.reused) / nullIf(wall_seconds, 0)) AS tokens_per_second
 FROM stage_metrics AS m
-WHERE run = {run}
+WHERE run = {run:String}
 GROUP BY service
-ORDER BY indexOf(['ingest', 'curate', 'group', 'dedup', 'translate', 'decontaminate', 'score', 'tokenize', 'pack', 'train-launch', 'eval'], service)
+-- The stages of the corpora's lists lie between the built-in ones, in the order in which they first finished.
+ORDER BY transform(toString(service), ['ingest', 'curate', 'group', 'dedup', 'tokenize', 'pack', 'train-launch', 'eval'], [1, 2, 3, 4, 6, 7, 8, 9], 5), min(time)

@@ -1,4 +1,4 @@
 SELECT JSONExtractString(data, 'training') AS training
 FROM events
-WHERE type IN ('train.submitted', 'model.exported') AND run = {run}
+WHERE type IN ('train.submitted', 'model.exported') AND run = {run:String}
 LIMIT 1

@@ -1,4 +1,4 @@
 SELECT attempt, step, bytes, seconds
 FROM checkpoints
-WHERE training = {training}
+WHERE training = {training:String}
 ORDER BY attempt, step

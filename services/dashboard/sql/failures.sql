@@ -6,13 +6,13 @@ FROM
 (
     SELECT *, if(training = '', toString((service, corpus, shard)), toString(attempt)) AS work, row_number() OVER (PARTITION BY work, final ORDER BY time) AS nth
     FROM failures
-    WHERE training = {training} AND ({training} != '' OR run = {run})
+    WHERE training = {training:String} AND ({training:String} != '' OR run = {run:String})
 ) AS f
 LEFT JOIN
 (
     SELECT action, reason, if(training = '', toString((service, corpus, shard)), toString(attempt)) AS work, row_number() OVER (PARTITION BY work ORDER BY time) AS nth
     FROM decisions
-    WHERE training = {training} AND ({training} != '' OR run = {run}) AND NOT manual
+    WHERE training = {training:String} AND ({training:String} != '' OR run = {run:String}) AND NOT manual
 ) AS d ON d.work = f.work AND d.nth = f.nth
 ORDER BY f.final DESC, time DESC
 LIMIT 500

@@ -1,4 +1,4 @@
 SELECT model, prompt, text
 FROM generations
-WHERE run = {run}
+WHERE run = {run:String}
 ORDER BY prompt, step, model

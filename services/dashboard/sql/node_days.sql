@@ -1,5 +1,5 @@
 -- A node that only worked has one row, which is of no day.
-WITH toDate({since}) AS first, toDateTime64({since}, 3, 'UTC') AS start
+WITH toDate({since:String}) AS first, toDateTime64({since:String}, 3, 'UTC') AS start
 SELECT
     node, day, countIf(what = 'failure') AS failures, arraySort(groupUniqArrayIf(class, what = 'failure')) AS classes, countIf(what = 'warning') AS warnings,
     round(least(sum(seconds_out) / 3600, 24), 2) AS hours_out, toBool(countIf(what = 'excluded')) AS excluded

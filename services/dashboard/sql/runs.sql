@@ -1,5 +1,5 @@
 SELECT run, recipe, started, ended, state, error
 FROM runs
-WHERE {run} IN ('', run)
+WHERE {run:String} IN ('', run)
 ORDER BY started DESC
 LIMIT 500

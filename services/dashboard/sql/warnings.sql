@@ -1,5 +1,5 @@
 SELECT time, node, signals, toBool(w.backfilled) AS backfilled
 FROM warnings AS w
-WHERE toDate(time) >= {since}
+WHERE toDate(time) >= {since:String}
 ORDER BY time DESC
 LIMIT 500

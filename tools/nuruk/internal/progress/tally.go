@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"nuruk/infra/human"
+	"nuruk/pipeline/route"
 	"nuruk/schemas/event"
 	"nuruk/schemas/failure"
 	"nuruk/schemas/run"
@@ -52,10 +53,8 @@ type tally struct {
 func newTally(spec *run.Spec) *tally {
 	ingest := &row{name: "ingest", unit: "files"}
 	t := &tally{rows: []*row{ingest}}
-	for _, stage := range run.Stages() {
-		if spec.Uses(stage) {
-			t.rows = append(t.rows, &row{name: string(stage), unit: "shards"})
-		}
+	for _, stage := range route.Stages(spec) {
+		t.rows = append(t.rows, &row{name: string(stage), unit: "shards"})
 	}
 	if spec.Train != nil {
 		t.rows = append(t.rows, &row{name: "train", unit: "steps", total: int64(spec.Train.Training.Steps)})

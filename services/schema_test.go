@@ -1,8 +1,9 @@
-package schemas_test
+package services_test
 
 import (
 	"encoding/json"
 	"flag"
+	"maps"
 	"os"
 	"testing"
 
@@ -14,13 +15,16 @@ import (
 	"nuruk/schemas/event"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services"
 )
 
 var update = flag.Bool("update", false, "write the schemas")
 
 func TestSchemasAreCurrent(t *testing.T) {
+	t.Chdir("..")
 	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true}
-	require.NoError(t, reflector.AddGoComments("nuruk/schemas", "."))
+	require.NoError(t, reflector.AddGoComments("nuruk", "schemas"))
+	require.NoError(t, reflector.AddGoComments("nuruk", "services"))
 	types := map[string]any{"recipe.v1": recipe.Recipe{}, "summary.v1": run.Summary{}, "events/corpus.added.v1": event.CorpusAdded{}}
 	for _, e := range event.All() {
 		name := string(e.Type())
@@ -32,9 +36,13 @@ func TestSchemasAreCurrent(t *testing.T) {
 	for name, value := range types {
 		// What nuruk writes may gain fields; an unknown key in what users write is a mistake.
 		reflector.AllowAdditionalProperties = name != "recipe.v1" && name != "events/corpus.added.v1"
-		want, err := json.MarshalIndent(reflector.Reflect(value), "", "  ")
+		schema := reflector.Reflect(value)
+		if name == "recipe.v1" {
+			addKinds(reflector, schema)
+		}
+		want, err := json.MarshalIndent(schema, "", "  ")
 		require.NoError(t, err)
-		path := name + ".json"
+		path := "schemas/" + name + ".json"
 		if *update {
 			require.NoError(t, os.WriteFile(path, append(want, '\n'), 0o644))
 		}
@@ -45,7 +53,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 }
 
 func TestTheSchemaJudgesRecipes(t *testing.T) {
-	schema, err := validator.NewCompiler().Compile("recipe.v1.json")
+	schema, err := validator.NewCompiler().Compile("../schemas/recipe.v1.json")
 	require.NoError(t, err)
 	data, err := os.ReadFile("../examples/quickstart/recipe.yaml")
 	require.NoError(t, err)
@@ -57,4 +65,22 @@ func TestTheSchemaJudgesRecipes(t *testing.T) {
 	require.NoError(t, schema.Validate(starter))
 	starter["tokeniser"] = "x"
 	require.Error(t, schema.Validate(starter))
+}
+
+// addKinds fills in the settings of each kind of stage, which the recipe's own types do not know.
+func addKinds(reflector jsonschema.Reflector, schema *jsonschema.Schema) {
+	entry := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema, MinProperties: new(uint64(1)), MaxProperties: new(uint64(1))}
+	corpus := schema.Definitions["Corpus"].Properties
+	for _, kind := range services.Kinds() {
+		settings := reflector.Reflect(kind.NewSettings())
+		maps.Copy(schema.Definitions, settings.Definitions)
+		settings.Definitions, settings.Version = nil, ""
+		schema.Definitions[kind.Name] = settings
+		entry.Properties.Set(kind.Name, &jsonschema.Schema{Ref: "#/$defs/" + kind.Name})
+		if short, has := corpus.Get(kind.Name); has {
+			short.Ref = "#/$defs/" + kind.Name
+		}
+	}
+	corpus.Value("stages").Items = entry
+	delete(schema.Definitions, "StageSettings")
 }

@@ -1,4 +1,4 @@
-package plan
+package lifecycle
 
 import (
 	"cmp"
@@ -12,8 +12,8 @@ import (
 	"nuruk/schemas/run"
 )
 
-// An Ending follows a run that has a pool of its own, and tells its command when the workers are done.
-type Ending struct {
+// An ending follows a run that has a pool of its own, and tells its command when the workers are done.
+type ending struct {
 	run  *runstore.Run
 	news chan struct{}
 
@@ -24,13 +24,13 @@ type Ending struct {
 	evaluated map[string]bool // by model
 }
 
-// NewEnding returns one that has seen no event.
-func NewEnding(r *runstore.Run) *Ending {
-	return &Ending{run: r, news: make(chan struct{}, 1), evaluated: map[string]bool{}}
+// newEnding returns one that has seen no event.
+func newEnding(r *runstore.Run) *ending {
+	return &ending{run: r, news: make(chan struct{}, 1), evaluated: map[string]bool{}}
 }
 
 // See takes one of the run's events.
-func (end *Ending) See(e event.Event) {
+func (end *ending) See(e event.Event) {
 	end.mu.Lock()
 	defer end.mu.Unlock()
 	switch e := e.(type) {
@@ -53,7 +53,7 @@ func (end *Ending) See(e event.Event) {
 
 // Wait returns the outcome of a run that has failed or been cancelled. For one that has all its results, it returns
 // a success that is not yet recorded. It waits for each result's event too, so that the history has them all.
-func (end *Ending) Wait(ctx context.Context) (run.Outcome, error) {
+func (end *ending) Wait(ctx context.Context) (run.Outcome, error) {
 	for {
 		var again <-chan time.Time
 		if outcome := end.recorded(); outcome != nil {
@@ -72,13 +72,13 @@ func (end *Ending) Wait(ctx context.Context) (run.Outcome, error) {
 	}
 }
 
-func (end *Ending) recorded() *run.Outcome {
+func (end *ending) recorded() *run.Outcome {
 	end.mu.Lock()
 	defer end.mu.Unlock()
 	return end.outcome
 }
 
-func (end *Ending) announced(results *runstore.Results) bool {
+func (end *ending) announced(results *runstore.Results) bool {
 	end.mu.Lock()
 	defer end.mu.Unlock()
 	unannounced := func(e run.Evaluation) bool { return !end.evaluated[e.Model] }

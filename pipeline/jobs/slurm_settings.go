@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os/exec"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"time"
 	"unicode"
 
-	"nuruk/infra/python"
 	"nuruk/infra/slurm"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
@@ -36,38 +36,25 @@ func SlurmOf(r *recipe.Recipe, executor string, given *recipe.Slurm) *run.Slurm 
 }
 
 // DefaultGPUs returns 1, or 0 for a partition that is known to have none.
-func DefaultGPUs(ctx context.Context, s *run.Slurm) int {
-	if s == nil {
-		return 1
-	}
-	if nodes, _ := slurm.Nodes(ctx, s.Partition); len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.GPUs > 0 }) {
+func (s slurmExecutor) DefaultGPUs(ctx context.Context) int {
+	if nodes, _ := slurm.Nodes(ctx, s.settings.Partition); len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.GPUs > 0 }) {
 		return 0
 	}
 	return 1
 }
 
 // CheckFolder refuses a path that Slurm would take for a pattern, or pyxis for a list of mounts.
-func CheckFolder(r *recipe.Recipe, place, path string, s *run.Slurm) error {
+func (s slurmExecutor) CheckFolder(path string) error {
 	switch {
-	case s == nil:
 	case strings.ContainsAny(path, `%\`) || strings.ContainsFunc(path, unicode.IsControl):
-		return r.Problemf(place, `%q has %%, \ or a control character, which Slurm misreads`, path)
-	case s.Container != "" && (strings.ContainsAny(path, `,:"'#`) || strings.ContainsFunc(path, unicode.IsSpace)):
-		return r.Problemf(place, "%q has a space, quote, comma, colon or #, so it cannot be mounted in a container", path)
+		return fmt.Errorf(`%q has %%, \ or a control character, which Slurm misreads`, path)
+	case s.settings.Container != "" && (strings.ContainsAny(path, `,:"'#`) || strings.ContainsFunc(path, unicode.IsSpace)):
+		return fmt.Errorf("%q has a space, quote, comma, colon or #, so it cannot be mounted in a container", path)
 	}
 	return nil
 }
 
-// Check refuses a program that could not start. place is the recipe's train or eval.
-func (p Program) Check(ctx context.Context, r *recipe.Recipe, place string, log *slog.Logger) error {
-	if p.Slurm == nil || p.Slurm.Python == "" {
-		if err := python.Torch().Check(ctx); err != nil {
-			return r.Problemf(place, "%w", err)
-		}
-	}
-	if p.Slurm == nil {
-		return nil
-	}
+func (slurmExecutor) Check(ctx context.Context, p Program, r *recipe.Recipe, place string, log *slog.Logger) error {
 	if _, err := exec.LookPath("sbatch"); err != nil {
 		return r.Problemf(place+".executor", "slurm needs sbatch, which is not on PATH; nuruk check --show-job works without it")
 	}

@@ -1,0 +1,80 @@
+package keys
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/run"
+)
+
+// Stage names what a stage of a corpus's list makes of a shard, before any threshold.
+// Of how it asks its LLM, only the model's name is part of it.
+func Stage(s run.Stage, docs artifact.Blob) artifact.Key {
+	work := fmt.Sprintf("%s/%d", s.Name.Kind(), s.Version)
+	var settings map[string]jsontext.Value
+	_ = json.Unmarshal(s.Settings, &settings) // they are an object
+
+	inputs := []any{docs}
+	for _, name := range unnamedSettings(work) {
+		inputs = append(inputs, settings[name])
+		delete(settings, name)
+	}
+	if s.Asking != nil {
+		inputs = append(inputs, s.Asking.LLM.Model)
+	}
+	if len(settings) > 0 {
+		inputs = append(inputs, settings)
+	}
+	return artifact.KeyOf(work, inputs...)
+}
+
+// unnamedSettings returns those that format 1 hashed by their position, so that its results are found.
+func unnamedSettings(work string) []string {
+	return map[string][]string{"translate/1": {"to", "prompt", "passage_size"}, "score/1": {"by", "rubrics"}}[work]
+}
+
+// Kept names the documents of a shard that reach a threshold.
+func Kept(t *run.Threshold, scores, docs artifact.Blob) artifact.Key {
+	if t.By == "" {
+		return artifact.KeyOf(keepWork, scores, docs, t.Rubrics)
+	}
+	return artifact.KeyOf(keepWork, scores, docs, t.Rubrics, t.By)
+}
+
+// thresholdOf stands for a stage's threshold, or is empty. The field that it goes by is in the stage's own key.
+func thresholdOf(s run.Stage) artifact.Key {
+	if s.Threshold == nil {
+		return ""
+	}
+	return Kept(&run.Threshold{Rubrics: s.Threshold.Rubrics}, artifact.Blob{}, artifact.Blob{})
+}
+
+// listed stands for a list of stages, less the last one's threshold, which decides nothing that an LLM is asked.
+// The lists that format 1 could hold have its two places, for translate and score.
+func listed(stages []run.Stage) []any {
+	var all []any
+	places := map[run.StageName]artifact.Key{}
+	for i, s := range stages {
+		places[s.Name] = Stage(s, artifact.Blob{})
+		all = append(all, places[s.Name])
+		if i < len(stages)-1 && s.Threshold != nil {
+			all = append(all, thresholdOf(s))
+		}
+	}
+	translate, score := places["translate"], places["score"]
+	if slices.Equal(all, slices.DeleteFunc([]any{translate, score}, func(key any) bool { return key == artifact.Key("") })) {
+		return []any{translate, score}
+	}
+	return []any{all}
+}
+
+func lastThreshold(stages []run.Stage) artifact.Key {
+	if len(stages) == 0 {
+		return ""
+	}
+	return thresholdOf(stages[len(stages)-1])
+}

@@ -1,0 +1,42 @@
+package lifecycle
+
+import (
+	"context"
+	"path"
+
+	"nuruk/pipeline/runstore"
+	"nuruk/schemas/artifact"
+	"nuruk/schemas/event"
+	"nuruk/schemas/run"
+)
+
+// Abandoned reports whether the nuruk run that had a run to itself has gone.
+func (c *Client) Abandoned(r *runstore.Run) bool {
+	return r.Pool != event.SharedPool && !c.Bus.Attended(r.Pool)
+}
+
+// readersOf names the pool of the commands that are reading a run. It has no work, and only tells gc that they are there.
+func readersOf(r *runstore.Run) string {
+	return "readers-" + path.Base(string(artifact.KeyOf("run", r.ID)))
+}
+
+// InUse reports whether a command is doing a run or reading it.
+func (c *Client) InUse(r *runstore.Run) bool {
+	return r.Pool != event.SharedPool && c.Bus.Attended(r.Pool) || c.Bus.Attended(readersOf(r))
+}
+
+// Results takes a run that was killed for interrupted.
+func (c *Client) Results(ctx context.Context, r *runstore.Run) (*runstore.Results, error) {
+	abandoned := c.Abandoned(r) // asked first: its workers may end the run and go
+	results, err := r.Results(ctx)
+	if err == nil && results.Outcome == nil && abandoned {
+		results.Outcome = &run.Outcome{State: run.Interrupted}
+	}
+	return results, err
+}
+
+// Hold keeps gc from a run until the client is closed.
+func (c *Client) Hold(ctx context.Context, r *runstore.Run) error {
+	_, err := c.attend(ctx, readersOf(r), nil)
+	return err
+}

@@ -1,0 +1,115 @@
+// Package stage runs the stages of a corpus's list.
+//
+// A kind of stage is a package that brings its name, its settings and its logic as a [Kind].
+// The [Runner] owns the rest for every kind: keys, caching, thresholds, the trail, metrics and publishing.
+package stage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"nuruk/infra/llm"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
+)
+
+// A Kind of stage is also a service of that name.
+type Kind struct {
+	// Name is the kind's key in a recipe, in lower-case letters.
+	Name string
+	// Version is part of the key of its results. Raise it when the same input would give another result.
+	Version int
+	// Publishable lets a publisher ask for it, with the keys of its settings that are tagged publish.
+	Publishable bool
+	// NewSettings returns a pointer to a struct, whose json tags are the keys in a recipe.
+	NewSettings func() Settings
+
+	// A kind has one of these two. One with OpenAsker embeds [recipe.Asking] in its settings.
+	Open      func(run.Stage) (Processor, error)
+	OpenAsker func(run.Stage) (Asker, error)
+}
+
+// Settings are a stage's keys in a recipe.
+type Settings interface {
+	// Check fills in the defaults, and reports mistakes. It reads no file.
+	Check(recipe.Checker)
+	// Resolve looks up all that the settings refer to. It fills in the stage's Settings and what it does
+	// to documents, and leaves its Name, Version and Asking to the runner.
+	Resolve(Entry) (run.Stage, error)
+}
+
+// A Processor is the logic of a kind that asks no LLM. It must be safe for concurrent use.
+type Processor interface {
+	// Process returns a verdict on each document of a shard, in order.
+	Process(context.Context, []shard.Document) ([]shard.Verdict, error)
+}
+
+// An Asker is the logic of a kind that asks an LLM about each document. It must be safe for concurrent use.
+// Its results cost GPU time, so garbage collection spares them.
+type Asker interface {
+	AskAbout(context.Context, llm.Ask, shard.Document) (shard.Verdict, error)
+	// Estimate returns about what a document costs, and a text like the one that it leaves the stage with.
+	Estimate(shard.Document) (llm.Tokens, string)
+}
+
+// ProcessorOf is a [Kind.Open] for a processor that is its own resolved settings.
+func ProcessorOf[P Processor](s run.Stage) (Processor, error) { return decode[P](s) }
+
+// AskerOf is a [Kind.OpenAsker] for an asker that is its own resolved settings.
+func AskerOf[A Asker](s run.Stage) (Asker, error) { return decode[A](s) }
+
+// decode refuses a key that it does not know, which a newer build has written.
+func decode[T any](s run.Stage) (settings T, err error) {
+	if err := json.Unmarshal(s.Settings, &settings, json.RejectUnknownMembers(true)); err != nil {
+		return settings, fmt.Errorf("this nuruk cannot read the settings of the stage; upgrade it: %w", err)
+	}
+	return settings, nil
+}
+
+// Kinds is all those that a build has.
+type Kinds []Kind
+
+// Names returns them in order.
+func (all Kinds) Names() (names []string) {
+	for _, kind := range all {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Paid returns the names of those whose results cost LLM calls.
+func (all Kinds) Paid() []string {
+	return slices.DeleteFunc(slices.Clone(all), func(k Kind) bool { return k.OpenAsker == nil }).Names()
+}
+
+func (all Kinds) named(name string) (Kind, bool) {
+	if i := slices.Index(all.Names(), name); i >= 0 {
+		return all[i], true
+	}
+	return Kind{}, false
+}
+
+// Estimate adds what a document costs at each LLM stage of a corpus to the costs, by stage.
+// It returns a function, so that the stages are opened once.
+func (all Kinds) Estimate(corpus *run.Corpus, costs map[run.StageName]llm.Tokens) (func(shard.Document), error) {
+	stages := corpus.LLMStages()
+	askers := make([]Asker, len(stages))
+	for i, s := range stages {
+		kind, _ := all.named(s.Name.Kind()) // the corpus was resolved with these kinds
+		var err error
+		if askers[i], err = kind.OpenAsker(s); err != nil {
+			return nil, err
+		}
+	}
+	return func(doc shard.Document) {
+		for i, asker := range askers {
+			var tokens llm.Tokens
+			tokens, doc.Text = asker.Estimate(doc)
+			costs[stages[i].Name] = costs[stages[i].Name].Plus(tokens)
+		}
+	}, nil
+}

@@ -1,0 +1,75 @@
+package recipe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// StageSettings are a stage's keys as they are written. Only its kind knows what they mean.
+type StageSettings struct{ node *yaml.Node }
+
+// A Stage is an entry of a corpus's list.
+type Stage struct {
+	Kind  string
+	Place string // such as corpora[1].stages[0].score
+
+	settings  StageSettings
+	published bool
+}
+
+// StagesOf returns the list of corpus i, in whichever form it is given.
+func (r *Recipe) StagesOf(i int) (stages []Stage) {
+	c := r.Corpora[i]
+	add := func(kind, key string, settings *StageSettings) {
+		if settings != nil {
+			stages = append(stages, Stage{kind, CorpusPlace(i, key), *settings, c.Root != ""})
+		}
+	}
+	add("translate", "translate", c.Translate)
+	add("score", "score", c.Score)
+	for n, entry := range c.Stages {
+		for kind, settings := range entry {
+			add(kind, fmt.Sprintf("stages[%d].%s", n, kind), &settings)
+		}
+	}
+	return stages
+}
+
+// DecodeStage fills in a pointer to a kind's settings, and calls check if they could be read.
+// The error joins a [*Problem] for each mistake.
+func (r *Recipe) DecodeStage(stage Stage, settings any, check func(Checker)) error {
+	v := &validator{Recipe: r, fromPublisher: stage.published}
+	v.decode(stage.settings.node, reflect.ValueOf(settings).Elem(), stage.Place)
+	if len(v.problems) > 0 {
+		return errors.Join(v.problems...)
+	}
+	check(Checker{v, stage.Place})
+	if asking := AskingOf(settings); asking != nil {
+		v.asking(stage.Place, asking)
+	}
+	return errors.Join(v.problems...)
+}
+
+// A Checker gathers the mistakes in a stage's settings. Its keys are relative to the stage, and "" is the stage itself.
+type Checker struct {
+	v     *validator
+	place string
+}
+
+func (c Checker) at(key string) string { return strings.TrimSuffix(c.place+"."+key, ".") }
+
+// Require reports a mistake unless ok, and returns ok.
+func (c Checker) Require(ok bool, key, format string, args ...any) bool {
+	return c.v.require(ok, c.at(key), format, args...)
+}
+
+// OneOf requires a value, which must be among those allowed.
+func (c Checker) OneOf(key, value string, allowed ...string) { c.v.oneOf(c.at(key), value, allowed...) }
+
+// FieldPath requires a column or a JSON path, if a value is given.
+func (c Checker) FieldPath(key, value string) { c.v.fieldPaths(c.at(key), cmp.Or(value, "$")) }

@@ -1,0 +1,111 @@
+package services_test
+
+import (
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"nuruk/infra/disk"
+	"nuruk/infra/embedded"
+	"nuruk/pipeline/export"
+	"nuruk/pipeline/lifecycle"
+	"nuruk/pipeline/lineage"
+	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/stage"
+	"nuruk/pipeline/testbed"
+	"nuruk/schemas/event"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+	"nuruk/services"
+	"nuruk/services/testdata/shorten"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// kinds has one that the product lacks. This line is all that registers it.
+func kinds() stage.Kinds { return append(services.Kinds(), shorten.Kind()) }
+
+// A project runs recipes in this process, on servers of its own. Its LLM is scripted.
+type project struct {
+	*services.App
+	t   *testing.T
+	dir string
+	llm *testbed.ScriptedLLM
+}
+
+// documents are model-written. The scripted judge gives 1 to a text about a lottery, and 4 to any other.
+const documents = `{"id": "rain", "text": "Rain begins as water that the sun lifts from the sea."}
+{"id": "lottery", "text": "Win the lottery today with these lucky numbers."}
+{"id": "ice", "text": "Ice floats."}
+`
+
+func newProject(t *testing.T) *project {
+	client, err := lifecycle.Connect(t.Context(), t.TempDir(), embedded.URLs{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	p := &project{App: services.New(client, kinds()), t: t, dir: t.TempDir(), llm: testbed.NewScriptedLLM(t, answer)}
+	require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "tokenizer.json"), testbed.Tokenizer()))
+	require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "a.jsonl"), []byte(documents)))
+	return p
+}
+
+func answer(chat testbed.Chat) testbed.Answer {
+	if strings.Contains(chat.Instructions, "<translated>") {
+		for word, korean := range map[string]string{"Rain": "비는 햇볕이 바다에서 끌어올린 물에서 시작된다.", "lottery": "이 행운의 숫자로 오늘 복권에 당첨되세요.", "Ice": "얼음은 뜬다."} {
+			if strings.Contains(chat.Text, word) {
+				return testbed.Answer{Content: "<translated>" + korean + "</translated>"}
+			}
+		}
+	} else if strings.Contains(chat.Text, "lottery") || strings.Contains(chat.Text, "복권") {
+		return testbed.Answer{Content: "Score: 1"}
+	}
+	return testbed.Answer{Content: "Score: 4"}
+}
+
+// recipe returns one whose only corpus has some further keys.
+func (p *project) recipe(keys string) *recipe.Recipe {
+	text := fmt.Sprintf("name: test\ntokenizer: tokenizer.json\nllm: {model: m, endpoints: [%s]}\ncorpora: [{name: a, path: a.jsonl, id: id, language: en, %s}]", p.llm.Endpoint, keys)
+	r, err := recipe.Parse(filepath.Join(p.dir, "recipe.yaml"), []byte(text))
+	require.NoError(p.t, err)
+	return r
+}
+
+// unobserved is an observer that shows nothing.
+type unobserved struct{}
+
+func (unobserved) Start(*run.Spec) {}
+func (unobserved) See(event.Event) {}
+func (unobserved) Stop()           {}
+
+// run does a recipe's run, which must succeed.
+func (p *project) run(keys string) (*runstore.Run, *runstore.Results) {
+	ctx := p.t.Context()
+	spec, err := p.Resolve(ctx, p.recipe(keys), false)
+	require.NoError(p.t, err)
+	out, err := export.OpenOut(filepath.Join(p.dir, "out"), spec)
+	require.NoError(p.t, err)
+	defer out.Close()
+	summary, err := p.Run(ctx, spec, out, unobserved{})
+	require.NoError(p.t, err)
+	require.Equal(p.t, run.Succeeded, summary.State, summary.Error)
+
+	r, err := runstore.Open(ctx, p.Store, summary.Run)
+	require.NoError(p.t, err)
+	results, err := p.Results(ctx, r)
+	require.NoError(p.t, err)
+	return r, results
+}
+
+func (p *project) trace(results *runstore.Results, id string) lineage.Document {
+	found, err := (&lineage.Tracer{Store: p.Store, Results: results}).Find(p.t.Context(), "a", id)
+	require.NoError(p.t, err)
+	require.Len(p.t, found, 1)
+	return found[0]
+}
+
+// work grows whenever a stage does any.
+func (p *project) work() int64 { return int64(len(p.llm.Chats())) + shorten.Processed.Load() }

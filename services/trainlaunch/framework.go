@@ -1,0 +1,50 @@
+package trainlaunch
+
+import (
+	"context"
+
+	"nuruk/pipeline/worker"
+	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
+)
+
+// A framework trains a model in a training's folder.
+type framework interface {
+	// check refuses a recipe that the framework could not train here.
+	check(*recipe.Recipe) error
+	// needsGPUs reports whether it cannot train on a partition that has none.
+	needsGPUs() bool
+	// dtype is that of the weights in the model's config.json.
+	dtype() string
+
+	// arguments returns the script of an attempt that resumes from a step and skips some, with its arguments.
+	arguments(from int, skip []int) []string
+	environment() map[string]string
+	// furnish adds what the script expects to find in an attempt's folder.
+	furnish(attempt string) error
+	// savesOnRequest reports whether the job writes a checkpoint, and goes on, when checkpoint-now appears in its folder.
+	savesOnRequest() bool
+
+	// stepsFile names the file of an attempt that has its steps, and parse reads a line of it.
+	stepsFile() string
+	parse(line []byte, lastStep int) progressLine
+
+	// saved returns the steps of the whole checkpoints, in order.
+	saved() []int
+	checkpoint(step int) string
+	// holdSnapshots keeps the checkpoints that are to be evaluated from being removed.
+	holdSnapshots(rewinds run.Rewinds, offered map[run.Subject]bool) error
+	// trained reports whether the last step is safely on disk. No exit status says so.
+	trained() bool
+	// export makes model/ in a folder from the checkpoint of a subject, if the job has not.
+	export(ctx context.Context, job *worker.Job, subject run.Subject, folder string) error
+	summary() (run.TrainSummary, error)
+}
+
+// frameworkOf is the one place that chooses among them.
+func frameworkOf(folder string, train *run.Train) framework {
+	if train.Training.NeMo {
+		return nemo{folder, train}
+	}
+	return torch(folder)
+}
