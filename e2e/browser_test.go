@@ -81,7 +81,8 @@ func (b *browser) look(name string) {
 	for _, scheme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(b.tab(), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 		require.NoError(b.t, err)
-		if backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true; *screenshots != "" {
+		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
+		if *screenshots != "" {
 			image, err := chromedp.Run(b.tab(), chromedp.FullScreenshot(100))
 			require.NoError(b.t, err)
 			require.NoError(b.t, disk.WriteBytes(filepath.Join(*screenshots, name+"-"+scheme+".png"), image))

@@ -116,7 +116,8 @@ func TestCopiesInRealText(t *testing.T) {
 		for language, rows := range map[string][]row{"ko": slices.Concat(ko, mirror), "en": en} {
 			all, went := map[bool]float64{}, map[bool]float64{}
 			for i, similarity := range nearest(rows) {
-				if all[similarity >= 0.8]++; gone[rows[i].ID] != "" {
+				all[similarity >= 0.8]++
+				if gone[rows[i].ID] != "" {
 					went[similarity >= 0.8]++
 				}
 			}

@@ -51,7 +51,8 @@ func (p *project) keepRunning(name string, env []string, program string, args ..
 		}
 	})
 	p.t.Cleanup(func() {
-		if running.Wait(); p.t.Failed() {
+		running.Wait()
+		if p.t.Failed() {
 			text, _ := os.ReadFile(c.log)
 			p.t.Logf("%s ended with:\n%s", name, text[max(len(text)-1500, 0):])
 		}

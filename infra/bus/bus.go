@@ -21,7 +21,7 @@ import (
 
 // A Bus is a connection to NATS. It is safe for concurrent use.
 type Bus struct {
-	// Born is when the stream was created. Events from before then are lost.
+	// Born is the stream's creation time. Events that were published before it are lost.
 	Born time.Time
 
 	conn     *nats.Conn
@@ -36,7 +36,7 @@ func subjectsOf(pool string) []string {
 	return []string{event.Type("*.*").Subject(pool), event.Type("*.*").Subject(pool + ".*")}
 }
 
-// send may repeat itself, since the stream drops a message whose id it has just seen.
+// send is safe to retry, since the stream drops a message whose id it has recently seen.
 func (b *Bus) send(ctx context.Context, msg *nats.Msg) error {
 	_, err := persist(ctx, func(ctx context.Context) (*jetstream.PubAck, error) { return b.js.PublishMsg(ctx, msg) })
 	return err

@@ -24,7 +24,7 @@ const (
 	streamName = "NURUK"
 	// retention outlasts the longest wait in a queue: weeks, for translation.
 	retention = 90 * 24 * time.Hour
-	// bornKey is the stream's metadata that tells it from an earlier one of the same name.
+	// bornKey is the metadata key that distinguishes the stream from an earlier one of the same name.
 	bornKey = "nuruk.born"
 )
 
@@ -95,7 +95,7 @@ func (b *Bus) open(ctx context.Context, config jetstream.StreamConfig) (jetstrea
 	})
 }
 
-// persist repeats a request for as long as a cluster may take to choose a leader.
+// persist retries a request for as long as a cluster may take to elect a leader.
 func persist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second}
 	return backoff.Retry(ctx, func() (T, error) {
@@ -119,7 +119,8 @@ func born(stream jetstream.Stream) time.Time {
 	return t
 }
 
-// Tend returns nil when ctx ends, or an error once the connection or the stream is gone for good.
+// Tend watches the connection.
+// It returns nil when ctx ends, or an error once the connection or the stream is permanently gone.
 func (b *Bus) Tend(ctx context.Context) error {
 	// A server that is starting may deny a stream that it has yet to load.
 	for denials := 0; denials < 3; {

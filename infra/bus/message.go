@@ -20,8 +20,8 @@ import (
 
 const roundHeader = "nuruk-round"
 
-// encode gives equal events equal ids, so that an event which is published
-// again after a crash is known for a copy.
+// encode gives equal events equal ids,
+// so that an event which is published again after a crash is recognized as a duplicate.
 func encode(ctx context.Context, pool string, e event.Event) (*nats.Msg, error) {
 	body, err := json.Marshal(e, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {

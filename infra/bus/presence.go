@@ -13,7 +13,7 @@ import (
 // A Member is a process's answer to a roll call.
 type Member struct {
 	Services []string `json:"services"`
-	// Sees says that it can read all the files that it was asked about.
+	// Sees reports whether the process can read all the files that the roll call named.
 	Sees bool `json:"sees"`
 }
 

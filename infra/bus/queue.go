@@ -39,8 +39,9 @@ func (b *Bus) Everything(ctx context.Context, service string, lease time.Duratio
 	return newQueue(ctx, b.stream, jetstream.ConsumerConfig{Durable: service, AckWait: lease})
 }
 
-// newQueue sets no limit on deliveries: at its limit the server goes quiet, so
-// the worker runtime counts them and reports the failure itself.
+// newQueue sets no limit on deliveries.
+// At its limit the server would drop the event silently,
+// so the worker runtime counts deliveries and reports the failure itself.
 func newQueue(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig) (*Queue, error) {
 	config.AckPolicy, config.MaxAckPending, config.MaxWaiting = jetstream.AckExplicitPolicy, 100_000, 100_000
 	consumer, err := persist(ctx, func(ctx context.Context) (jetstream.Consumer, error) {
@@ -55,8 +56,9 @@ func newQueue(ctx context.Context, stream jetstream.Stream, config jetstream.Con
 // Take waits a while for events, and returns up to most of them, or none.
 // Nothing is fetched ahead, since a lease starts on delivery.
 func (q *Queue) Take(ctx context.Context, most int, wait time.Duration) ([]Message, error) {
-	// The server alone ends the wait. With a deadline here as well, an event
-	// sent at the last moment would reach no one until its lease ran out.
+	// Only the server times the wait out.
+	// With a client deadline too, an event that is sent at the
+	// last moment would reach no worker until its lease expired.
 	batch, err := q.consumer.Fetch(most, jetstream.FetchMaxWait(wait))
 	if err != nil {
 		return nil, err

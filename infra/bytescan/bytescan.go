@@ -25,7 +25,8 @@ func Plain(s []byte) int {
 func plain(s []byte, n int) int {
 	const backslash = '\\'
 	for ; n+8 <= len(s); n += 8 {
-		// Flipping bit 1 moves the quote next to the control characters. A borrow only marks bytes after a true find.
+		// Flipping bit 1 moves the quote next to the control characters.
+		// A borrow can mark extra bytes, but only after a true match.
 		w := binary.LittleEndian.Uint64(s[n:])
 		if special := (((w ^ 2*ones) - 0x21*ones) | ((w ^ backslash*ones) - ones)) &^ w & highs; special != 0 {
 			return n + bits.TrailingZeros64(special)/8

@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 var vectors = cpu.X86.HasAVX2
 
-// These two return the offset of a find, or of the tail that is too short for them.
+// Both functions return the offset of a match, or of the tail that is too short for a vector.
 
 //go:noescape
 func plainAVX2(s []byte) int

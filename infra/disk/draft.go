@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Draft is a file that is being written, and has no name yet that anything looks for.
+// A Draft is a temporary file that is being written. It gets its final name when it is committed.
 type Draft struct {
 	*bufio.Writer
 	file *os.File
@@ -56,7 +56,7 @@ func RemoveAbandoned(dir string) {
 		if err != nil {
 			continue
 		}
-		// An empty one may be a moment old, and yet to be locked.
+		// An empty draft may have just been created, and not be locked yet.
 		if info, err := file.Stat(); err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 			_ = os.Remove(file.Name())
 		}
@@ -64,7 +64,7 @@ func RemoveAbandoned(dir string) {
 	}
 }
 
-// eager has the disk write a large file while it is still being made, so that the final sync has little left to wait for.
+// eager starts flushing a large file while it is being written, so that the final sync has little left to do.
 type eager struct {
 	file             *os.File
 	started, written int64
@@ -72,7 +72,8 @@ type eager struct {
 
 func (e *eager) Write(data []byte) (int, error) {
 	n, err := e.file.Write(data)
-	if e.written += int64(n); e.written-e.started >= 8<<20 {
+	e.written += int64(n)
+	if e.written-e.started >= 8<<20 {
 		_ = unix.SyncFileRange(int(e.file.Fd()), e.started, e.written-e.started, unix.SYNC_FILE_RANGE_WRITE) // it is only a hint
 		e.started = e.written
 	}

@@ -62,7 +62,7 @@ func (u URLs) missing() []string {
 	return names
 }
 
-// servers is the file in which a supervisor says where it listens.
+// servers is the content of the file in which a supervisor records its addresses.
 type servers struct {
 	URLs
 	Host string `json:"host"`
@@ -168,7 +168,7 @@ func (c *Client) supervised() bool {
 	return !free(filepath.Join(c.home, supervisorLock), (*flock.Flock).TryRLock)
 }
 
-// free reports whether a lock could be taken just now.
+// free reports whether nobody holds the lock at this moment.
 func free(path string, try func(*flock.Flock) (bool, error)) bool {
 	lock := flock.New(path)
 	defer lock.Close()
@@ -192,7 +192,7 @@ func (c *Client) Watch(ctx context.Context) error {
 	return nil
 }
 
-// Leave lets go of the servers. The last client to leave waits for them to stop.
+// Leave disconnects from the servers. The last client to leave waits for them to stop.
 func (c *Client) Leave() {
 	if c.present == nil {
 		return

@@ -44,8 +44,8 @@ func startS3(ctx context.Context, _ *sync.WaitGroup, dir, password string) (stri
 	}
 
 	started := make(chan error, 2)
-	// Nothing waits for it to stop. Its writes are atomic, and an idle
-	// connection can hold up its shutdown for ten seconds.
+	// Nothing waits for the server to stop.
+	// Its writes are atomic, and an idle connection can delay its shutdown by ten seconds.
 	go func() {
 		started <- embedgw.RunVersityGW(ctx, backend, &embedgw.Config{
 			RootUserAccess: "nuruk", RootUserSecret: password, Ports: []string{address},

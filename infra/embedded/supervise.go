@@ -30,8 +30,7 @@ func Supervise(ctx context.Context, args []string) error {
 	syscall.CloseOnExec(3)
 	ready := os.NewFile(3, "ready")
 
-	// Only the exit releases these locks, so whoever gets one next finds the
-	// ports and folders free.
+	// These locks are released only when the process exits, so the next supervisor finds the ports and folders free.
 	alive, clients := flock.New(filepath.Join(home, supervisorLock)), flock.New(filepath.Join(home, clientsLock))
 	defer runtime.KeepAlive([]*flock.Flock{alive, clients})
 	ctx, stop := context.WithCancel(ctx)

@@ -28,7 +28,11 @@ type History struct {
 // database is "nuruk" by default. The server need not be up yet.
 func Open(url string) (*History, error) {
 	if strings.HasPrefix(url, "https://") { // the driver wants to be told twice
-		url += map[bool]string{false: "?", true: "&"}[strings.Contains(url, "?")] + "secure=true"
+		separator := "?"
+		if strings.Contains(url, "?") {
+			separator = "&"
+		}
+		url += separator + "secure=true"
 	}
 	options, err := clickhouse.ParseDSN(url)
 	if err != nil || options.Protocol != clickhouse.HTTP {

@@ -23,7 +23,7 @@ import (
 // ErrUnavailable means that the hub has no such file, or will not give it.
 var ErrUnavailable = errors.New("missing, private or gated")
 
-// tries outlasts a fault of about ten seconds.
+// tries is enough attempts to outlast an outage of about ten seconds.
 const tries = 7
 
 var repoName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?$`)
@@ -89,8 +89,9 @@ func Header() http.Header {
 	return http.Header{}
 }
 
-// FirstOf returns what get makes of the first name that the hub gives. It tells
-// note about each fallback. A hub that does not answer is an error, since it may give the name next time.
+// FirstOf calls get with each name in turn, and returns the result for the first that the hub has.
+// It tells note about each fallback.
+// If the hub does not answer, that is an error, since a fallback could give a different result on the next run.
 func FirstOf[T any](names []string, note func(string), get func(name string) (T, error)) (T, error) {
 	for i := 0; ; i++ {
 		result, err := get(names[i])

@@ -18,7 +18,7 @@ func Number[T int | int64 | uint64](n T) string { return humanize.Comma(int64(n)
 // Bytes writes 1.5 GB.
 func Bytes[T int | int64 | uint64](n T) string { return humanize.Bytes(uint64(n)) }
 
-// Start returns so many characters of a text, and an ellipsis if it has more.
+// Start truncates a text to a number of characters, and adds an ellipsis if it was longer.
 func Start(text string, most int) string {
 	if start := fmt.Sprintf("%.*s", most, text); start != text {
 		return start + "…"
@@ -59,7 +59,7 @@ func Counts(byName map[string]int64) string {
 	return strings.Join(parts, ", ")
 }
 
-// Printable keeps text from a corpus or a log from steering the terminal.
+// Printable escapes control characters, so that text from a corpus or a log cannot control the terminal.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {

@@ -22,7 +22,8 @@ func Quote(dst []byte, text string) []byte {
 	s := bytescan.Bytes(text)
 	for dst = append(dst, '"'); ; {
 		n := bytescan.Plain(s)
-		if dst = append(dst, s[:n]...); n == len(s) {
+		dst = append(dst, s[:n]...)
+		if n == len(s) {
 			return append(dst, '"')
 		}
 		if b := s[n]; escapes[b] != 0 {
@@ -54,8 +55,10 @@ func Unquote(dst, s []byte) (text []byte, length int) {
 			continue
 		}
 		r := escapedUnit(s[end:])
-		if at = end + 6; utf16.IsSurrogate(r) {
-			if r, at = utf16.DecodeRune(r, escapedUnit(s[at:])), at+6; r == utf8.RuneError {
+		at = end + 6
+		if utf16.IsSurrogate(r) {
+			r, at = utf16.DecodeRune(r, escapedUnit(s[at:])), at+6
+			if r == utf8.RuneError {
 				return dst, 0
 			}
 		}
@@ -69,7 +72,8 @@ func Unquote(dst, s []byte) (text []byte, length int) {
 var hexDigits = func() (digits [256]int8) {
 	for b := range digits {
 		digit, err := strconv.ParseUint(string(rune(b)), 16, 4)
-		if digits[b] = int8(digit); err != nil {
+		digits[b] = int8(digit)
+		if err != nil {
 			digits[b] = -1
 		}
 	}

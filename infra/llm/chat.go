@@ -20,8 +20,7 @@ type Request struct {
 	// Try counts from 0, which is greedy. Later tries sample, each with its own seed.
 	Try int `json:"try"`
 
-	// Careful says that an earlier reply about the same text was of no use, so
-	// this goes to a server with a good record.
+	// Careful marks a retry after an unusable reply about the same text. It goes to a server with a good record.
 	Careful bool `json:"-"`
 	// Check says why a reply is of no use, or returns "". It is called for each
 	// reply that a server gives, and not for a stored one.

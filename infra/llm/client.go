@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// blameToGiveUp is how often in a row a request must fail on a server that
-	// answers a greeting straight after. Even if a server fails half of all
-	// requests at random, that is 1 in 65,000.
+	// blameToGiveUp is how many times in a row a request must fail, on servers that answer a test request straight
+	// afterwards, before it is given up.
+	// Even if a server fails half of all requests at random, the chance of that is 1 in 65,000.
 	blameToGiveUp = 8
-	// refusalsToGiveUp takes its place for a 4xx, which does not come at random.
+	// refusalsToGiveUp is the same limit for 4xx statuses. It is lower, because those are not random.
 	refusalsToGiveUp = 3
-	// failuresToGiveUp is for a request that takes its server down with it. It
-	// counts only the failures between which other requests were answered.
+	// failuresToGiveUp is the limit for a request that crashes its server.
+	// Only failures between which other requests were answered count.
 	failuresToGiveUp = 50
 )
 
@@ -37,7 +37,7 @@ type Client struct {
 	tending sync.WaitGroup
 }
 
-// NewClient returns one that must be closed. A server that it starts has its log in logDir.
+// NewClient returns a client, which must be closed. If it starts a server, that server logs to logDir.
 func NewClient(llm run.LLM, log *slog.Logger, logDir string) *Client {
 	c := &Client{caller: newCaller(llm)}
 	c.balancer = balancer.New(balancer.Config{Ceiling: llm.Concurrency, Timeout: time.Duration(llm.Timeout), Probe: c.probe, Log: log})
@@ -110,19 +110,20 @@ type Exchange struct {
 	Rejected string // why the reply is of no use
 }
 
-// A Payer allows each exchange, and is told of it.
+// A Payer enforces a budget. It approves each exchange beforehand, and is told its cost afterwards.
 type Payer interface {
 	Allow() error
 	Record(Exchange)
 }
 
-// retry waits for as long as ctx lets it, whatever the servers do.
+// retry sends a request until it is answered or given up. Only ctx limits how long that takes.
 func (c *Client) retry(ctx context.Context, request Request, p Payer) (Reply, error) {
 	want := balancer.Request{MaxTokens: request.MaxTokens, Careful: request.Careful}
 	for past := new(failures); ; want.Again = true {
 		var x Exchange
 		suspect, err := c.balancer.Do(ctx, want, func(timed context.Context, slot balancer.Slot) balancer.Result {
-			if x.Err = p.Allow(); x.Err != nil {
+			x.Err = p.Allow()
+			if x.Err != nil {
 				return x.Result
 			}
 			x = c.exchange(timed, slot, request)
@@ -152,7 +153,7 @@ func (c *Client) retry(ctx context.Context, request Request, p Payer) (Reply, er
 	}
 }
 
-// failures is those of one request.
+// failures counts the failures of one request.
 type failures struct {
 	all, amidAnswers, blamed int
 	answers                  int64 // the client's, at the last
@@ -168,8 +169,8 @@ func (c *Client) blame(ctx, timed context.Context, x Exchange, past *failures) b
 		timed, cancel = context.WithTimeout(ctx, x.Took)
 		defer cancel()
 	}
-	// A server that sent an error is up, and may have only this text against it.
-	// A cut connection or a hang is put down to the server, until it keeps happening to one request.
+	// A server that sent an error is up, and may fail on this text alone.
+	// A cut connection or a hang is blamed on the server, unless it keeps happening to the same request.
 	past.all++
 	_, sentError := errors.AsType[*statusError](x.Err)
 	suspect := sentError || errors.Is(x.Err, errMalformed) || past.all > 2
@@ -189,7 +190,8 @@ func (c *Client) exchange(ctx context.Context, slot balancer.Slot, request Reque
 	case x.Err == nil:
 		c.answers.Add(1)
 		x.Outcome, x.Work = balancer.Answered, x.Tokens.Work()
-		if x.Rejected = request.Check(x.reply); x.Rejected != "" {
+		x.Rejected = request.Check(x.reply)
+		if x.Rejected != "" {
 			x.Outcome = balancer.Rejected
 		}
 	case ctx.Err() == nil || errors.Is(x.Err, balancer.ErrHung):

@@ -26,7 +26,8 @@ func readEndpoints(path string) (endpoints []string, err error) {
 		line, _, _ = strings.Cut(line, "#")
 		for pattern := range strings.FieldsSeq(line) {
 			more, lineErr := recipe.Endpoints(pattern)
-			if endpoints = append(endpoints, more...); lineErr != nil {
+			endpoints = append(endpoints, more...)
+			if lineErr != nil {
 				err = errors.Join(err, fmt.Errorf("%s:%d: %w", path, i+1, lineErr))
 			}
 		}

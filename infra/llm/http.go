@@ -21,11 +21,11 @@ import (
 	"nuruk/schemas/run"
 )
 
-// A caller speaks to any of a model's servers.
+// A caller sends HTTP requests to any of a model's servers.
 type caller struct {
 	model, key string
 	http       *http.Client
-	// failedGreetings changes the greeting, in case a server fails on that very text.
+	// failedGreetings varies the test request, in case a server fails on one particular text.
 	failedGreetings *atomic.Int64
 }
 
@@ -62,7 +62,7 @@ func (c caller) chat(ctx context.Context, endpoint string, request Request) (Rep
 
 const shortestSecretKey = 8
 
-// withoutKey is for whatever a server sends, since some quote a key that they refuse.
+// withoutKey removes the API key from a server's response, since some servers quote a key that they refuse.
 func (c caller) withoutKey(text string) string {
 	if c.key == "" {
 		return text
@@ -146,7 +146,7 @@ func (e *statusError) overflow() bool {
 	return e.code == http.StatusRequestEntityTooLarge || e.code == http.StatusBadRequest && overflowWording.MatchString(e.body)
 }
 
-// resultOf tells the balancer of a failure.
+// resultOf classifies a failure for the balancer.
 func resultOf(err error) balancer.Result {
 	result := balancer.Result{Outcome: balancer.Failed, Err: err}
 	if status, answered := errors.AsType[*statusError](err); answered {

@@ -17,8 +17,7 @@ import (
 	"nuruk/infra/python"
 )
 
-// idleFor is how long a server outlives its last shard. It is short, since
-// training may want the same GPU.
+// idleFor is how long a server stays up after its last shard. It is short, since training may need the same GPU.
 const idleFor = 3 * time.Second
 
 //go:embed serve.py
@@ -36,7 +35,7 @@ type server struct {
 	stopped chan struct{}
 }
 
-// use keeps the server up, if it starts, until release.
+// use keeps the server from stopping until release is called.
 func (s *server) use() (release func()) {
 	s.users.Add(1)
 	return func() {

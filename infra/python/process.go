@@ -29,7 +29,7 @@ type Command struct {
 	Grace time.Duration
 }
 
-// ErrKill, as the cause of the context's end, leaves a program no grace.
+// ErrKill makes a program be killed at once, without SIGTERM, if it is the cause with which the context is cancelled.
 var ErrKill = errors.New("killed")
 
 // Run runs a program to its end. An error has the last line that it printed. Neither it nor its children outlive the call

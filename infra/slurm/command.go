@@ -63,7 +63,7 @@ func rows(output string, n int) (all [][]string) {
 	return all
 }
 
-// refusal is how sbatch words what waiting cannot mend.
+// refusal matches sbatch's messages for errors that a retry cannot fix.
 var refusal = regexp.MustCompile(`(?i)invalid|unrecognized|ambiguous|can ?not be satisfied|more processors|permission denied|not permitted`)
 
 // Refused reports whether an error of sbatch is the script's own fault.
@@ -91,7 +91,7 @@ type Node struct {
 	GPUs                int
 }
 
-// Usable reports whether jobs may start on the node, if not now.
+// Usable reports whether jobs may start on the node, now or once it is free.
 func (n Node) Usable() bool { return !unusable.MatchString(n.State) }
 
 var (

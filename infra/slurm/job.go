@@ -61,7 +61,7 @@ func (j Job) Name() string { return j.read("name") }
 // ID is empty until the job is known to have been submitted.
 func (j Job) ID() string { return cmp.Or(j.read("running"), j.read("id")) }
 
-// locked calls do once no sbatch for this job is running, even one whose parent was killed.
+// locked calls do when no sbatch for this job is running, including one whose parent process was killed.
 func (j Job) locked(ctx context.Context, waiting func(), do func(lock *os.File) error) error {
 	lock, err := disk.Append(j.path("lock"))
 	if err != nil {
@@ -109,7 +109,7 @@ func (j Job) Submit(ctx context.Context, secrets []string, waiting func()) error
 	})
 }
 
-// adopt looks the name up, in case an earlier sbatch got through.
+// adopt looks for a job with this name, in case an earlier sbatch succeeded without our knowing.
 func (j Job) adopt(ctx context.Context) error {
 	found, err := j.queue(ctx)
 	if len(found) == 0 {
@@ -124,7 +124,7 @@ type Status struct {
 	Reason string // why it is pending
 }
 
-// Ended takes a state that it does not know for a live one.
+// Ended reports whether the job is over. An unknown state counts as live.
 func (s Status) Ended() bool {
 	return slices.Contains([]string{
 		"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE", "REVOKED", "LOST",
@@ -167,8 +167,8 @@ func (j Job) Status(ctx context.Context) (Status, error) {
 	return s, nil
 }
 
-// account reads sacct, where an id may since have gone to another job. Only an
-// end is believed, since the queue has every live job.
+// account reads sacct, in which the id may since have been reused by another job.
+// Only a final state is trusted, since the queue lists every live job.
 func (s *Status) account(output, name string) {
 	for _, row := range rows(output, 4) {
 		state, _, _ := strings.Cut(row[1], " ") // CANCELLED by 1000
@@ -203,7 +203,8 @@ func (j Job) Stop(ctx context.Context, patience bool) (live bool, err error) {
 			return err
 		}
 		found = slices.DeleteFunc(found, Status.Ended)
-		if live = len(found) > 0; live || j.ID() == "" {
+		live = len(found) > 0
+		if live || j.ID() == "" {
 			err = j.write("stopped", "")
 		}
 		for i := 0; i < len(found) && err == nil; i++ {
@@ -218,7 +219,7 @@ func (j Job) Stop(ctx context.Context, patience bool) (live bool, err error) {
 	return live, err
 }
 
-// Kill ends a hung job's steps at once. Cancelling the job would give them half a minute to no purpose.
+// Kill ends a hung job's steps at once. Cancelling the job would give them a useless grace period of half a minute.
 func (j Job) Kill(ctx context.Context) error {
 	out, err := Do(ctx, "squeue", "--noheader", "--steps", "--jobs="+j.ID(), "--format=%i")
 	steps := slices.DeleteFunc(strings.Fields(out), func(step string) bool { return strings.HasSuffix(step, ".batch") || strings.HasSuffix(step, ".extern") })

@@ -30,7 +30,7 @@ func listLocal(path, root string) ([]run.File, error) {
 		return nil, err
 	}
 
-	// What exists is taken as it is written, even with brackets in its name.
+	// A path that exists is taken literally, even if it has brackets in its name.
 	dir, pattern := whole, "**"
 	info, err := fs.Stat(disk, dir)
 	for ; errors.Is(err, fs.ErrNotExist) && dir != "."; info, err = fs.Stat(disk, dir) {
@@ -67,7 +67,7 @@ func localFile(path, name, root string, info fs.FileInfo) run.File {
 
 func modified(info fs.FileInfo) string { return strconv.FormatInt(info.ModTime().UnixNano(), 10) }
 
-// InodeOf returns that of a local file.
+// InodeOf returns the inode number and change time of a local file.
 func InodeOf(info fs.FileInfo) run.Inode {
 	stat := info.Sys().(*syscall.Stat_t)
 	return run.Inode{Number: stat.Ino, Changed: stat.Ctim.Nano()}
@@ -97,7 +97,7 @@ type localReader struct {
 	want run.File
 }
 
-// ReadAt looks at the file after each read, since a write moves its times before it changes its bytes.
+// ReadAt checks the file after each read, since a write updates the file's times before it changes its bytes.
 func (r localReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := r.file.ReadAt(p, offset)
 	if changed := r.unchanged(); changed != nil {

@@ -27,7 +27,8 @@ func (j joined) ReadAt(p []byte, offset int64) (done int, err error) {
 		}
 		want := min(int64(len(p)-done), section.Size()-offset)
 		n, err := section.ReadAt(p[done:][:want], offset)
-		if done += n; int64(n) < want {
+		done += n
+		if int64(n) < want {
 			return done, errors.Join(io.ErrUnexpectedEOF, err)
 		} else if done == len(p) {
 			return done, nil

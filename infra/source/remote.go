@@ -35,8 +35,8 @@ type download struct {
 	cancel context.CancelFunc
 }
 
-// newRemote takes a function that returns the file from an offset on. It marks
-// with backoff.Permanent the errors that will not pass.
+// newRemote takes a function that opens the file at an offset.
+// That function wraps errors which a retry cannot fix in backoff.Permanent.
 func newRemote(ctx context.Context, name string, size int64, from func(context.Context, int64) (io.ReadCloser, error)) *remote {
 	return &remote{
 		name: name, size: size,
@@ -59,7 +59,8 @@ func (r *remote) ReadAt(p []byte, offset int64) (done int, err error) {
 	want := int(max(0, min(int64(len(p)), r.size-offset)))
 	for done < want { // any progress renews the tries
 		n, err := r.retry(func() (int, error) { return r.read(p[done:want], offset+int64(done)) })
-		if done += n; err != nil {
+		done += n
+		if err != nil {
 			return done, fmt.Errorf("download %s at byte %d: %w", r.name, offset+int64(done), err)
 		}
 	}
@@ -87,7 +88,8 @@ func (r *remote) read(p []byte, offset int64) (n int, err error) {
 		return 0, fmt.Errorf("the connection broke (%s)", err.Error()) // not to be taken for the file's end
 	}
 	d.offset = offset + int64(n)
-	if r.downloads = append(r.downloads, d); len(r.downloads) > maxDownloads {
+	r.downloads = append(r.downloads, d)
+	if len(r.downloads) > maxDownloads {
 		r.downloads[0].close()
 		r.downloads = r.downloads[1:]
 	}

@@ -34,7 +34,8 @@ type breaking struct {
 func (b *breaking) Write(p []byte) (int, error) {
 	b.sent.Add(int64(min(len(p), b.limit))) // first, or the reader could finish before it is counted
 	n, err := b.ResponseWriter.Write(p[:min(len(p), b.limit)])
-	if b.limit -= n; n < len(p) {
+	b.limit -= n
+	if n < len(p) {
 		_ = http.NewResponseController(b.ResponseWriter).Flush()
 		panic(http.ErrAbortHandler)
 	}
@@ -145,7 +146,8 @@ func TestWeb(t *testing.T) {
 		_, err = reader.ReadAt(middle, 6)
 		require.NoError(t, errors.Join(err, reader.Close()))
 		require.Equal(t, "678", string(middle))
-		if version.Add(1); name == "tagged" {
+		version.Add(1)
+		if name == "tagged" {
 			_, err = source.ReadAll(t.Context(), files[0])
 			require.ErrorIs(t, err, source.ErrChanged)
 		}

@@ -6,8 +6,9 @@ import (
 	"sync/atomic"
 )
 
-// Watched remembers a failure to read. It tells a network or disk fault, which
-// may pass, from the damage that a parser reports after one.
+// Watched is a reader that remembers its first read error.
+// That distinguishes a network or disk fault, which may be temporary,
+// from the corruption that a parser reports after one.
 type Watched struct {
 	Reader
 	err  atomic.Pointer[error]

@@ -127,7 +127,7 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 	return []run.File{file}, nil
 }
 
-// A watchdog is put off by each write.
+// A watchdog is a timer that each write resets.
 type watchdog struct{ *time.Timer }
 
 func (w watchdog) Write(p []byte) (int, error) {

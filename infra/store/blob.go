@@ -95,7 +95,7 @@ func (s *Store) Stream(ctx context.Context, blobs ...artifact.Blob) io.ReadClose
 	return reader
 }
 
-// check hashes what take reads, which must be all.
+// check verifies the hash of the bytes that take reads. take must read all of them.
 func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Reader) error) error {
 	key, namer := blobPath(blob), artifact.NewNamer()
 	found, err := s.read(ctx, key, func(body io.Reader) error { return take(io.TeeReader(body, namer)) })
@@ -107,7 +107,7 @@ func (s *Store) check(ctx context.Context, blob artifact.Blob, take func(io.Read
 	return errors.Join(fmt.Errorf("%s %w", key, ErrCorrupt), err)
 }
 
-// Has reports whether all the blobs exist at their sizes. Zero ones always do.
+// Has reports whether all the blobs exist with the right sizes. Zero blobs always count as existing.
 func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 	looks, looking := errgroup.WithContext(ctx)
 	looks.SetLimit(AtOnce)
@@ -132,7 +132,8 @@ func (s *Store) Has(ctx context.Context, blobs ...artifact.Blob) (bool, error) {
 	return err == nil, err
 }
 
-// UnlessCorrupt is for a reader that can do without what is damaged.
+// UnlessCorrupt returns nil for [ErrCorrupt], and any other error as it is.
+// It is for callers that can do without damaged data.
 func UnlessCorrupt(err error) error {
 	if errors.Is(err, ErrCorrupt) {
 		return nil

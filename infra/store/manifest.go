@@ -12,7 +12,7 @@ import (
 
 // A Manifest is the result of a piece of work.
 type Manifest interface {
-	// Blobs lists what the result refers to. It stands only while they do.
+	// Blobs lists what the result refers to. The result is valid only while they exist.
 	Blobs() []artifact.Blob
 }
 
@@ -27,14 +27,15 @@ func spread(key artifact.Key) string {
 	return fmt.Sprintf("%s%.2s/%[2]s", kind, hash)
 }
 
-// A Claim says that a worker has taken up a stored result. It keeps that from garbage collection.
+// A Claim records that a worker has reused a stored result, which protects it from garbage collection.
 type Claim[T any] struct {
 	Manifest string `json:"manifest"` // its path
 	Result   T      `json:"result"`
 }
 
-// stands reports whether a result that was just read can be relied on. The collector removes manifests, then reads
-// the claims, and then removes blobs. So it sees any claim that was made while the manifest was still there.
+// stands claims a result that was just read, and reports whether it is still valid.
+// The garbage collector removes manifests, then reads the claims, and then removes blobs.
+// So it sees any claim that was made while the manifest still existed.
 func stands[T Manifest](ctx context.Context, s *Store, key artifact.Key, result T) (bool, error) {
 	blobs, manifest := result.Blobs(), ManifestAt[T](s, key).key
 	if len(blobs) == 0 {
@@ -49,13 +50,13 @@ func stands[T Manifest](ctx context.Context, s *Store, key artifact.Key, result 
 	return s.Has(ctx, blobs...)
 }
 
-// Find returns the result of the work that key names, or nil if it is to do.
+// Find returns the stored result for a key, or nil if there is none.
 func Find[T Manifest](ctx context.Context, s *Store, key artifact.Key) (*T, error) {
 	result, _, err := find[T](ctx, s, key)
 	return result, err
 }
 
-// find also reports whether a damaged result is in the way.
+// find is like Find, and also reports whether the key holds a damaged result.
 func find[T Manifest](ctx context.Context, s *Store, key artifact.Key) (result *T, damaged bool, err error) {
 	result, err = ManifestAt[T](s, key).Get(ctx)
 	if errors.Is(err, ErrCorrupt) {

@@ -20,7 +20,7 @@ import (
 	"nuruk/infra/tlsconfig"
 )
 
-// AtOnce is how many small requests a loop over objects should have in flight.
+// AtOnce is how many small requests a loop over objects should run concurrently.
 const AtOnce = 16
 
 // A Store is a bucket, or a folder in one. It is safe for concurrent use.
@@ -28,7 +28,8 @@ type Store struct {
 	client *minio.Client
 	bucket string
 	prefix string
-	// crc says to send a CRC-32C with each upload, which not every store takes. One that does is spared a slower checksum of its own.
+	// crc says to send a CRC-32C with each upload, which not every store takes.
+	// One that does is spared a slower checksum of its own.
 	crc bool
 
 	building sync.Map // by work key, a channel that closes when the work ends

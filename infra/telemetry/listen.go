@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// NewRegistry returns one that has the metrics of the process and the Go runtime.
+// NewRegistry returns a registry with the metrics of the process and the Go runtime.
 func NewRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -47,7 +47,7 @@ func Listen(ctx context.Context, address string, metrics prometheus.Gatherer, ch
 	return listener.Addr().String(), func() { _ = server.Close() }, nil
 }
 
-// unready leaves the error out, since the route has no password.
+// unready names the failed checks without their errors, since the route has no password.
 func unready(ctx context.Context, checks map[string]Check) (reason string) {
 	if ctx.Err() != nil {
 		return "draining"

@@ -1,4 +1,4 @@
-// Package tlsconfig says whose certificates the three servers may have.
+// Package tlsconfig decides which certificate authorities are trusted for the three servers.
 package tlsconfig
 
 import (

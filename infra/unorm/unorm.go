@@ -22,7 +22,8 @@ type Form struct {
 	composed, decomposed norm.Form
 	assigned             *unicode.RangeTable
 
-	// restless says of each character below U+10000 whether it may change, or join the one before it.
+	// restless records, for each character below U+10000,
+	// whether normalization may change it or join it to the one before.
 	restless [1 << 16]bool
 	pairs    func() map[[2]rune]rune
 }
@@ -79,7 +80,8 @@ func (f *Form) nextRestless(s string, i int) int {
 			return i
 		}
 		// Text in another script stays in this loop.
-		if i += size; i+1 < len(s) && (s[i]|s[i+1] < utf8.RuneSelf || s[i]-0xEA < 4) {
+		i += size
+		if i+1 < len(s) && (s[i]|s[i+1] < utf8.RuneSelf || s[i]-0xEA < 4) {
 			i += bytescan.Common(bytescan.Bytes(s[i:]))
 		}
 	}

@@ -17,7 +17,7 @@ type Question func(context.Context, llm.Ask, shard.Document) (shard.Verdict, err
 // Answers are the verdicts on a shard's documents, in order.
 type Answers struct {
 	Verdicts []shard.Verdict
-	// Rejected is their part of [run.Counts.Rejected].
+	// Rejected is the shard's contribution to [run.Counts.Rejected].
 	Rejected int64
 
 	replies *replies
@@ -31,7 +31,8 @@ func (f *Fleet) Ask(ctx context.Context, job *worker.Job, stage *run.Stage, e ev
 	return Answers{verdicts, s.rejected.Load(), s.replies}, err
 }
 
-// Prefer is for the worker whose result counts. Later runs then find its replies before any other worker's.
+// Prefer marks these replies as the ones that the stored result was made from.
+// Later runs then find them before those of any other worker.
 func (a Answers) Prefer(ctx context.Context) error {
 	if a.replies == nil {
 		return nil

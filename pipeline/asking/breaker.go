@@ -13,9 +13,8 @@ import (
 	"nuruk/schemas/shard"
 )
 
-// A window has as many documents as all those before it, within these bounds.
-// So a bad prompt shows at once, and a patch of odd documents late in a corpus
-// does not stop it.
+// Each window has as many documents as all the windows before it, within these bounds.
+// So a bad prompt is noticed early, and a patch of odd documents late in a corpus does not stop it.
 const firstWindow, largestWindow = 100, 20_000
 
 // A breaker stops a corpus when too many of its documents fail.
@@ -29,8 +28,8 @@ type breaker struct {
 	current *window
 }
 
-// A window is documents that were started in a row. Those that finish in a row
-// would mislead, since a refusal comes back long before a translation.
+// A window is a range of documents in the order in which they were started.
+// The order of finishing would mislead, since a refusal comes back long before a translation.
 type window struct {
 	size, room, failed int
 	reasons            map[string]int
@@ -57,7 +56,8 @@ func (b *breaker) finish(w *window, failure shard.Drop, shardID string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	w.reasons[failure.Reason]++
-	if w.failed++; float64(w.failed) <= b.maxFailed*float64(w.size) {
+	w.failed++
+	if float64(w.failed) <= b.maxFailed*float64(w.size) {
 		return
 	}
 	commonest := failure.Reason
@@ -71,7 +71,7 @@ func (b *breaker) finish(w *window, failure shard.Drop, shardID string) {
 		b.stage, b.maxFailed, w.size, commonest, failure.Ref, failure.Detail)})
 }
 
-// share tells other workers of a stop, or learns of theirs.
+// share publishes this worker's decision to stop, or reads that of another worker.
 func (b *breaker) share(ctx context.Context, job *worker.Job) error {
 	record := job.Run.Stop(job.Corpus.Name)
 	if stop := b.stopped(); stop != nil {
@@ -85,8 +85,8 @@ func (b *breaker) share(ctx context.Context, job *worker.Job) error {
 
 var errStopped = errors.New("the corpus was stopped early")
 
-// A stoppedError carries what is left of a shard. As an error it is not stored
-// as the shard's result, so a later run starts afresh.
+// A stoppedError carries the verdicts of a shard whose corpus was stopped.
+// It is an error so that it is not stored as the shard's result, and a later run starts afresh.
 type stoppedError struct {
 	error
 	result run.StageResult

@@ -22,8 +22,8 @@ const readOthersEvery = 15 * time.Second
 
 var errOverBudget = errors.New("the token budget is spent")
 
-// A budget counts the tokens that a process spends on a model in a run. Each has
-// a record of its own, so that no counter is shared.
+// A budget counts the tokens that a process spends on a model in a run.
+// Each process writes its own record, so no counter is shared.
 type budget struct {
 	store        *store.Store
 	folder, name string
@@ -52,7 +52,7 @@ func (p *budget) readOthers(ctx context.Context) (sum int64, err error) {
 	return sum, err
 }
 
-// share stores this budget's count, and reads the others if there is a budget.
+// share stores this process's count. If the recipe sets a limit, it also reads the counts of the others.
 func (p *budget) share(ctx context.Context, limit int64) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()

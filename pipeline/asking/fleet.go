@@ -21,8 +21,8 @@ import (
 // no longer counts, so that its slow tail leaves no server idle.
 const Workers = 2
 
-// A Fleet is a process's way to all models. Stages share it, so that a limit on
-// requests holds across shards, and a model is served only once.
+// A Fleet is a process's client for all models.
+// Stages share it, so that a limit on requests holds across shards, and a model is served only once.
 type Fleet struct {
 	Store *store.Store
 	Log   *slog.Logger
@@ -45,7 +45,7 @@ func (f *Fleet) Close() {
 	}
 }
 
-// An account is a process's share of one stage of a corpus in a run.
+// An account holds this process's state for one LLM stage of one corpus in a run.
 type account struct {
 	run.Asking
 	run    *runstore.Run
@@ -54,7 +54,7 @@ type account struct {
 	budget *budget
 	meter  *meter
 	index  *index
-	// opened is by this process's clock, unlike the time of the run.
+	// opened is when the account was created, by this process's clock.
 	opened  time.Time
 	breaker breaker
 }

@@ -66,7 +66,7 @@ func newIndex(s *store.Store, kind string) *index {
 	return ix
 }
 
-// refresh takes in what other processes have stored, unless it has done so since a time.
+// refresh adds the packs that other processes have stored, unless it has already run since the given time.
 func (ix *index) refresh(ctx context.Context, since time.Time) error {
 	ix.refreshing.Lock()
 	defer ix.refreshing.Unlock()

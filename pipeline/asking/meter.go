@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Reports come with every save at first, and then ever less often, up to this.
+	// At first a report is sent with every save. The interval then grows, up to this limit.
 	reportEvery = 15 * time.Second
 	noteEvery   = 30 * time.Second
 )
@@ -51,7 +51,8 @@ func (m *meter) exchanged(x llm.Exchange) {
 func (m *meter) finished(asked bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.used.Documents++; asked {
+	m.used.Documents++
+	if asked {
 		m.used.AskedDocuments++
 	}
 }
@@ -61,7 +62,7 @@ func newMeter() *meter {
 	return &meter{used: event.LLMUsed{From: now}, endpoints: map[string]*event.EndpointUse{}, opened: now}
 }
 
-// take returns a report if one is due or forced, and there is something to tell.
+// take returns a usage report if one is due or forced, and there is usage to report.
 func (m *meter) take(force bool) *event.LLMUsed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -80,7 +81,7 @@ func (m *meter) take(force bool) *event.LLMUsed {
 	return &used
 }
 
-// mayNote keeps the shards of an account from all saying the same.
+// mayNote limits the rate of notes, so that the shards of an account do not all repeat the same one.
 func (m *meter) mayNote(now time.Time) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

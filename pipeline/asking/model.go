@@ -45,9 +45,9 @@ func (m *model) hold(ctx context.Context, docs []shard.Document) (release func()
 	return func() { m.held.Release(weight) }, m.held.Acquire(ctx, weight)
 }
 
-// feed starts do for each of n documents, as fast as the servers take them, and
-// returns when it has started the last or ctx has ended. Shards take turns, so
-// that one is finished before the next is half done.
+// feed starts do for each of n documents, as fast as the servers accept them.
+// It returns when it has started the last one, or when ctx ends.
+// Only one shard feeds at a time, so that shards finish one after another.
 func (m *model) feed(ctx context.Context, n int, group *sync.WaitGroup, do func(i int)) {
 	select {
 	case m.turn <- struct{}{}:

@@ -69,13 +69,14 @@ func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Sp
 	return errors.Join(problems...)
 }
 
-// Answered reports whether every document of a corpus has been asked about, so that the corpus can be built without servers.
+// Answered reports whether every document of a corpus has been asked about,
+// so that the corpus can be built without servers.
 func Answered(ctx context.Context, s *store.Store, corpus *run.Corpus) (bool, error) {
 	answered, err := store.ManifestAt[bool](s, keys.Replies(corpus)).Get(ctx)
 	return answered != nil, store.UnlessCorrupt(err)
 }
 
-// Settings spells a recipe's llm out.
+// Settings resolves a recipe's llm: it expands ranges of endpoints and makes paths absolute.
 func Settings(r *recipe.Recipe, given *recipe.LLM) run.LLM {
 	resolved := run.LLM{
 		Model: given.Model, Concurrency: given.Concurrency, APIKeyEnv: given.APIKeyEnv,
@@ -93,7 +94,8 @@ func Settings(r *recipe.Recipe, given *recipe.LLM) run.LLM {
 
 // Choose is [Settings] with the model that is to be used, which may be a fallback.
 func (f *Fleet) Choose(ctx context.Context, r *recipe.Recipe, place string, given *recipe.LLM) (resolved run.LLM, err error) {
-	if resolved = Settings(r, given); !resolved.Served() {
+	resolved = Settings(r, given)
+	if !resolved.Served() {
 		return resolved, nil
 	}
 	note := func(fallback string) { f.Log.Info(place + ": " + fallback) }

@@ -25,7 +25,7 @@ const preferred = "preferred"
 //	replies/STAGE/text/TEXT/PACK        a pack that was written for the shard with those texts
 //	replies/STAGE/text/TEXT/preferred   packs to read first, wherever they were written
 //
-// A shard reads its own folder first, and then asks the [index], which covers every folder.
+// A shard looks for replies in its own folder first, and then in the [index], which covers every folder.
 type replies struct {
 	store  *store.Store
 	folder string
@@ -47,8 +47,8 @@ type storedReply struct {
 type knownReply struct {
 	llm.Reply
 	pack artifact.Blob // zero until it is saved
-	// shelved says that it is only in its pack. Few new replies are wanted twice,
-	// and keeping them all would hold each translation in memory twice.
+	// shelved means that the reply has been saved in a pack, and dropped from memory.
+	// Few new replies are needed twice, and keeping them would hold each translation in memory twice.
 	shelved bool
 }
 
@@ -105,8 +105,8 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 	return err
 }
 
-// recall returns a stored reply, or else calls ask, once for all who want it at the time.
-// With answersOnly, it passes over a stored failure of a server.
+// recall returns a stored reply, or else calls ask. Concurrent callers with the same key share one call.
+// With answersOnly, it ignores a stored server failure.
 func (r *replies) recall(ctx context.Context, key artifact.Key, answersOnly bool, ask func() (llm.Reply, error)) (llm.Reply, error) {
 	reply, err, _ := r.asking.Do(fmt.Sprint(key, answersOnly), func() (any, error) {
 		stored, err := r.find(ctx, key)
@@ -140,7 +140,7 @@ func (r *replies) find(ctx context.Context, key artifact.Key) (*llm.Reply, error
 	return reply, err
 }
 
-// unshelve brings a whole pack back, so that none is read again for each of its replies.
+// unshelve loads a whole pack into memory, so that the pack is not read again for each of its replies.
 func (r *replies) unshelve(ctx context.Context, pack artifact.Blob, key artifact.Key) (llm.Reply, error) {
 	_, err, _ := r.asking.Do(pack.BLAKE3, func() (any, error) {
 		rows, err := artifacts.GetRows[storedReply](ctx, r.store, pack)
@@ -191,8 +191,8 @@ func (r *replies) save(ctx context.Context) error {
 	return err
 }
 
-// prefer is for the worker whose result counts. Another may have held the shard
-// too and got other replies, and later runs must find these first.
+// prefer records that the stored result was made from these replies.
+// Another worker may have processed the same shard and got different replies, and later runs must find these first.
 func (r *replies) prefer(ctx context.Context) error {
 	record := r.preference()
 	var packs []artifact.Blob

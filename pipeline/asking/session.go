@@ -20,7 +20,7 @@ import (
 const (
 	reviewEvery = 250 * time.Millisecond
 	saveEvery   = 3 * time.Second // what a killed worker can lose
-	// ownServerWait is short, since no one else will mend a server that nuruk started.
+	// ownServerWait is short, since nobody else will repair a server that nuruk started.
 	ownServerWait = 5 * time.Second
 )
 
@@ -31,7 +31,7 @@ type session struct {
 	job     *worker.Job
 	shard   event.Shard
 	replies *replies
-	// rejected is its part of [run.Counts.Rejected].
+	// rejected is the shard's contribution to [run.Counts.Rejected].
 	rejected atomic.Int64
 
 	started     time.Time
@@ -89,8 +89,9 @@ func (s *session) load(ctx context.Context) (docs []shard.Document, err error) {
 	return docs, errors.Join(s.replies.load(ctx), s.index.refresh(ctx, s.opened))
 }
 
-// work calls do for n documents, saving and reviewing as it goes. After a first
-// error it starts no more, but lets the requests in flight end: they are paid for.
+// work calls do for n documents, and saves their replies and checks the servers as it goes.
+// After the first error it starts no more documents.
+// It lets the requests in flight finish, since they are already paid for.
 func (s *session) work(ctx context.Context, n int, do func(context.Context, int) error) error {
 	s.started = time.Now()
 	working, abort := context.WithCancelCause(ctx)
@@ -141,7 +142,7 @@ func (s *session) save(ctx context.Context, last bool) error {
 	return errors.Join(s.replies.save(ctx), s.budget.share(ctx, s.LLM.Budget), s.breaker.share(ctx, s.job))
 }
 
-// review says that no server takes requests, and gives up when that has lasted too long.
+// review warns while no server accepts requests, and gives up when that has lasted too long.
 func (s *session) review(ctx context.Context) error {
 	outage, now := s.model.Outage(), time.Now()
 	if answers := s.model.Answers(); answers != s.lastAnswers {

@@ -16,7 +16,8 @@ import (
 
 const (
 	longestLine = 64 << 10 // a longer one is read in parts
-	// survived is how many steps after an error show that it was caught. A buffer may hold a few dozen.
+	// survived is how many training steps must follow an error to show that it was not fatal.
+	// A log buffer may hold a few dozen steps.
 	survived = 100
 )
 
@@ -71,7 +72,7 @@ var (
 	tolerated = regexp.MustCompile(`\w+warning: |\bnccl info\b|\bretrying\b|will retry|falling back|\bignored?\b|\bignoring\b|\bsuccessfully\b`)
 )
 
-// take reports whether the line is the best so far.
+// take considers a line as the cause, and reports whether it is the best candidate so far.
 func (r *Reader) take(text, node string) bool {
 	if strings.Contains(text, "\x1b") {
 		text = colour.ReplaceAllString(text, "")
@@ -80,8 +81,9 @@ func (r *Reader) take(text, node string) bool {
 	if nanSteps(line) {
 		line = "loss: nan"
 	} else if isStep(line) {
-		// What went wrong before the first step did not stop the job from starting.
-		if r.since++; r.best.weight <= hint || r.since > survived || !r.stepped && r.best.class == failure.UserError {
+		// An error before the first step was not fatal, since the job went on to start.
+		r.since++
+		if r.best.weight <= hint || r.since > survived || !r.stepped && r.best.class == failure.UserError {
 			r.best, r.closing = finding{rule: &rule{}}, false
 		}
 		r.stepped = true

@@ -35,7 +35,7 @@ func KernelLogs(dir string) (paths []string) {
 	return paths
 }
 
-// Job diagnoses one that did not do its work, from its end, its log, and the kernel logs beside that.
+// Job diagnoses a failed job from its end state, its log, and the kernel logs beside that.
 func Job(log string, end run.JobEnd, stepped bool) failure.Diagnosis {
 	r := NewReader()
 	unread := r.File(log)

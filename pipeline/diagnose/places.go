@@ -35,7 +35,7 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 	return ""
 }
 
-// device is what starts a line as pdsh's host does, and is none.
+// device matches prefixes that look like the host names which pdsh adds to lines, but are not hosts.
 var device = regexp.MustCompile(`^(nvidia-|mlx\d|eth\d|ib\d|python\d)`)
 
 func nodeIn(text string) string {

@@ -29,7 +29,7 @@ type rule struct {
 	phrases []string
 }
 
-// nowhere reports whether a rule's reporter is no more at fault than any other node.
+// nowhere reports whether the node that logs such an error is no more likely to be at fault than any other.
 func nowhere(r *rule) bool {
 	return r.class == f.NCCLTimeout || r.weight == echo || r.weight == ending || r.weight == wrapper
 }

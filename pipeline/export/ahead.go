@@ -15,7 +15,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// worthAHeadStart is the bytes of a corpus from which waiting for the disk at the end would show.
+// worthAHeadStart is the size of a corpus, in bytes, above which writing it all at the end would be noticeably slow.
 const worthAHeadStart = 64 << 20
 
 // A draft is the start of a file, with the checksum of that much.
@@ -37,8 +37,8 @@ func (d *draft) Write(data []byte) (int, error) {
 	return d.file.Write(data)
 }
 
-// A HeadStart writes .bin files while their run is still going, so that the disk works beside the
-// cores and not after them. It is only a guess at the dataset: [Out.Write] takes what matches, and reports any fault.
+// A HeadStart writes .bin files while their run is still going, so that disk writes overlap with computation.
+// It is only a guess at the dataset: [Out.Write] uses the parts that match, and reports any fault.
 type HeadStart struct {
 	stop    context.CancelFunc
 	writers sync.WaitGroup
@@ -89,7 +89,7 @@ func (h *HeadStart) follow(ctx context.Context, r *runstore.Run, corpus *run.Cor
 	return err
 }
 
-// give lets each file go on from a draft that holds its first pieces.
+// give lets each file continue from a draft that already holds its first pieces.
 func (h *HeadStart) give(files []File) {
 	h.stop()
 	h.writers.Wait()

@@ -53,7 +53,7 @@ func Dataset(ctx context.Context, s *store.Store, blend []run.Part, fileSize int
 	return append(files, Literal("blend.txt", []byte(weights.String()))), corpora, nil
 }
 
-// Prefix returns that of a corpus's nth pair of files.
+// Prefix returns the path prefix of a corpus's nth pair of .bin and .idx files.
 func Prefix(corpus string, validation bool, n int) string {
 	if validation {
 		corpus += "/validation"
@@ -61,7 +61,7 @@ func Prefix(corpus string, validation bool, n int) string {
 	return fmt.Sprintf("%s/%05d", corpus, n)
 }
 
-// Tokens returns how many some pieces have.
+// Tokens returns the total number of tokens in some pieces.
 func Tokens(pieces []run.Piece) (tokens int64) {
 	for _, piece := range pieces {
 		tokens += piece.Tokens
@@ -69,11 +69,12 @@ func Tokens(pieces []run.Piece) (tokens int64) {
 	return tokens
 }
 
-// Group cuts pieces into runs that fit a file.
+// Group divides pieces into consecutive groups, each of which fits in one file.
 func Group(pieces []run.Piece, fileSize int64) (groups [][]run.Piece) {
 	var size int64
 	for _, piece := range pieces {
-		if size += piece.Bin.Size; len(groups) == 0 || size > fileSize {
+		size += piece.Bin.Size
+		if len(groups) == 0 || size > fileSize {
 			groups, size = append(groups, nil), piece.Bin.Size
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], piece)

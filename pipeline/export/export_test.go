@@ -81,7 +81,8 @@ func TestAnOutFolderIsRefusedOnlyForWhatIsInTheWay(t *testing.T) {
 		dir := t.TempDir()
 		require.NoError(t, disk.WriteBytes(filepath.Join(dir, path), []byte("mine")))
 		out, err := export.OpenOut(dir, spec)
-		if require.Equal(t, refused, err != nil, "%s: %v", path, err); err == nil {
+		require.Equal(t, refused, err != nil, "%s: %v", path, err)
+		if err == nil {
 			out.Close()
 		}
 	}

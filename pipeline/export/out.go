@@ -21,7 +21,7 @@ const (
 
 	summaryFile = "summary.json"
 	lockFile    = ".nuruk-export.lock"
-	// unfinished stands in place of a run for a part that is being written.
+	// unfinished is recorded in place of a run's id while a part is being written.
 	unfinished = "an export that did not finish"
 )
 
@@ -70,7 +70,7 @@ func lock(dir string) (unlock func(), err error) {
 	return func() { _ = file.Unlock() }, nil
 }
 
-// upgrade takes what format 1 does not list from the summary that lies in the folder.
+// upgrade reads the folder's summary.json for the facts that a state file of format 1 lacks.
 func (o *Out) upgrade() {
 	o.state.Format, o.state.Runs = outFormat, map[string]string{}
 	for path := range o.state.Files {

@@ -135,7 +135,7 @@ func (f *Forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Sp
 	return nil
 }
 
-// BuiltCorpora returns those that a run would take as they are, and their blend if that is all of them.
+// BuiltCorpora returns the corpora that a run would reuse whole. If that is all of them, it returns their blend too.
 func BuiltCorpora(ctx context.Context, s *store.Store, spec *run.Spec) (built map[string]run.Packed, blend []run.Part, err error) {
 	built = map[string]run.Packed{}
 	for _, corpus := range spec.Corpora {

@@ -102,13 +102,14 @@ func (fc *Forecaster) newModelForecast(ctx context.Context, recipe string, setti
 		return m, err
 	}
 	m.Speed = fc.measuredSpeed(ctx, m.Model)
-	if m.Measured = m.Speed > 0; !m.Measured && !settings.Served() {
+	m.Measured = m.Speed > 0
+	if !m.Measured && !settings.Served() {
 		m.Speed = assumedSpeed
 	}
 	return m, nil
 }
 
-// measuredSpeed returns 0 if the history cannot say. It is no reason to install one.
+// measuredSpeed returns 0 if the history has no measurement. It does not install the history just to ask.
 func (fc *Forecaster) measuredSpeed(ctx context.Context, model string) float64 {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -125,7 +126,8 @@ func (fc *Forecaster) measuredSpeed(ctx context.Context, model string) float64 {
 }
 
 func (m *Model) add(stage Stage) {
-	if m.Work, m.Tokens = append(m.Work, stage), m.Plus(stage.Tokens); m.Speed > 0 {
+	m.Work, m.Tokens = append(m.Work, stage), m.Plus(stage.Tokens)
+	if m.Speed > 0 {
 		m.Hours = m.Tokens.Work() / m.Speed / float64(max(m.Endpoints, 1)) / 3600
 	}
 }

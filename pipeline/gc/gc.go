@@ -21,9 +21,11 @@ import (
 
 // Options says what to keep.
 type Options struct {
-	// Keep is how many of each recipe's successful runs are kept, of those with a model, and of those that reached their training. So are the live runs, and its latest.
+	// Keep is how many runs of each recipe are kept in each of three classes: successful runs, runs with a model, and
+	// runs that reached their training. Live runs and each recipe's latest run are always kept.
 	Keep int
-	// Grace spares what was written so recently, or so near a run that may go on. It must outlast any difference of clocks.
+	// Grace spares objects that were written within this time of now, or of a run that may resume.
+	// It must exceed any difference between clocks.
 	Grace time.Duration
 	// LLM also removes the translations, scores and replies that no kept run needs.
 	LLM bool
@@ -46,7 +48,7 @@ type Report struct {
 type collector struct {
 	Options
 	store *store.Store
-	// spans is when what was written is spared.
+	// spans are the periods of time whose objects are spared.
 	spans [][2]time.Time
 
 	mu     sync.Mutex
@@ -67,7 +69,7 @@ func Run(ctx context.Context, s *store.Store, options Options) (Report, error) {
 	return w.report, nil
 }
 
-// spare adds a span, which has no end if to is zero.
+// spare adds a period to the spans. It has no end if to is zero.
 func (w *collector) spare(from, to time.Time) {
 	w.spans = append(w.spans, [2]time.Time{from.Add(-w.Grace - time.Second), cmp.Or(to, from.AddDate(100, 0, 0)).Add(w.Grace)}) // S3 drops fractions of a second
 }
@@ -113,7 +115,7 @@ func (w *collector) claims(ctx context.Context) error {
 	})
 }
 
-// lateClaims finds those that were made while the manifests were being removed.
+// lateClaims honours the claims that were made while the manifests were being removed.
 func (w *collector) lateClaims(ctx context.Context) error {
 	return w.each(ctx, "claims", func(o store.Object) error {
 		if o.Modified.Before(w.spans[0][0]) {
@@ -123,7 +125,8 @@ func (w *collector) lateClaims(ctx context.Context) error {
 	})
 }
 
-// manifests keeps those that are recent, claimed or paid for, and then those that cost no blob more.
+// manifests keeps the manifests that are recent, claimed or paid for.
+// It then keeps any other whose blobs are all kept anyway.
 func (w *collector) manifests(ctx context.Context) error {
 	spared := func(o store.Object) bool {
 		return w.recent(o) || w.needs(o.Path) || !w.LLM && w.paidFor(o)

@@ -10,8 +10,9 @@ import (
 	"nuruk/schemas/artifact"
 )
 
-// references is what a record refers to. They are found by their shape, so
-// that a new kind of record is safe without this package knowing of it.
+// references lists what a record refers to.
+// References are recognized by their JSON shape,
+// so that a new kind of record is safe without this package knowing of it.
 type references struct {
 	blobs    []string
 	listings []artifact.Blob // blobs that refer to others
@@ -30,7 +31,8 @@ func (r *references) find(field string, value any) {
 		}
 	case map[string]any:
 		if hash, _ := value["blake3"].(string); hash != "" {
-			if r.blobs = append(r.blobs, hash); field == "listing" {
+			r.blobs = append(r.blobs, hash)
+			if field == "listing" {
 				size, _ := value["size"].(float64)
 				r.listings = append(r.listings, artifact.Blob{BLAKE3: hash, Size: int64(size)})
 			}

@@ -67,8 +67,9 @@ func (w *collector) runs(ctx context.Context) error {
 // A class is the runs of a recipe that are counted together.
 type class struct{ recipe, kind string }
 
-// keeps is given the runs from the newest on. Those with a model, and those that reached
-// their training, are counted apart. So runs that stop at the dataset never cost a recipe either.
+// keeps reports whether a run is kept. It must be called with the newest run first.
+// Runs with a model and runs that reached their training are counted separately,
+// so that runs which only build a dataset never push them out.
 func (w *collector) keeps(results *runstore.Results, newer map[class]int) bool {
 	among := func(kind string, most int) bool {
 		c := class{results.Spec.Recipe, kind}

@@ -9,7 +9,7 @@ import (
 	"nuruk/pipeline/worker"
 )
 
-// poll calls try until it is done, and tells of each new thing that it waits for.
+// poll calls try until it is done, and posts a note whenever the reason for waiting changes.
 func poll(ctx context.Context, job *worker.Job, limit time.Duration, try func() (done bool, waitingFor string)) (timely bool) {
 	var told string
 	for start, lastNote := time.Now(), time.Now(); time.Since(start) < limit && ctx.Err() == nil; {

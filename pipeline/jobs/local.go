@@ -52,7 +52,7 @@ func (localExecutor) Started(dir string) (time.Time, bool) {
 
 func (localExecutor) MakeWay(context.Context, Program) (string, error) { return "", nil }
 
-// Wait tells the ranks of each other as torchrun does, and stops all if one fails.
+// Wait starts the ranks with the rendezvous variables that torchrun would set, and stops them all if one fails.
 func (localExecutor) Wait(ctx context.Context, _ *worker.Job, p Program) (run.JobEnd, error) {
 	if err := disk.WriteBytes(filepath.Join(p.Dir, startedFile), nil); err != nil {
 		return run.JobEnd{}, err

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// A job is looked at often at first, and then ever less, up to slowestPoll.
+	// The interval between polls of a job starts short, and grows up to slowestPoll.
 	fastestPoll, slowestPoll = 250 * time.Millisecond, 5 * time.Second
 	noteEvery                = 5 * time.Minute
-	// submitPatience is how long sbatch may fail for reasons that can pass.
+	// submitPatience is how long sbatch is retried while its errors are temporary.
 	submitPatience = 30 * time.Minute
-	// shift is how long one delivery of an event watches a job.
+	// shift is how long a handler watches a job before it puts its event back in the queue.
 	shift = time.Hour
 )
 
@@ -46,7 +46,7 @@ func (slurmExecutor) MakeWay(ctx context.Context, p Program) (string, error) {
 	return j.ID(), nil
 }
 
-// Submit tells the run of the job first, so that cancelling the run finds it.
+// Submit records the job in its run first, so that cancelling the run finds the job.
 func (s slurmExecutor) Submit(ctx context.Context, job *worker.Job, p Program) (string, error) {
 	j, err := slurm.Create(p.Dir, p.Label, p.Script())
 	if err == nil {
@@ -98,7 +98,8 @@ func (s slurmExecutor) Wait(ctx context.Context, job *worker.Job, p Program) (ru
 	return run.JobEnd{}, err
 }
 
-// leave cancels the job if its run was, since nuruk cancel may have no way to Slurm.
+// leave is called when the worker stops.
+// It cancels the job if the run was cancelled, since nuruk cancel may have no access to Slurm.
 func (slurmExecutor) leave(ctx context.Context, job *worker.Job, p Program) error {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()

@@ -40,7 +40,7 @@ func (p Program) allocation() []string {
 	return flags
 }
 
-// directives switch requeueing off, so that one party owns retries.
+// directives returns the #SBATCH flags. Requeueing is off, so that only nuruk retries a job.
 func (p Program) directives() []string {
 	flags := slices.Concat([]string{"--job-name=" + p.Label}, p.allocation(), p.Slurm.Flags,
 		[]string{fmt.Sprint("--ntasks-per-node=", p.RanksPerNode()), "--no-requeue", "--output=" + LogFile, "--open-mode=append"})
@@ -53,7 +53,7 @@ func (p Program) directives() []string {
 	return flags
 }
 
-// containerFlags names the job's variables, since the image's own win otherwise.
+// containerFlags lists the job's variables by name, since the image's own values would override them otherwise.
 func (p Program) containerFlags() []string {
 	if p.Slurm.Container == "" {
 		return nil
@@ -73,7 +73,7 @@ func (p Program) containerFlags() []string {
 	}
 }
 
-// words puts each of a long command's on a line of its own.
+// words quotes a command for the shell. A long command gets one argument on each line.
 func words(args []string) string {
 	if short := shellescape.QuoteCommand(args); len(short) < 80 {
 		return short

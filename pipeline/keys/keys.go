@@ -45,13 +45,13 @@ func Versions(c *run.Corpus) []string {
 	return versions
 }
 
-// identity returns a file as keys have it, without the signature of its URL.
+// identity returns the part of a file's description that keys include. It leaves out the signature of a URL.
 func identity(file run.File) run.File {
 	file.Query = ""
 	return file
 }
 
-// Identities returns files as keys have them.
+// Identities returns the parts of files' descriptions that keys include.
 func Identities(files []run.File) (all []run.File) {
 	for _, file := range files {
 		all = append(all, identity(file))
@@ -120,7 +120,7 @@ func Split(s *run.Spec, tokens run.Piece) artifact.Key {
 // needs the servers, so it leaves out the inodes, which a chmod changes.
 func Replies(c *run.Corpus) artifact.Key { return replies(c, withoutInodes(c.Files)) }
 
-// replies uses a stage's key for no input, which stands for its settings and version.
+// replies hashes each stage's key for an empty input, which represents the stage's settings and version.
 func replies(c *run.Corpus, files []run.File) artifact.Key {
 	var none artifact.Blob
 	inputs := append([]any{files, Ingest(c.Reading, run.File{})}, listed(c.Stages)...)

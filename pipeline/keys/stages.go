@@ -45,7 +45,8 @@ func Kept(t *run.Threshold, scores, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(keepWork, scores, docs, t.Rubrics, t.By)
 }
 
-// thresholdOf stands for a stage's threshold, or is empty. The field that it goes by is in the stage's own key.
+// thresholdOf returns a key for a stage's threshold, or "" if it has none.
+// The field that chooses the rubric is already in the stage's own key.
 func thresholdOf(s run.Stage) artifact.Key {
 	if s.Threshold == nil {
 		return ""
@@ -53,8 +54,9 @@ func thresholdOf(s run.Stage) artifact.Key {
 	return Kept(&run.Threshold{Rubrics: s.Threshold.Rubrics}, artifact.Blob{}, artifact.Blob{})
 }
 
-// listed stands for a list of stages, less the last one's threshold, which decides nothing that an LLM is asked.
-// The lists that format 1 could hold have its two places, for translate and score.
+// listed returns the inputs that represent a list of stages in a key.
+// It leaves out the last stage's threshold, which cannot change what an LLM is asked.
+// A list that format 1 could express keeps that format's two positions, for translate and score.
 func listed(stages []run.Stage) []any {
 	var all []any
 	places := map[run.StageName]artifact.Key{}

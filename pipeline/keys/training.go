@@ -14,7 +14,7 @@ func Training(s *run.Spec, blend []run.Part) artifact.Key {
 	return artifact.KeyOf(trainWork, inputs...)
 }
 
-// TrainingOfFormat1 is that of a run whose spec has no versions. It leaves the overrides out.
+// TrainingOfFormat1 is the key that format 1 gave a training. It leaves the overrides out.
 func TrainingOfFormat1(s *run.Spec, blend []run.Part) artifact.Key {
 	return artifact.KeyOf("train/1", trainingInputs(s, blend)...)
 }
@@ -27,7 +27,7 @@ func trainingInputs(s *run.Spec, blend []run.Part) []any {
 	return []any{data, s.Tokenizer.File, s.Tokenizer.EODID, s.Train.Training}
 }
 
-// Rewinds names those of a training.
+// Rewinds is the key of a training's list of rollbacks.
 func Rewinds(training artifact.Key) artifact.Key { return artifact.KeyOf("rewinds/1", training) }
 
 // Snapshot names the model of a training at a step.

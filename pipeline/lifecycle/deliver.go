@@ -56,8 +56,8 @@ func (c *Client) runInto(ctx context.Context, observer Observer, spec *run.Spec,
 
 	if outcome.State == run.Succeeded {
 		if err == nil {
-			// A summary that cannot be written must fail the run, so one is tried before its end.
-			// Its state is true if this process is killed before the next.
+			// A summary that cannot be written must fail the run, so a provisional one is written before the run ends.
+			// It says interrupted, which is true if this process is killed before the final one.
 			results.Outcome = &run.Outcome{State: run.Interrupted}
 			err = out.WriteSummary(new(results.Summary()))
 		}

@@ -24,7 +24,7 @@ type ending struct {
 	evaluated map[string]bool // by model
 }
 
-// newEnding returns one that has seen no event.
+// newEnding returns an ending that has seen no events.
 func newEnding(r *runstore.Run) *ending {
 	return &ending{run: r, news: make(chan struct{}, 1), evaluated: map[string]bool{}}
 }

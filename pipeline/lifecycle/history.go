@@ -19,7 +19,7 @@ func InstallHistory(ctx context.Context, log *slog.Logger) error {
 	return err
 }
 
-// ReadyHistory is for a command that is about to read the history.
+// ReadyHistory installs and migrates the history, for a command that is about to read it.
 func (c *Client) ReadyHistory(ctx context.Context) error {
 	if err := InstallHistory(ctx, c.Log); err != nil {
 		return err

@@ -34,7 +34,7 @@ func (c *Client) Verify(ctx context.Context, r *runstore.Run, results *runstore.
 	rebuildable := func() bool { return len(f.Problems) > len(results.Damaged) }
 	if f.Report, err = verify.Run(ctx, c.Store, results); err == nil && rebuildable() && o.Repair {
 		defer c.Record(ctx)()
-		// A list of pieces that is damaged hides their damage until it is rebuilt.
+		// A damaged listing hides any damage to its pieces, so a second round may find more.
 		for round := 0; round < 2 && err == nil && rebuildable(); round++ {
 			err = f.repair(ctx, c, o.Observer, r, results)
 		}

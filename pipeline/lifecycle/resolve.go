@@ -35,7 +35,7 @@ func (c *Client) Resolve(ctx context.Context, r *recipe.Recipe, rebuild bool) (*
 	return spec, err
 }
 
-// ResolveWhole takes a recipe that has its published corpora.
+// ResolveWhole is [Client.Resolve] for a recipe that already includes its published corpora.
 func (c *Client) ResolveWhole(ctx context.Context, r *recipe.Recipe, rebuild bool) (*run.Spec, error) {
 	spec, err := c.prepare(ctx, r, c.ForCorpora, c.ForRecipe)
 	if err == nil && !rebuild {

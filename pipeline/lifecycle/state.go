@@ -10,7 +10,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// Abandoned reports whether the nuruk run that had a run to itself has gone.
+// Abandoned reports whether a run had a pool of its own, and the process that served that pool has exited.
 func (c *Client) Abandoned(r *runstore.Run) bool {
 	return r.Pool != event.SharedPool && !c.Bus.Attended(r.Pool)
 }
@@ -25,7 +25,7 @@ func (c *Client) InUse(r *runstore.Run) bool {
 	return r.Pool != event.SharedPool && c.Bus.Attended(r.Pool) || c.Bus.Attended(readersOf(r))
 }
 
-// Results takes a run that was killed for interrupted.
+// Results reads a run's records. A run whose process was killed is reported as interrupted.
 func (c *Client) Results(ctx context.Context, r *runstore.Run) (*runstore.Results, error) {
 	abandoned := c.Abandoned(r) // asked first: its workers may end the run and go
 	results, err := r.Results(ctx)
@@ -35,7 +35,7 @@ func (c *Client) Results(ctx context.Context, r *runstore.Run) (*runstore.Result
 	return results, err
 }
 
-// Hold keeps gc from a run until the client is closed.
+// Hold protects a run from garbage collection until the client is closed.
 func (c *Client) Hold(ctx context.Context, r *runstore.Run) error {
 	_, err := c.attend(ctx, readersOf(r), nil)
 	return err

@@ -33,7 +33,8 @@ func (c *Client) Resume(ctx context.Context) (ids []string, err error) {
 	return ids, nil
 }
 
-// announce notes the stream last, so that [Client.Resume] also finds a run whose submitter was killed.
+// announce publishes a run's first event.
+// It records the stream afterwards, so that [Client.Resume] also finds a run whose submitter was killed in between.
 func (c *Client) announce(ctx context.Context, r *runstore.Run) error {
 	if err := c.Bus.Publish(ctx, r.Pool, event.RecipeSubmitted{Place: event.Place{Run: r.ID}, Recipe: r.Recipe}); err != nil {
 		return err

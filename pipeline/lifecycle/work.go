@@ -66,7 +66,8 @@ func (c *Client) work(ctx context.Context, observer Observer, pool *worker.Pool,
 	return started, outcome, nil
 }
 
-// conclude records how a run of this process ended, which is in success if there is no cause, and returns the outcome that counts.
+// conclude records the end of a run that this process did, and returns the outcome that was stored.
+// A nil cause means success.
 func (c *Client) conclude(ctx context.Context, r *runstore.Run, cause error) run.Outcome {
 	state, reason, patience := run.Succeeded, "", time.Minute
 	if cause != nil {

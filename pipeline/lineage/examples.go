@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Kept stands among the reasons for the documents that were not dropped.
+// Kept is used in place of a drop reason for documents that were not dropped.
 const Kept = "kept"
 
 // shardsToSearch bounds the search for a rare reason.
@@ -46,7 +46,7 @@ func (t *Tracer) Examples(ctx context.Context, want Sampling) (all []Document, e
 	return all, nil
 }
 
-// examplesOf returns them by reason.
+// examplesOf returns a corpus's examples, grouped by reason.
 func (t *Tracer) examplesOf(ctx context.Context, corpus string, want Sampling) (map[string][]Document, error) {
 	shards, err := t.Results.ShardsSoFar(ctx, t.Store, corpus)
 	if err != nil {

@@ -23,7 +23,8 @@ func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Documen
 		for _, c := range t.Results.Spec.Corpora {
 			if _, packed := t.Results.Corpora[c.Name]; c.Name == corpus || corpus == "" && packed {
 				docs, err := t.search(ctx, &c, named, func(file run.File) bool { return everywhere || strings.HasPrefix(name, file.Name) })
-				if found = append(found, docs...); err != nil {
+				found = append(found, docs...)
+				if err != nil {
 					return nil, err
 				}
 			}

@@ -37,7 +37,7 @@ type Document struct {
 	At *Place `json:"at,omitzero"`
 }
 
-// A Tracer answers for one run. It is for one goroutine.
+// A Tracer traces the documents of one run. It is not safe for concurrent use.
 type Tracer struct {
 	Store   *store.Store
 	Results *runstore.Results
@@ -74,7 +74,7 @@ func (t *Tracer) outcomes(ctx context.Context, corpus string, packed run.PackedS
 	return all, err
 }
 
-// complete adds what the stages on a shard's way had of some of its documents.
+// complete fills in the texts and scores that some of a shard's documents had at each stage.
 func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document) error {
 	anyDropped := slices.ContainsFunc(docs, func(doc Document) bool { return !doc.Kept })
 	firstRewrite := slices.IndexFunc(trail.Steps, func(step run.TrailStep) bool { return step.Rewrites })

@@ -44,7 +44,7 @@ func (t *Tracer) Step(ctx context.Context, step int) (spans []Span, err error) {
 	return spans, t.fill(ctx, spans)
 }
 
-// takes has each corpus's part of the samples that those before it pass over.
+// takes holds, for each corpus, its fraction of the samples that the corpora before it leave.
 type takes []*big.Rat
 
 func takesOf(blend []run.Part) takes {
@@ -83,7 +83,8 @@ func permute(i, size int64, key string) int64 {
 			fmt.Fprintf(noise, "%s/%d/%d", key, turn, right)
 			left, right = right, left^int64(binary.BigEndian.Uint64(noise.Sum(nil)))&mask
 		}
-		if i = left<<half | right; i < size {
+		i = left<<half | right
+		if i < size {
 			return i
 		}
 	}

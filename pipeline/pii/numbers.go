@@ -99,7 +99,7 @@ func continues(next, beyond byte) bool {
 	return isWord(next) || (next == '.' || next == '-') && isDigit(beyond)
 }
 
-// isLong spares years and small numbers the patterns.
+// isLong is a quick test that keeps years and small numbers from being matched against the patterns.
 func isLong(start string) bool {
 	digits, dots := 0, 0
 	for _, r := range start {
@@ -151,7 +151,7 @@ func card(c candidate) string {
 	return ""
 }
 
-// account needs a word that says so, since each bank has forms of its own.
+// account requires a nearby word that means an account, since each bank has its own number formats.
 func account(c candidate) string {
 	if n := len(c.digits()); n < 10 || n > 16 || c.follows(20, "전화", "문의", "tel", "phone", "팩스", "fax", "사업자", "법인") || isDate(c.written) {
 		return ""

@@ -29,7 +29,8 @@ func Placeholders(isToken func(string) bool) map[string]string {
 		Email:     {"#@이메일@#", "|||EMAIL_ADDRESS|||", "[EMAIL]"},
 		IP:        {"#@IP@#", "|||IP_ADDRESS|||", "[IP_ADDRESS]"},
 	} {
-		if chosen[kind] = known[len(known)-1]; slices.ContainsFunc(known, isToken) {
+		chosen[kind] = known[len(known)-1]
+		if slices.ContainsFunc(known, isToken) {
 			chosen[kind] = known[slices.IndexFunc(known, isToken)]
 		}
 	}

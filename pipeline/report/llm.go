@@ -50,7 +50,7 @@ func LLMStages(ctx context.Context, h *history.History, spec *run.Spec, summary 
 	return stages, err
 }
 
-// project takes the files that are not read yet to be like those that are.
+// project estimates the remaining work. It assumes that the unread files are like those already read.
 func project(stage run.StageName, spec *run.Spec, summary run.Summary, rows map[[2]string]stageRow) LLMStage {
 	s := LLMStage{Stage: stage}
 	var size, read, ingested, recentDocuments, recentTokens int64
@@ -86,7 +86,8 @@ func project(stage run.StageName, spec *run.Spec, summary run.Summary, rows map[
 		s.Total += int64(float64(ingested) * float64(size-read) / float64(read))
 	}
 	if seconds := to.Sub(from).Seconds(); seconds > 0 && summary.State == run.Running {
-		if s.TokensPerSecond = float64(recentTokens) / seconds; recentDocuments > 0 {
+		s.TokensPerSecond = float64(recentTokens) / seconds
+		if recentDocuments > 0 {
 			s.SecondsLeft = float64(s.Total-s.Done) / float64(recentDocuments) * seconds
 		}
 	}

@@ -73,7 +73,7 @@ func trainingProgress(ctx context.Context, h *history.History, spec *run.Spec) (
 	return &p, err
 }
 
-// dataProgress goes by the LLM stages while they have work, since they take far longer than the rest.
+// dataProgress measures progress by the LLM stages while they have work, since they take far longer than the rest.
 func dataProgress(ctx context.Context, h *history.History, results *runstore.Results) (*Progress, error) {
 	stages, err := LLMStages(ctx, h, results.Spec, results.Summary())
 	if err != nil {
@@ -101,7 +101,7 @@ func dataProgress(ctx context.Context, h *history.History, results *runstore.Res
 	return p, err
 }
 
-// shareBuilt takes all stages to be as slow as each other, and leaves out the corpora that earlier runs built.
+// shareBuilt assumes that all stages are equally slow, and leaves out the corpora that earlier runs built.
 func shareBuilt(results *runstore.Results, flows []Flow) float64 {
 	at := map[string]map[run.StageName]Flow{}
 	for _, flow := range flows {

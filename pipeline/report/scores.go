@@ -104,7 +104,8 @@ func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distributio
 	d := Distribution{Corpus: corpus, Rubric: rubric.Name, Min: rubric.Min}
 	var characters int64
 	for _, row := range rows {
-		if d.Documents, characters = d.Documents+row.Documents, characters+row.Characters; row.Score == nil {
+		d.Documents, characters = d.Documents+row.Documents, characters+row.Characters
+		if row.Score == nil {
 			d.Unscored = row.Documents
 		}
 	}

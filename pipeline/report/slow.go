@@ -12,7 +12,7 @@ import (
 	"nuruk/infra/history"
 )
 
-// slowFactor is how much longer than the fastest stretch before it a slow one's steps take.
+// slowFactor is how much slower than the fastest earlier stretch a stretch of steps must be to count as slow.
 const slowFactor = 1.5
 
 // A Pace is the medians of a stretch of steps, in seconds.
@@ -99,7 +99,8 @@ func findSlowdown(paces []Pace) *Slowdown {
 	var fastest float64
 	first, last := -1, -1
 	for i, p := range paces {
-		// Two in a row, or the newest, so that a hiccup hides no lasting slowdown before it.
+		// It takes two slow stretches in a row, or the newest one,
+		// so that a brief hiccup does not hide a lasting slowdown.
 		slow := func(p Pace) bool { return i > 0 && p.Seconds > slowFactor*fastest }
 		if slow(p) && (last == i-1 || i == len(paces)-1 || slow(paces[i+1])) {
 			if last != i-1 {

@@ -15,12 +15,12 @@ func (r *Run) Decision(failure string) store.Record[run.Decision] {
 	return record[run.Decision](r, "decisions", failure)
 }
 
-// Reported is there once the webhook has had a decision.
+// Reported exists once a decision has been posted to the webhook.
 func (r *Run) Reported(failure string) store.Record[bool] {
 	return record[bool](r, "reported", failure)
 }
 
-// Hurried is when a person last told the run to wait no longer. It is replaced each time.
+// Hurried is the last time that a person told the run to skip its back-offs.
 func (r *Run) Hurried() store.Record[time.Time] { return record[time.Time](r, "hurried") }
 
 // Pause waits until a decision's time has come, or a person has hurried the run since it was made.

@@ -114,7 +114,7 @@ func All(ctx context.Context, s *store.Store) (runs []*Run, damaged []string, er
 	return runs, damaged, err
 }
 
-// where gives wanted a run that has only its id.
+// where returns the runs that wanted accepts. The run that it passes to wanted has only its id.
 func where(ctx context.Context, s *store.Store, wanted func(*Run) (bool, error)) (runs []*Run, damaged []string, err error) {
 	ids, err := s.List(ctx, "runs")
 	if err != nil {
@@ -153,13 +153,13 @@ func (r *Run) Packed(corpus string) store.Record[run.Packed] {
 	return record[run.Packed](r, "packed", corpus)
 }
 
-// AllPacked reports whether every corpus is.
+// AllPacked reports whether every corpus of the run is packed.
 func (r *Run) AllPacked(ctx context.Context) (bool, error) {
 	names, err := r.store.Records(ctx, "runs/"+r.ID+"/packed")
 	return len(names) == len(r.Corpora), err
 }
 
-// Stream is the birth of the stream that has the run's events. It is replaced if NATS loses its data.
+// Stream is the creation time of the stream that holds the run's events. It is replaced if NATS loses its data.
 func (r *Run) Stream() store.Record[time.Time] { return record[time.Time](r, "stream") }
 
 // Blend is the dataset, once every corpus is packed.

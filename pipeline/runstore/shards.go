@@ -14,7 +14,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// thousand spreads a corpus's records over folders of a thousand files.
+// thousand groups a corpus's records into folders of a thousand source files each.
 func thousand(file int) string { return strconv.Itoa(file / 1000) }
 
 // ShardCount is how many shards ingest cut from a file of a corpus.
@@ -67,7 +67,8 @@ func (s Series[T]) SoFar(ctx context.Context) (records []store.Record[T], err er
 // ErrNotYet means that a record was still missing at the deadline.
 var ErrNotYet = errors.New("not yet")
 
-// Follow passes take the records in order from a place on, waiting for each. It returns where it stopped.
+// Follow calls take with each record in order, from a cursor on, and waits for those that are missing.
+// It returns the cursor at which it stopped.
 func (s Series[T]) Follow(ctx context.Context, at run.Cursor, deadline time.Time, take func(T) error) (run.Cursor, error) {
 	var count *int
 	for at.File < len(s.corpus.Files) {
@@ -102,7 +103,7 @@ func (s Series[T]) next(ctx context.Context, at run.Cursor, count **int, deadlin
 	return value, err
 }
 
-// Await looks ever less often, until look is done.
+// Await calls look at growing intervals, until it reports that it is done.
 func Await(ctx context.Context, deadline time.Time, look func() (done bool, err error)) error {
 	for start := time.Now(); ; {
 		if done, err := look(); done || err != nil {
@@ -126,7 +127,8 @@ func (s Series[T]) stretch(from run.Cursor) store.Record[stretch[T]] {
 	return record[stretch[T]](s.run, "corpora", s.corpus.Name, s.name+"-stretches", from.String())
 }
 
-// Gather stores the stretch from a place on, and returns the place after it. With no record by the deadline it returns [ErrNotYet].
+// Gather stores the stretch from a place on, and returns the place after it.
+// With no record by the deadline it returns [ErrNotYet].
 func (s Series[T]) Gather(ctx context.Context, from run.Cursor, deadline time.Time) (next run.Cursor, err error) {
 	var found stretch[T]
 	found.Next, err = s.Follow(ctx, from, deadline, func(value T) error {

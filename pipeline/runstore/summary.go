@@ -24,11 +24,11 @@ type Results struct {
 	Unevaluated int
 	// Damaged has the paths of the records that cannot be read. They count as missing.
 	Damaged []string
-	// Corrupt says that one of those is there, and not only missing.
+	// Corrupt reports whether any of the damaged records exists but cannot be parsed, as opposed to being missing.
 	Corrupt bool
 }
 
-// Results reads them all.
+// Results reads all the records of the run.
 func (r *Run) Results(ctx context.Context) (*Results, error) {
 	var err error
 	results := &Results{Spec: r.Spec, Corpora: map[string]run.Packed{}}

@@ -27,7 +27,8 @@ func BlocksOf(data []byte) (table Blocks) {
 
 // Range returns where block n lies in the shard, and its checksum.
 func (b Blocks) Range(n int) (from, to int64, crc uint32) {
-	if from = int64(len(frameHeader)); n > 0 {
+	from = int64(len(frameHeader))
+	if n > 0 {
 		from = int64(binary.LittleEndian.Uint32(b[8*n-8:]))
 	}
 	return from, int64(binary.LittleEndian.Uint32(b[8*n:])), binary.LittleEndian.Uint32(b[8*n+4:])
@@ -54,7 +55,8 @@ func (b Blocks) Document(at int64, block func(n int) ([]byte, error)) (doc shard
 			return doc, err
 		}
 		part, _, ends := bytes.Cut(plain[min(skip, len(plain)):], []byte("\n"))
-		if line = append(line, part...); ends {
+		line = append(line, part...)
+		if ends {
 			return doc, parse(line, &doc, new([]byte))
 		}
 	}

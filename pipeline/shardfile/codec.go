@@ -46,11 +46,13 @@ type Writer struct {
 
 // Add appends a document.
 func (w *Writer) Add(doc shard.Document) error {
-	if w.Documents++; w.compressor == nil {
+	w.Documents++
+	if w.compressor == nil {
 		w.compressor = newHuffmanWriter(&w.data)
 	}
 	others, err := json.Marshal(doc.Ref, json.Deterministic(true))
-	if w.line = jsonstring.Quote(append(w.line[:0], textFirst...), doc.Text); !utf8.Valid(w.line) {
+	w.line = jsonstring.Quote(append(w.line[:0], textFirst...), doc.Text)
+	if !utf8.Valid(w.line) {
 		err = errors.New("its text is not UTF-8")
 	}
 	if err != nil {
@@ -131,7 +133,8 @@ func eachLine(data []byte, take func(at int64, line []byte) error) error {
 func cutText(dst, line []byte) (text, others []byte, err error) {
 	rest, first := bytes.CutPrefix(line, []byte(textFirst))
 	text, length := jsonstring.Unquote(dst, rest)
-	if others = rest[length:]; !first || length == 0 || len(others) == 0 {
+	others = rest[length:]
+	if !first || length == 0 || len(others) == 0 {
 		return nil, nil, errors.New("it does not start with its text")
 	}
 	others[0] = '{'

@@ -36,7 +36,8 @@ func newHuffmanWriter(out *bytes.Buffer) *huffmanWriter {
 func (h *huffmanWriter) write(data []byte) {
 	for len(data) > 0 {
 		n := min(len(data), blockSize-len(h.block))
-		if h.block, data = append(h.block, data[:n]...), data[n:]; len(h.block) == blockSize {
+		h.block, data = append(h.block, data[:n]...), data[n:]
+		if len(h.block) == blockSize {
 			h.flush(0)
 		}
 	}

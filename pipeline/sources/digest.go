@@ -21,7 +21,8 @@ type digest string
 
 func (digest) Blobs() []artifact.Blob { return nil }
 
-// Remember stores the hash of a local file, unless it is there. With it, [Same] can tell a file that was only touched or moved.
+// Remember stores the hash of a local file, unless it is there.
+// With it, [Same] can tell a file that was only touched or moved.
 func Remember(ctx context.Context, s *store.Store, file run.File) error {
 	if source.IsURL(file.URL) {
 		return nil

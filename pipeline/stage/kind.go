@@ -70,10 +70,10 @@ func decode[T any](s run.Stage) (settings T, err error) {
 	return settings, nil
 }
 
-// Kinds is all those that a build has.
+// Kinds lists all the kinds of stage that a build has.
 type Kinds []Kind
 
-// Names returns them in order.
+// Names returns the names of the kinds, in order.
 func (all Kinds) Names() (names []string) {
 	for _, kind := range all {
 		names = append(names, kind.Name)

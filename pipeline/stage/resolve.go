@@ -12,7 +12,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// An Entry is where a stage stands in a recipe.
+// An Entry describes a stage's position in a recipe.
 type Entry struct {
 	Recipe *recipe.Recipe
 	Place  string
@@ -40,7 +40,7 @@ func (e Entry) Prompt(key, file, form string) (string, error) {
 	return text, nil
 }
 
-// A given is a stage of a recipe with its settings decoded.
+// A given is a stage as the recipe gives it, with its kind and its decoded settings.
 type given struct {
 	recipe.Stage
 	kind     Kind

@@ -24,7 +24,7 @@ type Runner struct {
 	Fleet *asking.Fleet
 }
 
-// Routes has one for each kind, as a service of its name.
+// Routes returns a route for each kind, under a service of the kind's name.
 func (r *Runner) Routes() (routes []worker.Route) {
 	for _, kind := range r.Kinds {
 		workers := runtime.GOMAXPROCS(0)
@@ -38,7 +38,7 @@ func (r *Runner) Routes() (routes []worker.Route) {
 	return routes
 }
 
-// An output is what a stage has made of a shard. That of one which scores has the scores in place of documents.
+// An output is a stage's result for a shard. A stage that scores stores the scores in place of documents.
 type output struct {
 	run.StageResult
 	Scores artifact.Blob `json:"scores,omitzero"`

@@ -28,7 +28,10 @@ func Copy(random *rand.Rand, text, kind string) string {
 	for _, word := range words {
 		gap := " "
 		if random.IntN(5) == 0 {
-			gap = map[bool]string{true: "", false: "\n"}[korean]
+			gap = "\n"
+			if korean {
+				gap = ""
+			}
 		}
 		respaced.WriteString(word + gap)
 	}

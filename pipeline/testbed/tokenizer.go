@@ -83,7 +83,8 @@ var Tokenizer = sync.OnceValue(func() []byte {
 func byteAlphabet() (alphabet [256]string) {
 	spare := rune(256)
 	for b := range rune(256) {
-		if alphabet[b] = string(b); b == ' ' || !unicode.IsPrint(b) {
+		alphabet[b] = string(b)
+		if b == ' ' || !unicode.IsPrint(b) {
 			alphabet[b] = string(spare)
 			spare++
 		}
@@ -97,7 +98,8 @@ func mergeCommonest(words [][]string) (best [2]string) {
 	for _, word := range words {
 		for i := 1; i < len(word); i++ {
 			pair := [2]string(word[i-1 : i+1])
-			if counts[pair]++; counts[pair] > counts[best] {
+			counts[pair]++
+			if counts[pair] > counts[best] {
 				best = pair
 			}
 		}

@@ -20,8 +20,8 @@ import (
 	"nuruk/schemas/run"
 )
 
-// harmless matches the places in a recipe that decide neither the dataset nor the weights.
-// A key that it does not know counts. A corpus's path is here because its files are compared by themselves.
+// harmless matches the recipe keys that affect neither the dataset nor the weights.
+// An unknown key is assumed to affect them. A corpus's path is listed because its files are compared separately.
 var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`version|name|shard_size|(recovery|eval)\..*`,
 	`(.*\.)?llm\.(endpoints.*|concurrency|api_key_env|timeout|wait|budget)`,
@@ -30,7 +30,8 @@ var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`train\.(slurm|env|secrets)\b.*`,
 }, "|") + `)$`)
 
-// Given returns the values of a recipe that bear on its training, as they are written. It is the start of [run.Spec.Given].
+// Given returns the values of a recipe that bear on its training, as they are written.
+// It is the start of [run.Spec.Given].
 func Given(r *recipe.Recipe) map[string]string {
 	given := map[string]string{}
 	if r.Train == nil {
@@ -84,8 +85,9 @@ func resolved(spec *run.Spec) map[string]string {
 	return report.Flatten(object)
 }
 
-// changedSettings returns none if either what the user gave or what it resolves to is the same.
-// The first holds through an upgrade that changes a default, and the second when a default is spelled out.
+// changedSettings lists the settings that differ between two specs.
+// It is empty if they agree either as the user wrote them or as resolved.
+// The first covers an upgrade that changes a default, and the second a default that the user has spelled out.
 func changedSettings(was, is *run.Spec) []report.Change {
 	changes := report.Differences(resolved(was), resolved(is))
 	if len(changes) == 0 || len(was.Given) == 0 || len(is.Given) == 0 {

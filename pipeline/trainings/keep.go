@@ -61,7 +61,7 @@ func adopt(spec *run.Spec, from begun, results *runstore.Results) {
 	}
 }
 
-// askedLike returns the old stages, with the ways to their models as they are now.
+// askedLike returns the old stages, with the current endpoints and limits of their LLMs.
 func askedLike(old, now []run.Stage) []run.Stage {
 	stages := slices.Clone(old)
 	for i, stage := range old {

@@ -23,7 +23,7 @@ type begun struct {
 	run.Begun
 }
 
-// all returns them from the newest on. Runs with damaged records are left out.
+// all returns the runs that have begun a training, newest first. Runs with damaged records are left out.
 func all(ctx context.Context, s *store.Store) (found []begun, err error) {
 	runs, _, err := runstore.All(ctx, s)
 	if err != nil {

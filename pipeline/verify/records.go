@@ -18,8 +18,8 @@ import (
 //go:embed records.sql
 var recordsSQL string
 
-// RestoreRecords writes a run's damaged records again from its events in the history, each of which carries one whole.
-// It leaves those that have no event.
+// RestoreRecords rewrites a run's damaged records from its events in the history, which carry the same values.
+// It leaves the records that have no event.
 func RestoreRecords(ctx context.Context, h *history.History, r *runstore.Run, damaged []string) error {
 	rows, err := history.Select[struct {
 		Type string `ch:"type"`

@@ -70,7 +70,7 @@ func (v *verifier) problemf(format string, args ...any) {
 	v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
 }
 
-// settle counts blobs that were read, and returns err unless it is their fault.
+// settle counts the blobs that were read. It records damage as a problem, and returns any other error.
 func (v *verifier) settle(place string, err error, blobs ...artifact.Blob) error {
 	if errors.Is(err, store.ErrCorrupt) {
 		v.problemf("%s is missing or fails its checksum", place)
@@ -113,7 +113,8 @@ func (v *verifier) corpus(ctx context.Context, name string, packed run.Packed, t
 	found, whole := run.Counts{Read: documents, Dropped: map[string]int64{}}, true
 	for i, blob := range listing.Drops() {
 		drops, err := artifacts.GetRows[shard.Drop](ctx, v.store, blob)
-		if whole = whole && err == nil; v.settle(fmt.Sprintf("%s: list %d of drops", name, i+1), err, blob) != nil {
+		whole = whole && err == nil
+		if v.settle(fmt.Sprintf("%s: list %d of drops", name, i+1), err, blob) != nil {
 			return err
 		}
 		found.CountDrops(drops)

@@ -20,8 +20,8 @@ import (
 
 var errRunEnded = errors.New("the run has ended")
 
-// deliver takes a message through one attempt and settles it. An answer that
-// does not reach NATS only causes a redelivery, so those errors are dropped.
+// deliver makes one attempt at a message, and then acknowledges or requeues it.
+// An acknowledgement that does not reach NATS only causes a redelivery, so those errors are ignored.
 func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield func()) {
 	host, _ := os.Hostname()
 	work := event.Work{Place: msg.Place(), Service: route.name, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Round: msg.Round(), Host: host}
@@ -56,15 +56,15 @@ func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield 
 		"attempt", work.Attempt, "trace_id", span.SpanContext().TraceID().String(), "error", err)
 }
 
-// requeue spends no attempt, since stopping is no failure.
+// requeue puts the event back without counting an attempt, since stopping a worker is not a failure.
 func (p *Pool) requeue(ctx context.Context, msg bus.Message) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	_ = p.Bus.Requeue(ctx, msg)
 }
 
-// outlastOutage reports whether the store was down, and is back. Without this wait,
-// the workers would spend every attempt of every event in the queue within minutes.
+// outlastOutage waits while the store is down, and reports whether it was down and has come back.
+// Without this wait, the workers would use up every attempt of every queued event within minutes.
 func (p *Pool) outlastOutage(ctx context.Context) bool {
 	for waited := false; ctx.Err() == nil; waited = true {
 		err := p.Store.Ping(ctx)
@@ -97,7 +97,7 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 	failed := event.WorkFailed{Work: work, Error: cause, Permanent: permanent, Corrupt: errors.Is(err, store.ErrCorrupt), Body: string(msg.Data())}
 	switch {
 	case meetsFailure(work.Event):
-		// Reporting this would never end, and giving up would leave a run open.
+		// Reporting a failure of this event would cause an endless loop, and giving up would leave a run unfinished.
 		p.Log.Warn("cannot act on a failure", "run", work.Run, "error", err)
 		if permanent {
 			_ = msg.Term()
@@ -121,7 +121,8 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 		return err
 	}
 	job.Run = r.Run
-	if job.Corpus = job.Run.Corpus(job.work.Corpus); job.Corpus == nil && job.work.Corpus != "" {
+	job.Corpus = job.Run.Corpus(job.work.Corpus)
+	if job.Corpus == nil && job.work.Corpus != "" {
 		return Permanent(fmt.Errorf("run %s has no corpus %q", job.work.Run, job.work.Corpus))
 	}
 	if route.afterTheEnd {

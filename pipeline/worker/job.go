@@ -81,7 +81,7 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Permanent marks an error that trying again cannot mend.
+// Permanent marks an error that a retry cannot fix.
 func Permanent(err error) error { return permanentError{err} }
 
 // ErrContinue puts the event back as a new one, with all its attempts. A handler

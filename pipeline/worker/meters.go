@@ -7,7 +7,8 @@ import (
 	"nuruk/schemas/event"
 )
 
-// meters is what Prometheus is told. It counts attempts, so unlike the history it counts a copy twice.
+// meters holds the Prometheus metrics.
+// They count attempts, so unlike the history they count a redelivered event twice.
 type meters struct {
 	attempts, documents, tokens *prometheus.CounterVec
 	seconds                     *prometheus.HistogramVec

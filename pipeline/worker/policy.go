@@ -8,13 +8,13 @@ import (
 
 // A Policy says how hard the runtime tries before it reports a failure.
 type Policy struct {
-	// Attempts counts deliveries, so a worker that dies spends one too.
+	// Attempts counts deliveries, so a worker that crashes uses one up too.
 	Attempts int
 	// Backoff is the pause after the first failure. It doubles, up to a minute.
 	Backoff time.Duration
-	// Lease is how long after its last heartbeat a worker is taken for dead.
+	// Lease is how long after its last heartbeat a worker is considered dead.
 	Lease time.Duration
-	// Outage is how long work waits for a store that is down, before that spends attempts.
+	// Outage is how long work waits for a store that is down before its failures count as attempts.
 	Outage time.Duration
 	// Drain is how long a pool that is told to stop lets its files and shards finish. Other work is quick, or resumes.
 	Drain time.Duration

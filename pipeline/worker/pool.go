@@ -19,7 +19,7 @@ import (
 	"nuruk/infra/store"
 )
 
-// A Pool is this process's share of the workers of that name.
+// A Pool is this process's workers in the pool of that name.
 type Pool struct {
 	Name   string
 	Bus    *bus.Bus
@@ -57,7 +57,10 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 
 	pullers, pulling := errgroup.WithContext(ctx)
 	for _, route := range routes {
-		handlers := map[bool]*sync.WaitGroup{true: &shards, false: &others}[route.takesShards()]
+		handlers := &others
+		if route.takesShards() {
+			handlers = &shards
+		}
 		c := crew{route, semaphore.NewWeighted(int64(route.workers)), func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) }}
 		for _, lane := range route.typ.Lanes() {
 			pullers.Go(func() error { return p.pull(pulling, c, lane.Of(p.Name)) })
@@ -82,7 +85,8 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
 		c.free.Release(1) // an empty lane must not keep a worker from the others
 		messages, err := queue.Take(ctx, 1, 5*time.Second)
 		if err != nil && ctx.Err() == nil {
-			if failures++; failures == 2 {
+			failures++
+			if failures == 2 {
 				p.Log.Warn("cannot pull events", "service", c.name, "error", err)
 			}
 			clock.Sleep(ctx, p.Policy.pause(min(failures, 3)))
@@ -97,10 +101,11 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
 	return nil
 }
 
-// assign waits for a worker. A shard's last attempt takes them all, so that it
-// has their memory, and so that one which kills the process takes no other with it.
+// assign waits for a free worker.
+// A shard's last attempt runs alone, so that it has all the memory,
+// and so that a crash which it causes does not cost other shards an attempt.
 func (p *Pool) assign(ctx context.Context, c crew, msg bus.Message) {
-	// A handler that is told to stop may take a while, and the message stays its own until then.
+	// A handler may take a while to stop, and it keeps its lease on the message until it has.
 	holding, release := context.WithCancel(context.WithoutCancel(ctx))
 	go bus.Hold(holding, p.Policy.Lease/4, msg)
 	workers := int64(1)

@@ -34,15 +34,15 @@ func (r Route) Named(name string) Route {
 	return r
 }
 
-// AfterTheEnd has the handler called even when the run has ended. It is for
-// one that ends runs, and so may have been killed before it said so.
+// AfterTheEnd makes the handler run even if the run has ended.
+// It is for handlers that end runs, which may have been killed between storing the outcome and publishing it.
 func (r Route) AfterTheEnd() Route {
 	r.afterTheEnd = true
 	return r
 }
 
-// Harmless marks a handler that only waits. It is there for most deaths of
-// its process and the cause of none, so they never add up to a failure.
+// Harmless marks a handler that only waits.
+// Crashes do not count against its retries, since it is running during most crashes and causes none.
 func (r Route) Harmless() Route {
 	r.harmless = true
 	return r

@@ -14,7 +14,7 @@ import (
 const (
 	// rememberedRuns bounds the specs in memory, each of which lists its files.
 	rememberedRuns = 32
-	// goingFor is how long a run that was seen to go on is taken to, which spares a read for each event of a busy one.
+	// goingFor is how long "still running" is cached, which saves a read of the store for each event of a busy run.
 	goingFor = 100 * time.Millisecond
 )
 
@@ -36,7 +36,7 @@ func (p *Pool) run(ctx context.Context, id string) (*knownRun, error) {
 	return r, nil
 }
 
-// ended takes a store that does not answer for a run that goes on.
+// ended reports whether a run has ended. If the store does not answer, it assumes that the run is still going.
 func (r *knownRun) ended(ctx context.Context) bool {
 	if seen := r.seenGoing.Load(); seen != nil && time.Since(*seen) < goingFor {
 		return false

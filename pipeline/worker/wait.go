@@ -9,7 +9,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// patience is how long one delivery of an event waits for others' work.
+// patience is how long a handler waits for other workers' results before it puts its event back in the queue.
 const patience = time.Minute
 
 // Gather takes one stretch of a series, and returns the place for the handler to pass on in its next event.

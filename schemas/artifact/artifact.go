@@ -31,7 +31,7 @@ type Namer struct {
 	size int64
 }
 
-// NewNamer returns one that has seen no bytes.
+// NewNamer returns a namer that has seen no bytes.
 func NewNamer() *Namer { return &Namer{hash: blake3.New()} }
 
 func (n *Namer) Write(data []byte) (int, error) {

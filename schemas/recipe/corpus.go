@@ -73,7 +73,8 @@ type Select struct {
 type Strings []string
 
 func (s *Strings) setScalar(text string) error {
-	if *s = (Strings{text}); text == "" {
+	*s = Strings{text}
+	if text == "" {
 		return errors.New("is empty")
 	}
 	return nil

@@ -22,7 +22,8 @@ func (c *Count) setScalar(text string) error {
 	if parts := countSyntax.FindStringSubmatch(text); parts != nil {
 		scale := map[string]float64{"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}[strings.ToLower(parts[2])]
 		n, err := strconv.ParseFloat(strings.ReplaceAll(parts[1], "_", ""), 64)
-		if n *= scale; err == nil && n < 1e18 && math.Abs(n-math.Round(n)) <= n*1e-12 {
+		n *= scale
+		if err == nil && n < 1e18 && math.Abs(n-math.Round(n)) <= n*1e-12 {
 			*c = Count(math.Round(n))
 			return nil
 		}

@@ -67,7 +67,8 @@ type Benchmark struct {
 }
 
 func (b *Benchmark) setScalar(text string) error {
-	if b.Path = text; text == "" {
+	b.Path = text
+	if text == "" {
 		return errors.New("is empty")
 	}
 	return nil

@@ -98,7 +98,8 @@ func (v *validator) decodeMapping(node *yaml.Node, out reflect.Value, place stri
 		}
 	}
 	for _, other := range merged {
-		if other = followAlias(other); v.require(other.Kind == yaml.MappingNode && other != node && depth < 8, place, "<< must name another set of keys") {
+		other = followAlias(other)
+		if v.require(other.Kind == yaml.MappingNode && other != node && depth < 8, place, "<< must name another set of keys") {
 			v.decodeMapping(other, out, place, done, depth+1)
 		}
 	}

@@ -37,8 +37,10 @@ func (e *Eval) setDefaults(t *Train) {
 	if e.Slurm != nil {
 		e.Executor = cmp.Or(e.Executor, "slurm")
 	}
-	if e.Executor = cmp.Or(e.Executor, t.Executor); e.Slurm == nil && t.Slurm != nil {
-		if e.Slurm = new(*t.Slurm); t.Slurm.Container != "" { // a training image need not have lm-eval
+	e.Executor = cmp.Or(e.Executor, t.Executor)
+	if e.Slurm == nil && t.Slurm != nil {
+		e.Slurm = new(*t.Slurm)
+		if t.Slurm.Container != "" { // a training image need not have lm-eval
 			e.Slurm.Container, e.Slurm.Mounts, e.Slurm.Python = "", nil, ""
 		}
 	}

@@ -26,7 +26,8 @@ func (r *Recipe) With(corpus []byte, rootOf func(path string) (string, error)) (
 	if err := yaml.Unmarshal(corpus, &node); err != nil || len(node.Content) == 0 {
 		return nil, more.Problemf(place, "must be a JSON object with a name and a path")
 	}
-	if v.decode(node.Content[0], reflect.ValueOf(c).Elem(), place); len(v.problems) > 0 {
+	v.decode(node.Content[0], reflect.ValueOf(c).Elem(), place)
+	if len(v.problems) > 0 {
 		return nil, errors.Join(v.problems...)
 	}
 	c.setDefaults()

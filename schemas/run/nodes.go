@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Standing is what is held against a node, across runs.
+// A Standing is a node's exclusion and probation. It outlasts runs.
 type Standing struct {
 	Reason string    `json:"reason"`
 	Manual bool      `json:"manual,omitzero"`
@@ -70,7 +70,7 @@ func (t Train) Fit(c Cluster, shrink bool, now time.Time) (Train, bool) {
 	return t, true
 }
 
-// A Warning is the monitor's word that a node may be about to fail.
+// A Warning is the monitor's report that a node may be about to fail.
 type Warning struct {
 	Node string    `json:"node"`
 	Time time.Time `json:"time"`

@@ -16,7 +16,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// hold keeps a signed shard in the store until its corpus is grouped.
+// hold parks a signed shard in the store until its corpus is grouped.
 func hold(ctx context.Context, job *worker.Job, e event.Shard) error {
 	if err := job.Report(ctx); err != nil {
 		return err
@@ -24,7 +24,7 @@ func hold(ctx context.Context, job *worker.Job, e event.Shard) error {
 	if _, err := job.Run.Signed(job.Corpus).At(e.At).PutIfAbsent(ctx, e); err != nil || e.Rebuilds == 0 {
 		return err
 	}
-	// One that is being rebuilt may have missed the others.
+	// A shard that is being rebuilt may arrive after the others were released.
 	missed, err := job.Run.AllSigned(e.Corpus).Get(ctx)
 	if missed == nil {
 		return err
@@ -96,7 +96,8 @@ func (s *Service) release(ctx context.Context, job *worker.Job, e event.CorpusSi
 	}
 	var next []event.Event
 	for i, shard := range shards {
-		if shard.Suspects, shard.Rebuild = suspects[i], e.Rebuild; e.Only == nil || *e.Only == shard.At {
+		shard.Suspects, shard.Rebuild = suspects[i], e.Rebuild
+		if e.Only == nil || *e.Only == shard.At {
 			next = append(next, shard)
 		}
 	}
@@ -126,8 +127,9 @@ func (s *Service) earlier(ctx context.Context, job *worker.Job) (sources []sourc
 	return sources, nil
 }
 
-// mend returns the error of work that read other shards. If an artifact was damaged, it first sends
-// the files that lack any through again, and the error is then one that another attempt can overcome.
+// mend handles an error of work that read other shards.
+// If an artifact was damaged, it requests a rebuild of the files that lack artifacts,
+// and returns an error that is worth retrying.
 func (s *Service) mend(ctx context.Context, job *worker.Job, sources []source, cause error) error {
 	if !errors.Is(cause, store.ErrCorrupt) {
 		return cause

@@ -41,7 +41,7 @@ func (s *Service) cleaned(ctx context.Context, job *worker.Job, e event.Shard, s
 	return e.With(result), err
 }
 
-// sift stores what judge makes of each document of a shard.
+// sift calls judge on each document of a shard, and stores the result.
 func (s *Service) sift(ctx context.Context, data []byte, judge func(at int64, doc shard.Document) shard.Verdict) (run.StageResult, error) {
 	var kept shardfile.Writer
 	var drops []shard.Drop
@@ -58,7 +58,7 @@ func (s *Service) sift(ctx context.Context, data []byte, judge func(at int64, do
 	return artifacts.PutWritten(ctx, s.Store, &kept, drops)
 }
 
-// A cleaner is for one shard.
+// A cleaner applies the filters to the documents of one shard.
 type cleaner struct {
 	run.Cleaning
 	filter filter.Filter
@@ -68,7 +68,8 @@ type cleaner struct {
 
 func (s *Service) newCleaner(ctx context.Context, settings run.Cleaning) (c *cleaner, err error) {
 	c = &cleaner{Cleaning: settings, counts: run.Counts{Removed: map[string]int64{}, Contaminated: map[string]int64{}}}
-	if c.filter.Filters = settings.Filters; settings.Filters.BlockedURLs.Size > 0 {
+	c.filter.Filters = settings.Filters
+	if settings.Filters.BlockedURLs.Size > 0 {
 		c.filter.Blocked, err = s.blockLists.get(settings.Filters.BlockedURLs, func() (filter.BlockList, error) {
 			data, err := s.Store.Get(ctx, settings.Filters.BlockedURLs)
 			if err != nil {

@@ -23,7 +23,7 @@ import (
 type Service struct {
 	Store *store.Store
 	Log   *slog.Logger
-	// FromFile and FromTask find a benchmark. Ingest and eval know how.
+	// FromFile and FromTask load a benchmark's questions. The ingest and eval services provide them.
 	FromFile func(context.Context, *recipe.Recipe, recipe.Benchmark) (run.QuestionSource, error)
 	FromTask func(context.Context, *recipe.Recipe, string) (run.QuestionSource, error)
 

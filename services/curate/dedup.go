@@ -23,7 +23,8 @@ import (
 	"nuruk/services/curate/shingle"
 )
 
-// dedup compares each suspect with the text of its original, so that no estimate drops a document.
+// dedup compares each suspected copy with the full text of its original,
+// so that no document is dropped on an estimate alone.
 func (s *Service) dedup(ctx context.Context, job *worker.Job, e event.Shard) error {
 	settings, suspects := job.Corpus.Dedup(), e.Suspects
 	result, reused := run.StageResult{Docs: e.Docs, Counts: run.Counts{Read: e.Counts.Kept, Kept: e.Counts.Kept}}, true

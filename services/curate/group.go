@@ -80,7 +80,7 @@ type member struct {
 	shingle.Sketch
 }
 
-// mostMembers bounds the time that a page which is all over the web can cost.
+// mostMembers limits a bucket's size, which bounds the time spent on a page that has very many copies.
 const mostMembers = 256
 
 // add pairs a document with the nearest of those before it.
@@ -127,7 +127,8 @@ func (f *filer) add(ctx context.Context, suspect, original position) error {
 			return err
 		}
 	}
-	if f.rank++; suspect != f.last {
+	f.rank++
+	if suspect != f.last {
 		f.last, f.rank = suspect, 0
 	}
 	if f.rank < mostOriginals {
@@ -141,7 +142,8 @@ func (f *filer) flush(ctx context.Context) (err error) {
 	for _, shard := range slices.Sorted(maps.Keys(f.pairs)) {
 		rows = append(rows, suspicion{f.sources[shard], f.pairs[shard]})
 	}
-	if clear(f.pairs); rows != nil {
+	clear(f.pairs)
+	if rows != nil {
 		f.filed[f.last.shard()], err = artifacts.PutRows(ctx, f.store, rows)
 	}
 	return err

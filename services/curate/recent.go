@@ -8,7 +8,7 @@ import (
 	"nuruk/schemas/artifact"
 )
 
-// recent keeps the last few of something that takes a while to load. Its zero value is ready.
+// recent is a small cache for values that are slow to load. Its zero value is ready to use.
 type recent[V any] struct {
 	mu     sync.Mutex
 	values *lru.Cache[artifact.Key, V]

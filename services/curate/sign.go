@@ -42,7 +42,8 @@ func (s *Service) sign(ctx context.Context, settings *run.Dedup, docs artifact.B
 			records = append(records, sorted.Record{band, uint64(at), sketch[0], sketch[1]})
 		}
 	})
-	if signature.Docs = docs; err == nil {
+	signature.Docs = docs
+	if err == nil {
 		signature.Blocks, err = s.Store.Put(ctx, shardfile.BlocksOf(data))
 	}
 	if err == nil {
@@ -51,9 +52,10 @@ func (s *Service) sign(ctx context.Context, settings *run.Dedup, docs artifact.B
 	return signature, err
 }
 
-// fold leaves a text its punctuation if it has little else, so that 5-3 is no copy of 5/3.
+// fold keeps the punctuation of a text that has little else, so that 5-3 is not a copy of 5/3.
 func fold(buffer []byte, text string) []byte {
-	if buffer = shingle.Fold(buffer, text); len(buffer) < shingle.Size {
+	buffer = shingle.Fold(buffer, text)
+	if len(buffer) < shingle.Size {
 		return append(buffer[:0], strings.Join(strings.Fields(text), "")...)
 	}
 	return buffer

@@ -64,7 +64,8 @@ func (p *trainingPage) LossChart() plot.Chart {
 	return withoutFirstFall(c)
 }
 
-// withoutFirstFall leaves out the points in a long training's first hundredth that are above all the rest, which they would flatten.
+// withoutFirstFall leaves out the points in a long training's first hundredth that are above all the rest,
+// which they would flatten.
 func withoutFirstFall(c plot.Chart) plot.Chart {
 	var points []plot.Point
 	for _, series := range c.Series {
@@ -106,7 +107,7 @@ func (p *trainingPage) SpeedCharts() []plot.Chart {
 // EvalCharts has one for each task, shot count and metric.
 func (p *trainingPage) EvalCharts() []plot.Chart { return evalCharts(p) }
 
-// classes returns those of the first and the second run in a chart.
+// classes returns the CSS classes of the first and the second run in a chart.
 func classes() []string { return []string{"first", "second"} }
 
 func evalCharts(pages ...*trainingPage) (charts []plot.Chart) {

@@ -133,7 +133,7 @@ func nodesOf(rows []dayRow, days int) (nodes []node) {
 	return nodes
 }
 
-// Class returns the cell's.
+// Class returns the CSS class of the cell.
 func (d nodeDay) Class() string {
 	class := fmt.Sprint("failures-", min(d.Failures, 3))
 	if d.Excluded {

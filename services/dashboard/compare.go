@@ -21,7 +21,7 @@ import (
 // A comparePage is two runs, or none until both are chosen.
 type comparePage struct {
 	Runs []*trainingPage `json:"runs"`
-	// A change's was is the first run's, and its is the second's.
+	// In each change, Was is the first run's value and Is the second run's.
 	Settings []report.Change `json:"settings"`
 
 	Chosen  []string `json:"-"`

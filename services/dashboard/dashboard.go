@@ -23,7 +23,7 @@ import (
 type Service struct {
 	Store   *store.Store
 	History *history.History
-	// Results reads a run's, and knows when its workers have gone.
+	// Results reads a run's results, and detects a run whose process was killed.
 	Results func(context.Context, *runstore.Run) (*runstore.Results, error)
 
 	migrated atomic.Bool
@@ -98,7 +98,7 @@ func numberIn(r *http.Request, name string, usual, least, most int) (int, error)
 	return n, nil
 }
 
-// A problem is what stands in place of a page.
+// A problem is an error page.
 type problem struct {
 	Error  string `json:"error"`
 	Status int    `json:"-"`

@@ -164,7 +164,8 @@ func soFar(name string, flows []report.Flow) corpus {
 		if flow.Read > flow.Kept {
 			counts.Dropped["at "+string(flow.Stage)] = flow.Read - flow.Kept
 		}
-		if counts.Read = max(counts.Read, flow.Read); flow.Stage == run.StagePack {
+		counts.Read = max(counts.Read, flow.Read)
+		if flow.Stage == run.StagePack {
 			counts.Kept = flow.Kept
 		}
 	}

@@ -33,7 +33,8 @@ func (p *trainingPage) placeFailures() {
 	reached := map[int64]int64{}
 	var saved int64
 	for _, a := range p.Attempts {
-		if reached[a.Attempt] = saved; a.FromStep != nil {
+		reached[a.Attempt] = saved
+		if a.FromStep != nil {
 			reached[a.Attempt] = *a.FromStep
 		}
 		if a.SavedStep != nil {

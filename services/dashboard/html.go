@@ -53,7 +53,8 @@ func figure(value float64) string {
 
 func writePage(w http.ResponseWriter, name string, page any, err error) {
 	var body bytes.Buffer
-	if w.Header().Set("Content-Type", "text/html; charset=utf-8"); err == nil {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if err == nil {
 		err = servedTemplates().ExecuteTemplate(&body, name+".html", page)
 	}
 	if err != nil {

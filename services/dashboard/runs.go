@@ -14,7 +14,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// A standing is how a run is doing. It heads each of the run's pages.
+// A standing is a run's current status. It heads each of the run's pages.
 type standing struct {
 	Run    string `json:"run"`
 	Recipe string `json:"recipe"`
@@ -33,7 +33,7 @@ func (s standing) Seconds() float64 {
 	return max(s.Ended.Sub(s.Started).Seconds(), 0)
 }
 
-// An opened is a run with its records. Those of one that was removed are empty.
+// An opened is a run with its records. The records are empty if gc has removed the run.
 type opened struct {
 	standing
 	results *runstore.Results
@@ -66,7 +66,8 @@ func (s *Service) openRemoved(ctx context.Context, id string, missing error) (*o
 		return nil, missing
 	}
 	o := &opened{recorded[0], &runstore.Results{Spec: &run.Spec{ID: id}}}
-	if o.Removed = true; o.Ended.IsZero() {
+	o.Removed = true
+	if o.Ended.IsZero() {
 		o.State = run.Interrupted
 	}
 	return o, nil
@@ -84,7 +85,8 @@ type runsPage struct {
 	Runs []standing `json:"runs"`
 }
 
-// runs asks the store about those whose end the history lacks, since a killed run tells no one.
+// runs lists the runs.
+// It asks the store about those whose end is not in the history, since a killed run publishes no end.
 func (s *Service) runs(ctx context.Context) (*runsPage, error) {
 	runs, err := s.recorded(ctx, "")
 	if err != nil {

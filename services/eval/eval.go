@@ -68,10 +68,12 @@ func (s *Service) evaluate(ctx context.Context, job *worker.Job, e event.EvalReq
 		job.Yield()
 	}
 	v := evaluation{store: s.Store, job: job, subject: run.Subject(e.Shard), files: e.Files, content: keys.Model(e.Files)}
-	if v.baseline = job.Run.Eval.Baseline(v.subject); v.baseline != nil {
+	v.baseline = job.Run.Eval.Baseline(v.subject)
+	if v.baseline != nil {
 		v.content = keys.Baseline(*v.baseline)
 	}
-	// The tasks may have been edited in the weeks since the run began, and a result is stored under what it was made from.
+	// The tasks may have been edited in the weeks since the run began,
+	// and a result is stored under what it was made from.
 	v.settings = new(*job.Run.Eval)
 	if v.settings.Include != "" {
 		included, err := fingerprint(v.settings.Include, job.Run.ID)

@@ -26,7 +26,8 @@ type taskFiles struct {
 	visited map[string]bool          // with links resolved
 }
 
-// fingerprint stands for a folder of local tasks: all that is in it, through links too, and the data that its tasks name elsewhere.
+// fingerprint stands for a folder of local tasks: all that is in it,
+// through links too, and the data that its tasks name elsewhere.
 // A task that loads its data with its own code may read anything, so its fingerprint holds for one run alone.
 func fingerprint(dir, runID string) (artifact.Key, error) {
 	f := taskFiles{root: dir, runID: runID, files: map[string]artifact.Blob{}, visited: map[string]bool{}}

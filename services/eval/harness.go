@@ -54,7 +54,8 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	file := jobFile{missing: lacking, Model: p.Dir + ".model", Revision: "main", Tasks: r.Eval.Tasks, Include: r.Eval.Include, Limit: r.Eval.Limit}
 	if b := v.baseline; b != nil {
 		name, revision, _ := strings.Cut(b.Name, "@")
-		if file.Model = cmp.Or(b.Folder, name); b.Folder == "" && revision != "" {
+		file.Model = cmp.Or(b.Folder, name)
+		if b.Folder == "" && revision != "" {
 			file.Revision = revision
 		}
 	}

@@ -18,8 +18,8 @@ import (
 	"nuruk/schemas/run"
 )
 
-// checkTasks refuses a name that the installed lm-eval does not know. Asking it
-// takes seconds, so its last answer is believed for the names that it has.
+// checkTasks refuses a task name that the installed lm-eval does not know.
+// Asking lm-eval takes seconds, so the names in its last answer are cached.
 func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *run.Eval) error {
 	py, err := python.Torch().Install(ctx, func(line string) { s.Log.Info(line) })
 	if err != nil {

@@ -21,7 +21,8 @@ import (
 func Benchmark(ctx context.Context, r *recipe.Recipe, b recipe.Benchmark) (run.QuestionSource, error) {
 	files, _, err := List(ctx, pathOf(r, b.AsCorpus()), "")
 	reading := run.ReadingOf(&recipe.Recipe{}, b.AsCorpus())
-	if reading.Metadata = b.Choices; b.Choices == nil {
+	reading.Metadata = b.Choices
+	if b.Choices == nil {
 		reading.Metadata = []string{"choices", "options", "A", "B", "C", "D", "E"}
 	}
 	return run.QuestionSource{
@@ -29,7 +30,8 @@ func Benchmark(ctx context.Context, r *recipe.Recipe, b recipe.Benchmark) (run.Q
 		Files: artifact.KeyOf("files", keys.Identities(files)),
 		Read: func(ctx context.Context) ([]run.Question, error) {
 			named := reading
-			if named.Text = []string{"question"}; reading.Text == nil {
+			named.Text = []string{"question"}
+			if reading.Text == nil {
 				if found, err := questions(ctx, files, named); err == nil && len(found) > 0 {
 					return found, nil
 				}

@@ -51,7 +51,8 @@ func Judge(record format.Record, reading run.Reading) shard.Verdict {
 	case strings.TrimSpace(v.Keep.Text) == "":
 		v.Drop.Reason = "empty"
 	case reading.Select != nil:
-		if v.Drop.Detail = passOver(reading.Select, record, v.Keep.Text); v.Drop.Detail != "" {
+		v.Drop.Detail = passOver(reading.Select, record, v.Keep.Text)
+		if v.Drop.Detail != "" {
 			v.Drop.Reason = "select"
 		}
 	}

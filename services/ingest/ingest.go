@@ -85,7 +85,8 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 	}
 	var counts run.Counts
 	for i, shard := range shards {
-		if counts = counts.Plus(shard.Counts); i < published {
+		counts = counts.Plus(shard.Counts)
+		if i < published {
 			continue
 		}
 		if err := publish(shard); err != nil {

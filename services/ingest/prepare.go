@@ -15,9 +15,10 @@ import (
 	"nuruk/services/ingest/format"
 )
 
-// shardsPerSlice sets the size of the slices in which workers share a large file. Small ones keep the work
-// near input order, in which pack and export take it. An LLM sets the pace of its corpus, so that gains
-// nothing from them. Slices are part of the keys, so another size has every large file read again.
+// shardsPerSlice sets the size of the slices in which workers share a large file.
+// Small slices keep the work close to input order, which is the order in which pack and export consume it.
+// A corpus with an LLM stage gains nothing from them.
+// Slices are part of the keys, so changing this size makes every large file be read again.
 func shardsPerSlice(corpus *run.Corpus) int64 {
 	if len(corpus.LLMStages()) > 0 {
 		return 8

@@ -15,9 +15,8 @@ const (
 	surveyText  = 48 << 20 // of each file: far more than a reader takes ahead
 )
 
-// Survey passes take the documents that a corpus keeps from the starts of a few
-// of its files. It returns how many times as large the whole corpus is, judged
-// by the bytes of the files that those took. That is 1 for a small corpus.
+// Survey calls take with the documents that a corpus keeps from the starts of a few of its files.
+// It returns how many times larger the whole corpus is, in bytes of source. That is 1 for a small corpus.
 func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) (scale float64, err error) {
 	files := corpus.WholeFiles()
 	var covered int64
@@ -43,7 +42,8 @@ func survey(ctx context.Context, file run.File, reading run.Reading, take func(s
 		if verdict := Judge(record, reading); verdict.Drop.Reason == "" {
 			take(verdict.Keep)
 		}
-		if left -= len(record.Text) + len(record.Raw) + 1; left < 0 {
+		left -= len(record.Text) + len(record.Raw) + 1
+		if left < 0 {
 			return enough
 		}
 		return nil

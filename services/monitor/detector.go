@@ -19,7 +19,8 @@ const (
 	lasting, lastFew = 3, 7
 
 	fewestPeers = 3
-	// A family adds to a node's score what it deviates beyond unusual, up to mostOfOne, so no single one reaches alarming.
+	// A family adds to a node's score what it deviates beyond unusual,
+	// up to mostOfOne, so no single one reaches alarming.
 	unusual, mostOfOne, alarming = 2.0, 3.0, 5.0
 	// restartFactor is the change in the fleet's runnable processes that is taken for a job's start or end.
 	restartFactor = 2.5
@@ -51,7 +52,7 @@ type past struct {
 	seen        int
 }
 
-// NewDetector returns one that knows no node yet.
+// NewDetector returns a detector that has seen no nodes.
 func NewDetector() *Detector {
 	return &Detector{signals: Signals(), nodes: map[string]*watched{}, activity: math.NaN()}
 }
@@ -102,7 +103,8 @@ func (d *Detector) addRises(s int, nodes []*watched, rises []float64, elapsed ti
 	kept, shared := math.Exp2(-float64(elapsed)/float64(riseHalfLife)), median(rises) > 0
 	for i, node := range nodes {
 		p := &node.pasts[s]
-		if p.mean *= kept; rises[i] > 0 && !shared {
+		p.mean *= kept
+		if rises[i] > 0 && !shared {
 			p.mean += rises[i]
 			node.deviations[s] = p.mean / d.signals[s].floor
 		}
@@ -142,7 +144,8 @@ func (d *Detector) compare(s int, nodes []*watched, levels []float64) {
 		}
 		p.seen++
 		weight := 1 / float64(min(p.seen, memory))
-		if p.mean += weight * off; p.seen > 1 {
+		p.mean += weight * off
+		if p.seen > 1 {
 			p.noise += weight * (1.25*math.Abs(off) - p.noise)
 		}
 	}
@@ -166,7 +169,8 @@ func (d *Detector) judge(node *watched) (signs []string) {
 			}
 		}
 	}
-	if node.alarms <<= 1; score >= alarming {
+	node.alarms <<= 1
+	if score >= alarming {
 		node.alarms |= 1
 	}
 	if decisive || score >= alarming && bits.OnesCount(node.alarms%(1<<lastFew)) >= lasting {

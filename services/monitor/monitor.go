@@ -64,7 +64,8 @@ func (s *Service) Serve(ctx context.Context, targets []Target) {
 	}
 }
 
-// scrape says once that a target has gone silent. Each adds the metric up, as in Prometheus.
+// scrape reads every target, and logs once when one stops answering.
+// It adds the metric up for each, as Prometheus does.
 func (s *Service) scrape(ctx context.Context, targets []Target, silent []bool) []Sample {
 	limited, cancel := context.WithTimeout(ctx, min(max(s.Interval*9/10, time.Second), 10*time.Second))
 	defer cancel()
@@ -86,17 +87,19 @@ func (s *Service) scrape(ctx context.Context, targets []Target, silent []bool) [
 	return slices.Concat(pages...)
 }
 
-// keep tries each scrape until it is written, and after ctx has ended once more.
+// keep writes each scrape to the history, and retries until it succeeds. After ctx ends, it tries once more.
 func (s *Service) keep(ctx context.Context, unwritten <-chan []Sample) {
 	down := false
 	for samples := range unwritten {
 		for {
 			limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 			err := s.write(limited, samples)
-			if cancel(); err != nil && !down {
+			cancel()
+			if err != nil && !down {
 				s.Log.Warn("cannot write metrics", "error", err)
 			}
-			if down = err != nil; !down {
+			down = err != nil
+			if !down {
 				break
 			}
 			if !clock.Sleep(ctx, s.Interval) {

@@ -114,7 +114,8 @@ type Signal struct {
 	family string
 	source Source
 	kind   kind
-	// A level is compared as log(value + offset), in the direction of bad, and floor is the least that its noise is taken for.
+	// A level is compared as log(value + offset), in the direction of bad,
+	// and floor is the least that its noise is taken for.
 	offset, bad, floor float64
 }
 

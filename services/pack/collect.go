@@ -13,7 +13,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// collect finds out when a corpus has all its shards.
+// collect waits until a corpus has all its shards, and then stores it as packed.
 func (s *Service) collect(ctx context.Context, job *worker.Job, e event.CorpusAwaited) (err error) {
 	if e.From, err = worker.Gather(ctx, job, job.Run.Shards(job.Corpus), e.From); err != nil {
 		return err
@@ -45,7 +45,8 @@ func (s *Service) finish(ctx context.Context, job *worker.Job) (packed run.Packe
 		return packed, err
 	}
 	packed, err = s.join(ctx, shards, job.Run.Validation > 0)
-	if packed.BuiltBy = (run.Builder{Run: job.Run.ID, Corpus: job.Corpus.Name}); stop != nil {
+	packed.BuiltBy = run.Builder{Run: job.Run.ID, Corpus: job.Corpus.Name}
+	if stop != nil {
 		packed.Stopped = stop.Cause
 	}
 	return packed, err

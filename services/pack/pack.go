@@ -31,7 +31,7 @@ func (s *Service) Routes() []worker.Route {
 	}
 }
 
-// shard pins the result that the run counts for a shard.
+// shard stores the one result that the run counts for a shard.
 func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) error {
 	split, reused, err := store.Once(ctx, s.Store, keys.Split(job.Run.Spec, e.Tokens), func() (run.Split, error) {
 		return s.split(ctx, e.Tokens, byShare(job.Run.Validation))

@@ -23,8 +23,8 @@ func stopError(cause string) error {
 	return fmt.Errorf("%s. nuruk sample shows the replies; mend the prompt or the model, raise max_failed, or set optional: true", cause)
 }
 
-// dropAll empties the shards of a stopped corpus. Which of them came through
-// before the stop is a matter of timing, and the dataset must not be.
+// dropAll empties the shards of a stopped corpus.
+// Which shards finished before the stop depends on timing, and the dataset must not.
 func (s *Service) dropAll(ctx context.Context, shards []run.PackedShard) ([]run.PackedShard, error) {
 	emptied := make([]run.PackedShard, len(shards))
 	for i, packed := range shards {
@@ -41,7 +41,8 @@ func (s *Service) dropAll(ctx context.Context, shards []run.PackedShard) ([]run.
 			return nil, err
 		}
 		packed.Trail.Kept = result.Docs
-		if emptied[i] = (run.PackedShard{At: packed.At, Counts: packed.Counts.Then(result.Counts), Drops: packed.Drops, Trail: packed.Trail}); len(docs) > 0 {
+		emptied[i] = run.PackedShard{At: packed.At, Counts: packed.Counts.Then(result.Counts), Drops: packed.Drops, Trail: packed.Trail}
+		if len(docs) > 0 {
 			emptied[i].Drops = append(slices.Clone(packed.Drops), result.Drops)
 		}
 	}

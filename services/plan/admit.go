@@ -122,7 +122,8 @@ func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additi
 		}
 		id = cmp.Or(id, started.ID)
 		all, err := runstore.Additions(ctx, in.Store, base.Name)
-		if missing = slices.ContainsFunc(all, func(a runstore.Addition) bool { return spec.Corpus(a.Name) == nil }); missing && err == nil {
+		missing = slices.ContainsFunc(all, func(a runstore.Addition) bool { return spec.Corpus(a.Name) == nil })
+		if missing && err == nil {
 			spec, err = in.Resolve(ctx, base, false)
 		}
 		if err != nil {

@@ -18,7 +18,7 @@ import (
 // Service is the plan service.
 type Service struct{ *lifecycle.Client }
 
-// Routes has the run's first event, and every one that can be its last.
+// Routes handles the run's first event, and every event that can be its last.
 func (s *Service) Routes() []worker.Route {
 	return []worker.Route{
 		worker.On("plan", 1, start),

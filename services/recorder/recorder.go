@@ -24,7 +24,7 @@ import (
 const (
 	batchSize = 1000
 	batchWait = 250 * time.Millisecond
-	// busyWait is how long a batch goes on filling while the events of corpora keep coming, since each insert is dear.
+	// busyWait is how long a batch keeps filling while corpus events keep coming, since each insert is expensive.
 	busyWait = 2 * time.Second
 	lease    = 10 * time.Second // a batch that is written twice is counted once
 )
@@ -88,7 +88,8 @@ func (s *Service) batch(ctx context.Context, queue *bus.Queue) (messages []bus.M
 	for start := time.Now(); ; {
 		more, err := queue.Take(ctx, batchSize-len(messages), batchWait)
 		urgent := s.hurried.Load() || slices.ContainsFunc(more, func(msg bus.Message) bool { return msg.Place().Corpus == "" })
-		if messages = append(messages, more...); urgent || len(more) == 0 || len(messages) == batchSize || time.Since(start) > busyWait {
+		messages = append(messages, more...)
+		if urgent || len(more) == 0 || len(messages) == batchSize || time.Since(start) > busyWait {
 			return messages, err
 		}
 	}

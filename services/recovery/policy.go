@@ -41,7 +41,8 @@ func pauseAfter(p run.Policy, n int) time.Duration {
 	return run.Seconds(min(float64(p.Backoff)*math.Pow(6, float64(n)), longestBackoff.Seconds())).Duration()
 }
 
-// DecideWork meets a failure of anything but a training job. The workers have already tried it a few times.
+// DecideWork decides what follows a failure of anything but a training job.
+// The workers have already retried it a few times.
 func DecideWork(p run.Policy, e event.WorkFailed, at time.Time) run.Decision {
 	found := diagnose.Message(e.Error)
 	d := run.Decision{Made: at, Action: failure.Stop, Class: found.Class, Reason: e.Error}
@@ -66,7 +67,7 @@ func rebuild(e event.WorkFailed) *event.SourcePlanned {
 	return new(event.PlanSource(e.Place, shard.At.File, event.Rebuild{Rebuilds: shard.Rebuilds + 1, FoundBy: e.Service}))
 }
 
-// DecideJob meets the failure of a training job.
+// DecideJob decides what follows the failure of a training job.
 func DecideJob(p run.Policy, e event.TrainFailed, facts Facts) run.Decision {
 	c := &jobCase{policy: p, job: e, Facts: facts, Decision: run.Decision{Made: facts.Now, Class: e.Class, Node: e.Node, Progressed: e.Progressed}}
 	c.Action = cmp.Or(p.On[e.Class], e.Action)
@@ -184,14 +185,15 @@ func (c *jobCase) exclude() string {
 	return fmt.Sprintf("excluding it for %s (%d other exclusions this week), and %s", term, earlier, next)
 }
 
-// StandingAfter returns that of the node which a decision excludes.
+// StandingAfter returns the standing of the node that a decision excludes.
 func StandingAfter(p run.Policy, d run.Decision) run.Standing {
 	return run.Standing{Reason: d.Reason, Since: d.Made, Until: d.Until, Probation: d.Until.Add(p.Probation.Duration())}
 }
 
 func (c *jobCase) reduceBatch() string {
 	smaller := c.job.Settings
-	if smaller.MicroBatch /= 2; smaller.MicroBatch == 0 {
+	smaller.MicroBatch /= 2
+	if smaller.MicroBatch == 0 {
 		c.Action = failure.Stop
 		return "the micro batch is already 1; shorten seq_len, or use a smaller model"
 	}

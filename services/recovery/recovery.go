@@ -21,7 +21,8 @@ import (
 
 const (
 	historyPatience = 3 * time.Second
-	// warningCounts is how long before a hang would be noticed a warning still bears on a failure.
+	// warningCounts is how long a monitor's warning stays relevant to a failure,
+	// in addition to the time that it takes to notice a hang.
 	warningCounts = 30 * time.Minute
 )
 
@@ -35,7 +36,7 @@ type Service struct {
 	Webhook string
 }
 
-// Routes has many workers for shards, since each sits out a back-off.
+// Routes has many workers for shard failures, since each worker waits out a back-off.
 func (s *Service) Routes() []worker.Route {
 	return []worker.Route{worker.On("recovery", 1, s.jobFailed), worker.On("recovery", 16, s.workFailed)}
 }
@@ -82,7 +83,8 @@ func (s *Service) decide(ctx context.Context, policy run.Policy, e event.TrainFa
 		return d, err
 	}
 	lacked := s.recall(ctx, &facts, policy.HangAfter.Duration()+warningCounts)
-	if d = DecideJob(policy, e, facts); lacked != nil {
+	d = DecideJob(policy, e, facts)
+	if lacked != nil {
 		d.Lacked = fmt.Sprint("the nodes' earlier exclusions and warnings: ", lacked)
 	}
 	if d.Action == failure.ExcludeNode && !facts.Standings[d.Node].Excluded(d.Until) {

@@ -13,7 +13,7 @@ import (
 // cachedTokenizers is how many a worker keeps parsed, for runs that share it.
 const cachedTokenizers = 4
 
-// A loaded is a parsed tokenizer, and its idle encoders with their warm caches.
+// A loaded holds a parsed tokenizer, and its idle encoders with their warm caches.
 type loaded struct {
 	parsed *bpe.Tokenizer
 	idle   []*encoder

@@ -69,7 +69,8 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 		return run.Piece{}, err
 	}
 	piece, err := artifacts.PutPiece(ctx, s.Store, &dataset)
-	if encoder.bin = dataset.Bin; err == nil { // a request that failed may still be reading it
+	encoder.bin = dataset.Bin
+	if err == nil { // a request that failed may still be reading it
 		s.giveBack(encoder)
 	}
 	return piece, err

@@ -62,7 +62,8 @@ func (a *jobFile) suits(train *run.Train) bool {
 
 func (a *jobFile) placeData(name string) {
 	a.Shared = filepath.Join(a.Settings.Workdir, "data", name)
-	if a.Data = a.Shared; a.Settings.LocalData != "" {
+	a.Data = a.Shared
+	if a.Settings.LocalData != "" {
 		a.Data = filepath.Join(a.Settings.LocalData, name)
 	}
 }
@@ -209,7 +210,7 @@ func (t *training) lossesAt(step int) (losses, error) {
 	return t.steps(a).replay(step)
 }
 
-// pass publishes what the job has done since the last, and returns how far its steps have come.
+// pass publishes the job's progress since the last call, and returns how far its steps have come.
 func (t *training) pass(ctx context.Context, a *jobFile) (bookmark, error) {
 	notes := t.job.Notes(ctx)
 	err := t.progress(a).pass(ctx, notes)

@@ -58,7 +58,8 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 		train.GPUsPerNode = jobs.ExecutorOf(train.Placement).DefaultGPUs(ctx)
 	}
 	problems := []error{FirstJob(train).Check(ctx, r, "train", s.Log), framework.check(r)}
-	if model.VocabSize = cmp.Or(model.VocabSize, (ids+127)/128*128); model.VocabSize < ids {
+	model.VocabSize = cmp.Or(model.VocabSize, (ids+127)/128*128)
+	if model.VocabSize < ids {
 		problems = append(problems, r.Problemf("train.model.vocab_size", "%d is less than the tokenizer's %d ids", model.VocabSize, ids))
 	}
 	if err := jobs.CheckSecrets(train.Placement); err != nil {

@@ -128,7 +128,8 @@ func (f follower) pass(ctx context.Context, note func(string)) error {
 				return err
 			}
 		}
-		if steps = nil; read == saved {
+		steps = nil
+		if read == saved {
 			return nil
 		}
 		saved = read

@@ -58,7 +58,8 @@ func (t *training) nextRecoveryState(ctx context.Context, last *jobFile) (recove
 	if err != nil {
 		return c, err
 	}
-	if c.Earlier = append(c.Earlier, d); len(c.Earlier) > mostEarlier {
+	c.Earlier = append(c.Earlier, d)
+	if len(c.Earlier) > mostEarlier {
 		c.Earlier = slices.DeleteFunc(c.Earlier, func(d run.Decision) bool { return d.Action == failure.ExcludeNode || d.Class == failure.Preempted })
 	}
 	if c.Chain == 0 && (f.Class != failure.TimeLimit || !f.Progressed) {
@@ -67,7 +68,8 @@ func (t *training) nextRecoveryState(ctx context.Context, last *jobFile) (recove
 	if d.MicroBatch > 0 {
 		c.MicroBatch = d.MicroBatch
 	}
-	if c.BadStep = cmp.Or(f.Step, c.BadStep); d.Action == failure.SkipBatches {
+	c.BadStep = cmp.Or(f.Step, c.BadStep)
+	if d.Action == failure.SkipBatches {
 		c.Skip, c.Skips = slices.Compact(slices.Sorted(slices.Values(append(c.Skip, d.Skip...)))), c.Skips+1
 	}
 	return c, t.setAside(d.BadFrom, last.Attempt)
@@ -76,7 +78,7 @@ func (t *training) nextRecoveryState(ctx context.Context, last *jobFile) (recove
 // mostEarlier keeps an event small when a training is preempted over and over.
 const mostEarlier = 100
 
-// ask returns when the decision's time has come.
+// ask requests a decision from recovery, and returns when its back-off has passed.
 func (t *training) ask(ctx context.Context, f event.TrainFailed) (run.Decision, error) {
 	var d *run.Decision
 	err := t.job.Publish(ctx, f)
@@ -94,8 +96,9 @@ func (t *training) ask(ctx context.Context, f event.TrainFailed) (run.Decision, 
 	return *d, t.job.Run.Pause(ctx, *d)
 }
 
-// setAside moves the checkpoints from a step on. Starting afresh is no remedy
-// for a training that is past its first checkpoints, so then the oldest stays.
+// setAside moves away the checkpoints from a step on.
+// If earlier checkpoints were already pruned, the oldest one stays,
+// since the training would otherwise restart from scratch.
 func (t *training) setAside(from, attempt int) error {
 	for i, step := range t.saved() {
 		if from > 0 && step >= from && (i > 0 || step <= t.job.Run.Train.CheckpointEvery) {

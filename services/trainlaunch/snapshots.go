@@ -51,7 +51,7 @@ func (t *training) offerStored(ctx context.Context) error {
 	return nil
 }
 
-// offerNew does so for those in the training's folder.
+// offerNew has this run evaluate the snapshots in the training's folder.
 func (t *training) offerNew(ctx context.Context) error {
 	entries, _ := os.ReadDir(filepath.Join(t.folder, "snapshots")) // there may be none yet
 	for _, entry := range entries {
@@ -81,7 +81,8 @@ func (t *training) offer(ctx context.Context, subject run.Subject) error {
 	return err
 }
 
-// rewind gives up the snapshots after the checkpoint that an attempt resumes, and tells the attempt the names of the new ones.
+// rewind gives up the snapshots after the checkpoint that an attempt resumes,
+// and tells the attempt the names of the new ones.
 func (t *training) rewind(ctx context.Context, last, next *jobFile) error {
 	due, err := t.job.Run.DueSubjects(ctx)
 	if err != nil {

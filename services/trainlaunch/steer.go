@@ -21,8 +21,9 @@ func (a *jobFile) halted() *failure.Diagnosis {
 	return d
 }
 
-// steer returns what follows a live job: it publishes its progress, kills it if
-// it hangs or its loss spikes, and has it make way when its nodes should change.
+// steer returns the callback that follows a live job.
+// The callback publishes the job's progress, kills it if it hangs or its loss spikes,
+// and has it make way when its nodes should change.
 func (t *training) steer(ctx context.Context, a *jobFile) func(run.JobEnd) jobs.Order {
 	start, reviewed := time.Now(), time.Time{}
 	return func(job run.JobEnd) jobs.Order {
@@ -88,7 +89,8 @@ func (t *training) heedWarnings(ctx context.Context, a *jobFile, job run.JobEnd)
 		if !at.After(a.Made) || disk.Exists(heeded) || disk.WriteBytes(heeded, nil) != nil {
 			continue
 		}
-		if reason = "the monitor warned of " + node; !t.savesOnRequest() && a.executor().Detached() {
+		reason = "the monitor warned of " + node
+		if !t.savesOnRequest() && a.executor().Detached() {
 			return reason
 		} else if disk.WriteBytes(filepath.Join(a.dir(), "checkpoint-now"), nil) == nil {
 			t.job.Notes(ctx)("asking for an early checkpoint, since " + reason)
@@ -122,13 +124,14 @@ func (t *training) review(ctx context.Context, a *jobFile, job run.JobEnd) (reas
 	return ""
 }
 
-// outdated reports whether a pending job could get an excluded node, or could not get
-// enough. Nothing less is worth its place in the queue.
+// outdated reports whether a pending job could get an excluded node, or could not get enough nodes.
+// No lesser reason is worth losing its place in the queue.
 func outdated(job run.Train, cluster run.Cluster) bool {
 	open := 0
 	for node, usable := range cluster.Usable {
 		if usable && !slices.Contains(job.Exclude, node) {
-			if open++; cluster.Standings[node].Excluded(time.Now()) {
+			open++
+			if cluster.Standings[node].Excluded(time.Now()) {
 				return true
 			}
 		}
@@ -151,7 +154,8 @@ func (t *training) place(ctx context.Context, a *jobFile) error {
 		if err != nil {
 			return false, fmt.Sprint("cannot see the nodes: ", err)
 		}
-		if a.Settings, fits = t.fit(a, cluster); fits && a.Settings.Nodes < a.Wanted.Nodes {
+		a.Settings, fits = t.fit(a, cluster)
+		if fits && a.Settings.Nodes < a.Wanted.Nodes {
 			t.job.Notes(ctx)(fmt.Sprintf("only %d of the %d nodes can be used for now, with micro batch %d", a.Settings.Nodes, a.Wanted.Nodes, a.Settings.MicroBatch))
 		}
 		return fits, "waiting for nodes: too many are down or excluded; see sinfo and nuruk nodes"

@@ -51,7 +51,7 @@ var (
 	refusal = regexp.MustCompile(`(?i)^\W*(i('m| am)? (sorry|apologi[sz]e|can(no|')t|unable|won't)|sorry,|as an ai\b|` +
 		`(죄송|미안|유감|안타깝).{0,70}(수 ?[가는]? ?없|어렵|못|않))|` +
 		`(요청|부탁|내용|텍스트|콘텐츠).{0,30}((드릴|응할|처리할|제공할) 수 ?[가는]? ?없|(드리|응하|처리하|제공하)기[가는]? 어렵)|(AI|인공지능) ?(언어 )?(모델|어시스턴트)(로서|이[라므])`)
-	// regret is what makes such words belong in a translation.
+	// regret matches the words in a source that make an apology in its translation legitimate.
 	regret = regexp.MustCompile(`(?i)sorry|apolog|regret|unfortunat|afraid|sadly|pardon|excuse|can(not|'t|’t)|could(n.t| not)|unable|difficult|\bAI\b|죄송|미안|유감|수 ?없|못|어렵`)
 
 	greeting = regexp.MustCompile(`(?i)^\W*((sure|certainly|of course|okay|here('s| is| are)|below is)\b|물론|네[,.!]|알겠|다음은|아래는|요청하신|한국어)[^\n]{0,60}[:：!]\W*\n`)
@@ -166,7 +166,8 @@ func checkCode(source, translation text, _ string) *rejection {
 	for _, copied := range source.copied {
 		// A sentence may name a symbol once where the source did twice, but not as another.
 		key := plain(copied)
-		if left[key]--; left[key] < 0 && (novel || !strings.Contains(squeezed, key)) {
+		left[key]--
+		if left[key] < 0 && (novel || !strings.Contains(squeezed, key)) {
 			return reject("code", "%.60q was changed or left out", copied)
 		}
 	}

@@ -165,7 +165,8 @@ func TestChecksRejectCorruptions(t *testing.T) {
 			for made < 1000 {
 				p := pick(random, good...)
 				if spoiled := corruptions[kind](random, p); spoiled != "" {
-					if made++; check(p.english, spoiled, "ko") != nil {
+					made++
+					if check(p.english, spoiled, "ko") != nil {
 						caught++
 					}
 				}

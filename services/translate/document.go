@@ -57,7 +57,8 @@ func (t translator) passages(ctx context.Context, ask llm.Ask, passages []string
 	return strings.Join(all, ""), nil
 }
 
-// passage keeps the white space around the source. again says that it is part of one that did not fit.
+// passage translates one passage,
+// and keeps the white space around it. again marks a part of a passage that was too long.
 func (t translator) passage(ctx context.Context, ask llm.Ask, passage string, again bool) (string, error) {
 	source := strings.TrimSpace(passage)
 	if measure(source).letters == 0 {
@@ -67,9 +68,10 @@ func (t translator) passage(ctx context.Context, ask llm.Ask, passage string, ag
 	var rejected *rejection
 	for try := range tries {
 		request := llm.Request{Instructions: t.Prompt, Text: source, Try: try, Careful: again || try > 0}
-		// A token a character is more than twice the usual need, and ends a loop
-		// soon. Two are room for Korean even with a token per byte.
-		if request.MaxTokens = 64 + size; request.Careful {
+		// One token for each character is more than twice the usual need, and ends a loop soon.
+		// Two for each leave room for Korean even with a token per byte.
+		request.MaxTokens = 64 + size
+		if request.Careful {
 			request.MaxTokens += size
 		}
 		reading := reader{source: source, to: t.To}

@@ -23,7 +23,8 @@ func repeats(text string, enough func(period int) int) bool {
 	for at := 0; at+gram <= len(text); at++ {
 		slot := &lastSeen[binary.LittleEndian.Uint64([]byte(text[at:at+gram]))*0x9E3779B97F4A7C15>>52]
 		before := int(*slot) - 1
-		if *slot = int32(at + 1); before < 0 || text[before:before+gram] != text[at:at+gram] {
+		*slot = int32(at + 1)
+		if before < 0 || text[before:before+gram] != text[at:at+gram] {
 			continue
 		}
 		period, from, to := at-before, at, at

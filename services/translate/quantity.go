@@ -104,7 +104,8 @@ func readKorean(s string) (total float64, size int) {
 		if bare && (size == 0 || n < 100) || size > 0 && (n*small >= lastSmall || large >= lastLarge) {
 			break
 		}
-		if group, lastSmall = group+n*small, small; large > 1 {
+		group, lastSmall = group+n*small, small
+		if large > 1 {
 			total, group, lastSmall, lastLarge = total+group*large, 0, 1e4, large
 		}
 		rest, size = after, len(s)-len(after)

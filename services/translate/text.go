@@ -30,7 +30,8 @@ func measure(whole string) text {
 	blank := true
 	for _, r := range t.prose {
 		wasBlank := blank
-		if blank = r <= ' '; blank && wasBlank {
+		blank = r <= ' '
+		if blank && wasBlank {
 			continue // a model does not keep the padding of a table
 		}
 		t.characters++
@@ -58,7 +59,8 @@ func words(s string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for at := 0; at < len(s); at++ {
 			if word := leadingWord(s[at:]); word != "" {
-				if at += len(word); !yield(word) {
+				at += len(word)
+				if !yield(word) {
 					return
 				}
 			}

@@ -61,11 +61,10 @@ func trainSettings(r *recipe.Recipe) (*run.Train, error) {
 }
 
 func printForecast(w io.Writer, f *forecast.Forecast) {
-	state := map[bool]string{true: "built", false: "to do"}
 	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
 	for _, c := range f.Corpora {
-		t.add(c.Name, human.Number(c.Files), human.Bytes(c.Bytes), strings.Join(c.Stages, " "), state[c.Built],
+		t.add(c.Name, human.Number(c.Files), human.Bytes(c.Bytes), strings.Join(c.Stages, " "), builtOrToDo(c.Built),
 			unlessZero(c.Tokens, human.Number), unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times))
 	}
 	t.print(w)
@@ -82,13 +81,13 @@ func printForecast(w io.Writer, f *forecast.Forecast) {
 	}
 	if t := f.Train; t != nil {
 		fmt.Fprintf(w, "\nTrain (%s): %s parameters; %s steps of %d × %d, %s tokens in all\n",
-			state[t.Built], human.Number(t.Parameters), human.Number(t.Steps), t.GlobalBatch, t.SeqLen, human.Number(t.Tokens))
+			builtOrToDo(t.Built), human.Number(t.Parameters), human.Number(t.Steps), t.GlobalBatch, t.SeqLen, human.Number(t.Tokens))
 		if t.Notice != "" {
 			fmt.Fprintf(w, "Warning: %s.\n", t.Notice)
 		}
 	}
 	for _, e := range f.Eval {
-		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", state[e.Built], strings.Join(e.Tasks, ", "), e.Shots)
+		fmt.Fprintf(w, "Eval (%s): %s at %d shots\n", builtOrToDo(e.Built), strings.Join(e.Tasks, ", "), e.Shots)
 	}
 }
 
@@ -100,7 +99,10 @@ func printLLMWork(w io.Writer, m forecast.Model) {
 	}
 	t.print(w)
 	if m.Speed > 0 {
-		basis := map[bool]string{true: "as measured in an earlier run", false: "an assumption until a run has measured it"}[m.Measured]
+		basis := "an assumption until a run has measured it"
+		if m.Measured {
+			basis = "as measured in an earlier run"
+		}
 		fmt.Fprintf(w, "About %s hours on %s, at %s output tokens/s each (%s).\n",
 			hours(m.Hours), plural(max(m.Endpoints, 1), "endpoint"), human.Number(int64(m.Speed)), basis)
 	}
@@ -110,4 +112,11 @@ func printLLMWork(w io.Writer, m forecast.Model) {
 			fmt.Fprintf(w, "Warning: %s more would pass it, and the run would stop there.\n", human.Rough(m.Total()))
 		}
 	}
+}
+
+func builtOrToDo(built bool) string {
+	if built {
+		return "built"
+	}
+	return "to do"
 }

@@ -17,7 +17,7 @@ type dashboardCmd struct {
 	JSON   bool   `help:"Print its address as JSON."`
 }
 
-// watched is for the commands that serve the dashboard beside their work.
+// watched holds the flags of the commands that serve the dashboard beside their work.
 type watched struct {
 	Dashboard string `placeholder:"HOST:PORT" env:"NURUK_DASHBOARD" help:"Where to serve the dashboard, as nuruk dashboard --listen takes it, or off."`
 }

@@ -191,7 +191,8 @@ func (p proofreader) goFlags(words []string) {
 
 // mention is for a command within a sentence, which may leave out its arguments.
 func (p proofreader) mention(words []string) {
-	if p.seen["mention"]++; words[0] == "go" {
+	p.seen["mention"]++
+	if words[0] == "go" {
 		p.command(words)
 		return
 	}
@@ -209,7 +210,8 @@ func (p proofreader) mention(words []string) {
 }
 
 func (p proofreader) link(page, path, anchor string) {
-	if p.seen["link"]++; path != "" {
+	p.seen["link"]++
+	if path != "" {
 		page = filepath.Join(filepath.Dir(page), path)
 	}
 	if _, err := fs.Stat(os.DirFS("."), page); !assert.NoError(p, err) || anchor == "" {

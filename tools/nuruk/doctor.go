@@ -43,7 +43,8 @@ func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
 	findings := slices.Concat(checkServers(ctx, con), checkEndpoints(ctx, r), nodes)
 	t, problems := newTable("<state", "<place", "<finding"), 0
 	for _, f := range findings {
-		if t.add(string(f.Level), f.Place, human.Printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; "))); f.Level == doctor.Problem {
+		t.add(string(f.Level), f.Place, human.Printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; ")))
+		if f.Level == doctor.Problem {
 			problems++
 		}
 	}
@@ -134,7 +135,8 @@ func (c *doctorCmd) checkNodes(ctx context.Context, r *recipe.Recipe) ([]doctor.
 		if err != nil {
 			return nil, err
 		}
-		if needs = needsOf(train); r.Train.GPUsPerNode == nil {
+		needs = needsOf(train)
+		if r.Train.GPUsPerNode == nil {
 			needs.GPUs = 0
 		}
 	} else if _, err := exec.LookPath("sinfo"); len(c.Nodes) == 0 && (err != nil || c.Recipe != "") {

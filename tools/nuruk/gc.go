@@ -39,7 +39,10 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 	for _, id := range report.Damaged {
 		con.log.Warn(fmt.Sprintf("run %s is damaged, and is left as it is; see nuruk verify %[1]s", id))
 	}
-	verb := map[bool]string{false: "Removed", true: "Would remove"}[c.DryRun]
+	verb := "Removed"
+	if c.DryRun {
+		verb = "Would remove"
+	}
 	line := fmt.Sprintf("%s %s (%s)", verb, plural(int(report.Objects), "object"), human.Bytes(report.Bytes))
 	if len(report.Removed) > 0 {
 		line += ", with the runs " + some(report.Removed, 20)

@@ -39,7 +39,8 @@ func (i *inertWriter) Write(data []byte) (int, error) {
 // formulaStarts are the characters with which a cell becomes a formula in a spreadsheet.
 const formulaStarts = "=+-@\t\r"
 
-// A formulaGuard takes ClickHouse's CSV, in which every text is quoted, and puts an apostrophe before each that would be a formula.
+// A formulaGuard takes ClickHouse's CSV, in which every text is quoted,
+// and puts an apostrophe before each that would be a formula.
 type formulaGuard struct {
 	w      io.Writer
 	quoted bool

@@ -8,7 +8,7 @@ import (
 	"nuruk/schemas/run"
 )
 
-// rebuilding is for the commands that resolve a recipe.
+// rebuilding holds the flags of the commands that resolve a recipe.
 type rebuilding struct {
 	Rebuild bool `help:"Build the dataset afresh although a training has begun on it. The training starts again if the new one differs."`
 }

@@ -53,7 +53,7 @@ type oneRunReport struct {
 	reportFormat
 }
 
-// openHistory returns the id as it is if it is empty and not needed.
+// openHistory connects to the history and looks the run up. An empty id stays empty unless the report needs a run.
 func openHistory(ctx context.Context, con *console, id string, needed bool) (*app, string, error) {
 	a, err := connectToRuns(ctx, con.log)
 	if err != nil {

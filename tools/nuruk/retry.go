@@ -18,8 +18,8 @@ type retryCmd struct {
 	watched
 }
 
-// Run ends a live run's back-offs. An ended one is started again with the same
-// spec: by nuruk up if that is running, and otherwise here.
+// Run ends the back-offs of a live run.
+// A run that has ended is started again with the same spec: by nuruk up if that is running, and otherwise here.
 func (c *retryCmd) Run(ctx context.Context, con *console) error {
 	a, r, results, err := openRun(ctx, con.log, c.ID)
 	if err != nil {

@@ -16,11 +16,11 @@ import (
 
 // A Request is what the balancer needs to know of one.
 type Request struct {
-	// MaxTokens bounds its work, and so says when it must be hanging.
+	// MaxTokens bounds the request's work, from which the balancer derives its timeout.
 	MaxTokens int
-	// Again puts it ahead of the requests that have not been sent yet.
+	// Again marks a retry, which goes ahead of the requests that have not been sent yet.
 	Again bool
-	// Careful keeps it for the servers whose answers have been the best.
+	// Careful restricts the request to the servers whose answers have been the best.
 	Careful bool
 	// FailedOn lists the servers that have failed on it. It goes to another if one is in service.
 	FailedOn []string
@@ -35,7 +35,7 @@ type Slot struct {
 // An Outcome is what became of a request.
 type Outcome int
 
-// All but the first say something about the server.
+// Every outcome but the first is evidence about the server's health.
 const (
 	Abandoned Outcome = iota // the caller gave it up
 	Answered
@@ -183,7 +183,7 @@ func (b *Balancer) serve(queue *list.List, leastRecord float64, now time.Time) {
 	}
 }
 
-// suiting returns the test for the endpoints that may take a call.
+// suiting returns a predicate for the endpoints that may take a call.
 func (b *Balancer) suiting(c *call, leastRecord float64) func(*endpoint) bool {
 	untried := func(e *endpoint) bool { return e.state == serving && !slices.Contains(c.FailedOn, e.url) }
 	if len(c.FailedOn) > 0 && slices.ContainsFunc(b.endpoints, untried) {
@@ -217,7 +217,8 @@ func (b *Balancer) finish(c *call, result Result) (suspect bool) {
 		if !c.Careful { // that text has failed before, so it says little about the server
 			e.record.add(result.Outcome == Answered)
 		}
-		if suspect = result.Outcome == Rejected && e.record.farBelow(b.bestRecord()); suspect {
+		suspect = result.Outcome == Rejected && e.record.farBelow(b.bestRecord())
+		if suspect {
 			e.eject(Result{Err: errors.New("its answers fail the checks far more often than the others'")}, now)
 		} else {
 			e.answered(c, result.Work, now)
@@ -227,7 +228,8 @@ func (b *Balancer) finish(c *call, result Result) (suspect bool) {
 	case Refused, Failed:
 		e.failed(c, result, now)
 	case BadRequest:
-		// Bad texts fall on all servers alike, so only one that fails on far more than the others is at fault.
+		// Bad texts reach all servers equally,
+		// so a server is at fault only if it fails on far more of them than the others.
 		if len(c.FailedOn) == 0 {
 			e.record.add(false)
 		}

@@ -66,14 +66,15 @@ func (e *endpoint) answered(c *call, work float64, now time.Time) {
 	e.working()
 }
 
-// working forgets the failures of an endpoint that has shown that it generates.
+// working clears an endpoint's failures, since it has shown that it can generate.
 func (e *endpoint) working() {
 	if e.state == serving || e.state == onTrial {
 		e.state, e.strikes, e.ejection, e.hungFor = serving, 0, 0, 0
 	}
 }
 
-// full is a failure only if the server has none of our requests. Otherwise it shows its limit.
+// full handles a server that says it is busy. That is a failure only if it has none of our requests.
+// Otherwise it reveals the server's limit.
 func (e *endpoint) full(c *call, result Result, now time.Time) {
 	if e.inFlight == 0 {
 		e.failed(c, result, now)
@@ -90,7 +91,8 @@ func (e *endpoint) failed(c *call, result Result, now time.Time) {
 	}
 	e.last, e.lastAt = result, now
 	e.rest(min(max(result.RetryAfter, shortRest), longRetryAfter), now)
-	if e.strikes++; e.strikes >= strikesToEject || e.state == onTrial {
+	e.strikes++
+	if e.strikes >= strikesToEject || e.state == onTrial {
 		e.eject(result, now)
 	}
 }
@@ -105,7 +107,7 @@ func (e *endpoint) eject(cause Result, now time.Time) {
 	e.limit.climbFrom(max(e.limit.n/2, firstLimit))
 }
 
-// times is how long recent answers took.
+// times holds the latencies of recent answers.
 type times struct {
 	slowest       time.Duration
 	seconds, work float64
@@ -117,13 +119,13 @@ func (t *times) add(took time.Duration, work float64) {
 	t.seconds, t.work = fade*t.seconds+took.Seconds(), fade*t.work+work
 }
 
-// enough returns twice what a request could take if it waited as long as the
-// slowest, and then wrote every token that it may.
+// enough returns a timeout: twice the time that a request would take if it queued as long as the slowest one, and then
+// generated its maximum of tokens.
 func (t *times) enough(maxTokens int) time.Duration {
 	return 2 * (t.slowest + time.Duration(t.seconds/max(t.work, 1)*float64(maxTokens)*float64(time.Second)))
 }
 
-// A record is how many of a server's last sixty or so answers were of use.
+// A record counts how many of a server's last sixty or so answers were usable.
 type record struct{ accepted, rejected float64 }
 
 // nearlyAsGood is how far below the best a record may be for a careful request.
@@ -139,7 +141,7 @@ func (r *record) add(accepted bool) {
 	}
 }
 
-// share starts at a half, so that a long good record beats a short one.
+// share returns the rate of usable answers. It starts at one half, so that a long good record beats a short one.
 func (r *record) share() float64 { return (r.accepted + 1) / (r.accepted + r.rejected + 2) }
 
 func (r *record) farBelow(best float64) bool { return r.rejected > 4 && r.share() < best-0.3 }

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	firstLimit = 16
-	// usefulGain is how much more a doubling must bring for another to follow.
+	// usefulGain is the rise in throughput that a doubling of the limit must bring for another doubling to follow.
 	usefulGain = 1.1
 	// holdRounds is how long a limit stays before it is tested again.
 	holdRounds = 32
@@ -41,14 +41,16 @@ func (l *limit) climbFrom(n int) { *l = limit{n: min(max(n, 1), l.ceiling), ceil
 
 func (l *limit) answered(work float64, inFlight int, now time.Time) {
 	r, length := &l.round, max(2*l.n, 32)
-	if r.answers++; r.answers <= l.n {
+	r.answers++
+	if r.answers <= l.n {
 		r.from = now
 		return
 	}
 	r.work, r.load = r.work+work, r.load+inFlight
 	if measured := r.answers - l.n; measured >= length && now.After(r.from) {
 		throughput, used := r.work/now.Sub(r.from).Seconds(), 2*r.load > measured*l.n
-		if *r = (round{}); used { // otherwise it measured how much there was to do
+		*r = round{}
+		if used { // otherwise it measured how much there was to do
 			l.judge(throughput, now)
 		}
 	}
@@ -72,8 +74,8 @@ func (l *limit) judge(throughput float64, now time.Time) {
 	}
 }
 
-// full takes the server's word that it has no room beyond n. Testing that again
-// may cost a pause, so the limit stays for fifty times as long.
+// full lowers the limit to n, since the server has said that it has no more room.
+// Probing that limit again may cost a pause, so it is held fifty times as long as usual.
 func (l *limit) full(n int, pause time.Duration, now time.Time) {
 	l.climbFrom(min(l.n, n))
 	l.hold, l.told, l.holdUntil = holdRounds/4, true, now.Add(min(50*pause, 2*time.Minute))

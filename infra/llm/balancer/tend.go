@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// Any request gets this long, besides what the times of earlier answers call for.
+	// Every request gets this much time, in addition to what the latencies of earlier answers suggest.
 	grace      = 10 * time.Second
 	graceAlone = time.Minute // with no other server to send it to
 )
 
-// Run does what depends on time, until ctx ends: it ends rests, probes ejected
-// endpoints while there is work, and gives up on requests that hang.
+// Run does the periodic work until ctx ends.
+// It ends cooldowns, probes ejected endpoints while requests wait, and times out requests that hang.
 func (b *Balancer) Run(ctx context.Context) {
 	var probes sync.WaitGroup
 	defer probes.Wait()
@@ -49,8 +49,9 @@ func (b *Balancer) tend(ctx context.Context, probes *sync.WaitGroup, now time.Ti
 
 func (b *Balancer) queued() int { return b.waiting.Len() + b.careful.Len() }
 
-// allowance judges by the endpoint's own answers if it has any, and by everyone's
-// until then. One that hung may only be slow, so its later requests get twice as long.
+// allowance returns a request's timeout.
+// It uses the endpoint's own latencies, or those of all endpoints until it has any.
+// An endpoint that hung may only be slow, so its later requests get twice as long.
 func (b *Balancer) allowance(c *call) time.Duration {
 	if b.times.slowest == 0 {
 		return b.config.Timeout
@@ -71,7 +72,8 @@ func (b *Balancer) probe(ctx context.Context, e *endpoint, cause error, limit ti
 	err := b.config.Probe(ctx, e.url, cause)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if e.state = onTrial; err != nil {
+	e.state = onTrial
+	if err != nil {
 		if !errors.Is(cause, ErrHung) { // the next probe must know that it hung
 			cause = err
 		}
@@ -84,7 +86,7 @@ type Outage struct {
 	// Cause is the latest failure of any endpoint, and At is its time.
 	Cause error
 	At    time.Time
-	// Refused says that every endpoint turns requests away for good.
+	// Refused reports whether every endpoint rejects requests permanently, as with a wrong key.
 	Refused bool
 }
 
@@ -100,7 +102,8 @@ func (b *Balancer) Outage() *Outage {
 		if e.slots() > 0 && e.inFlight > 0 || e.state == serving && time.Until(e.restUntil) < time.Second {
 			return nil
 		}
-		if outage.Refused = outage.Refused && e.last.Outcome == Refused; e.lastAt.After(outage.At) {
+		outage.Refused = outage.Refused && e.last.Outcome == Refused
+		if e.lastAt.After(outage.At) {
 			outage.Cause, outage.At = fmt.Errorf("%s: %w", e.url, e.last.Err), e.lastAt
 		}
 	}

@@ -28,7 +28,7 @@ func garbled(text string) float64 {
 			bad, high = bad+misread(high), high[:0]
 		}
 	}
-	// The last is what U+FFFD becomes when UTF-8 is read as CP949.
+	// The last pattern is what U+FFFD becomes when UTF-8 is decoded as CP949.
 	bad += misread(high) + 3*strings.Count(text, "占쏙옙")
 	return min(float64(bad)/float64(max(all, 1)), 1)
 }

@@ -26,7 +26,7 @@ func Settings(f recipe.Filters, language string) run.Filters {
 	return settings
 }
 
-// A Filter is for one goroutine.
+// A Filter tests documents against the limits. It is not safe for concurrent use.
 type Filter struct {
 	run.Filters
 	Blocked BlockList
@@ -74,7 +74,8 @@ func (f *Filter) judge(text string) (reason, detail string) {
 			return test.reason, fmt.Sprintf("%.1f%% of it %s, above %.4g%%", 100*share, test.what, 100*test.most)
 		}
 	}
-	if detail = foreign(text, f.Language, f.MinScript); detail != "" {
+	detail = foreign(text, f.Language, f.MinScript)
+	if detail != "" {
 		return "language", detail
 	}
 	return "", ""

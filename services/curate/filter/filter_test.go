@@ -30,7 +30,8 @@ func TestTheDefaultsKeepRealText(t *testing.T) {
 		for _, text := range testbed.Texts(t, testbed.Shared(t, "corpus", name+".jsonl.gz"), "text") {
 			verdict, _ := f.Apply(shard.Document{Text: text})
 			length, left := utf8.RuneCountInString(text), utf8.RuneCountInString(verdict.Keep.Text)
-			if all += length; verdict.Drop.Reason != "" {
+			all += length
+			if verdict.Drop.Reason != "" {
 				lost[verdict.Drop.Reason] += length
 			} else if kept += left; left < length {
 				lost["boilerplate"] += length - left

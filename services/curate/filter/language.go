@@ -8,14 +8,15 @@ import (
 	"unicode/utf8"
 )
 
-// letters counts a text's by script.
+// letters counts the letters of a text by script.
 type letters struct{ hangul, han, latin, other int }
 
 // prose leaves out fenced code, which is in no language.
 func prose(text string) (count letters) {
 	inCode := true
 	for part := range strings.SplitSeq(text, "```") {
-		if inCode = !inCode; inCode {
+		inCode = !inCode
+		if inCode {
 			continue
 		}
 		for _, r := range part {
@@ -65,7 +66,7 @@ func foreign(text, language string, least float64) string {
 	return ""
 }
 
-// commonWords has none that is also English, or usual in code or formulas.
+// commonWords leaves out words that are also English, or usual in code or formulas.
 var commonWords = sync.OnceValue(func() map[string]string {
 	languages := map[string]string{}
 	for language, words := range map[string]string{
@@ -91,7 +92,8 @@ func byCommonWords(text string) string {
 	votes, likeliest := map[string]int{}, "English"
 	for word := range strings.FieldsSeq(text[:min(len(text), 4000)]) {
 		if language := commonWords()[word]; language != "" {
-			if votes[language]++; language != "English" && (likeliest == "English" || votes[language] > votes[likeliest]) {
+			votes[language]++
+			if language != "English" && (likeliest == "English" || votes[language] > votes[likeliest]) {
 				likeliest = language
 			}
 		}

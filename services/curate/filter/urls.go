@@ -19,11 +19,13 @@ func ParseBlockList(text string) (list BlockList, err error) {
 	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		host, path := split(line)
-		if host = strings.TrimPrefix(strings.TrimPrefix(host, "*"), "."); host == "" || strings.ContainsAny(host+path, " \t*\x00") {
+		host = strings.TrimPrefix(strings.TrimPrefix(host, "*"), ".")
+		if host == "" || strings.ContainsAny(host+path, " \t*\x00") {
 			return nil, fmt.Errorf("line %d: %.80q is not a host such as example.com, or one with a path", number, line)
 		}
 		list = append(list, xxh3.HashString(host+path))

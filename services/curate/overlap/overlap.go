@@ -57,11 +57,13 @@ func (x *Index) Add(benchmark int, questions []run.Question) (tooShort int) {
 	for i, given := range questions {
 		q := &all[i]
 		size, longest := len(q.text), q.text
-		// One that is asked again and again, such as which of the following is true, tells as little as a short one.
+		// A question that recurs in the benchmark,
+		// such as "which of the following is true", is treated as a short one.
 		if size < telling || size < long && asked[string(q.text)] > 2 {
 			for _, choice := range given.Choices {
 				folded := shingle.Fold(nil, choice)
-				if q.choices, size = append(q.choices, folded), size+len(folded); len(folded) > len(longest) && len(q.text) < shingle.Size {
+				q.choices, size = append(q.choices, folded), size+len(folded)
+				if len(folded) > len(longest) && len(q.text) < shingle.Size {
 					longest = folded
 				}
 			}
@@ -83,7 +85,8 @@ func (x *Index) anchor(q *question, part []byte) {
 	}
 	next, last := 0, 0
 	for at, hash := range shingle.All(part) {
-		if last = at; at >= next && len(x.anchors[hash]) < crowd {
+		last = at
+		if at >= next && len(x.anchors[hash]) < crowd {
 			add(at)
 			next = at + max(len(part)/mostAnchors, shingle.Size/2)
 		}
@@ -99,7 +102,7 @@ type Hit struct {
 	Question  string
 }
 
-// A Finder is for one goroutine.
+// A Finder searches documents for the questions of an index. It is not safe for concurrent use.
 type Finder struct {
 	*Index
 	sets   shingle.Sets

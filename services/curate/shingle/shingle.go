@@ -35,7 +35,8 @@ func Fold(buffer []byte, text string) []byte {
 			n, i = n+3, i+3
 		default:
 			r, size := utf8.DecodeRuneInString(text[i:])
-			if i += size; r >= '가' && r <= '힣' {
+			i += size
+			if r >= '가' && r <= '힣' {
 				n += utf8.EncodeRune(out[n:], r)
 			} else if size > 1 && unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.S) {
 				n += utf8.EncodeRune(out[n:], unicode.ToLower(r))
@@ -50,7 +51,7 @@ func mix(a, b uint64) uint64 {
 	return high ^ low
 }
 
-// Hash returns that of the shingle at the start of folded, which must be long enough.
+// Hash returns the hash of the shingle at the start of folded, which must be long enough.
 func Hash(folded []byte) uint64 {
 	h := mix(binary.LittleEndian.Uint64(folded), binary.LittleEndian.Uint64(folded[Size-8:]))
 	return (h ^ h>>32) * 0x9e3779b97f4a7c15

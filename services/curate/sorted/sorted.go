@@ -68,7 +68,7 @@ type Sorter struct {
 	Key func(...any) artifact.Key
 }
 
-// Sort passes take the distinct records that fill adds, in order.
+// Sort calls take with the distinct records that fill adds, in order.
 func (s Sorter) Sort(ctx context.Context, fill func(add func(Record) error) error, take func(Record) error) error {
 	var files []File
 	var records []Record
@@ -78,7 +78,8 @@ func (s Sorter) Sort(ctx context.Context, fill func(add func(Record) error) erro
 		return err
 	}
 	err := fill(func(record Record) error {
-		if records = append(records, record); len(records) < s.Buffer {
+		records = append(records, record)
+		if len(records) < s.Buffer {
 			return nil
 		}
 		return spill()
@@ -92,7 +93,7 @@ func (s Sorter) Sort(ctx context.Context, fill func(add func(Record) error) erro
 	return s.Merge(ctx, files, take)
 }
 
-// Merge passes take the distinct records of all the files, in order. They can be trusted only if it returns nil.
+// Merge calls take with the distinct records of all the files, in order. They can be trusted only if it returns nil.
 func (s Sorter) Merge(ctx context.Context, files []File, take func(Record) error) error {
 	for len(files) > s.FanIn {
 		fewer := make([]File, (len(files)+s.FanIn-1)/s.FanIn)
@@ -120,7 +121,8 @@ func (s Sorter) join(ctx context.Context, files []File) (joined File, err error)
 		return err
 	}
 	err = s.merge(ctx, files, func(record Record) error {
-		if data = record.appendTo(data); len(data) < s.Buffer*recordSize {
+		data = record.appendTo(data)
+		if len(data) < s.Buffer*recordSize {
 			return nil
 		}
 		return flush()
@@ -183,7 +185,7 @@ func (r *reader) advance() (more bool, err error) {
 	return true, err
 }
 
-// readers is a heap, by their heads.
+// readers is a heap that is ordered by each reader's next record.
 type readers []*reader
 
 func (h *readers) Len() int           { return len(*h) }

@@ -149,7 +149,8 @@ func (r *reader) readMember(s stream, parts []member) error {
 			sections = append(sections, section)
 		}
 	}
-	if s.Reader = io.MultiReader(readers...); len(sections) == len(parts) {
+	s.Reader = io.MultiReader(readers...)
+	if len(sections) == len(parts) {
 		s = s.on(source.Join(sections))
 	}
 	return r.read(s)

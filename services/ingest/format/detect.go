@@ -84,7 +84,8 @@ func countObjectLines(head []byte) (objects, lines int) {
 	for len(head) > 0 && lines < 20 {
 		line := firstLine(head)
 		head = bytes.TrimSpace(head[len(line):])
-		if lines++; isObjectLine(line) {
+		lines++
+		if isObjectLine(line) {
 			objects++
 		}
 	}

@@ -73,7 +73,8 @@ func closingQuote(data []byte, i int) int {
 		if n < 0 {
 			return -1
 		}
-		if i += n; i+1 == len(data) || data[i+1] != '"' {
+		i += n
+		if i+1 == len(data) || data[i+1] != '"' {
 			return i
 		}
 		i += 2

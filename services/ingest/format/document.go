@@ -71,7 +71,8 @@ func (r *reader) extract(l layout, document *node) (record Record, err error) {
 		}
 		return record, noField(l.text[0].String(), present)
 	}
-	if record.Text = joinParts(parts); 2*len(record.Text) < len(document.Raw) {
+	record.Text = joinParts(parts)
+	if 2*len(record.Text) < len(document.Raw) {
 		record.Text = strings.Clone(record.Text) // or a shard would hold on to all the other fields
 	}
 	r.addFields(&record, func(path fieldpath.Path) jsontext.Value {

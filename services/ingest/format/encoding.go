@@ -117,14 +117,15 @@ func looksKorean(head []byte) bool {
 		default:
 			common++
 		}
-		if i++; i+1 < len(head) && head[i+1] == ' ' {
+		i++
+		if i+1 < len(head) && head[i+1] == ' ' {
 			spaces++
 		}
 	}
 	return common > 4*rare && (common > 6*hanja || 15*spaces > common+hanja)
 }
 
-// untilNotASCII puts off the guess until there is something to guess from.
+// untilNotASCII delays guessing the encoding until the first byte that is not ASCII.
 func untilNotASCII(in io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(in, 64<<10)
 	var decoded io.Reader
@@ -149,7 +150,8 @@ func untilNotASCII(in io.Reader) io.Reader {
 	})
 }
 
-// strict spoils the U+FFFD that a legacy decoder writes for a bad byte.
+// strict replaces the U+FFFD that a legacy decoder writes for a bad byte with invalid UTF-8,
+// so that the record is set aside.
 type strict struct{ transform.Transformer }
 
 func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
@@ -186,7 +188,8 @@ func (t fromUTF16) Transform(dst, src []byte, atEOF bool) (written, read int, er
 				r, size = pair, 4
 			}
 		}
-		if read += size; utf16.IsSurrogate(r) {
+		read += size
+		if utf16.IsSurrogate(r) {
 			dst[written] = undecodable
 			written++
 		} else {

@@ -133,7 +133,7 @@ func (r *reader) skip(source, what string) error {
 	return r.emit(Record{Source: source, Skipped: what})
 }
 
-// A limitError is an error that is not damage.
+// A limitError means that a file exceeds a limit, as opposed to being damaged.
 type limitError struct{ error }
 
 func corrupt(err error) error {

@@ -15,7 +15,8 @@ func (r *reader) readJSONL(s stream) error {
 	var sample sample
 	for rest, n := s.head, 0; len(rest) > 0 && n < 1000; n++ {
 		line := firstLine(rest)
-		if rest = rest[len(line):]; bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
+		rest = rest[len(line):]
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
 			_ = sample.add(withoutNaN(line)) // a bad line is set aside when its turn comes
 		}
 	}
@@ -23,7 +24,8 @@ func (r *reader) readJSONL(s stream) error {
 	if err != nil && len(sample.fields) == 0 {
 		l, err = shape("", "$", "text"), nil // each line will say what is wrong with it
 	}
-	if r.found(s, l.form("jsonl", sample.fields)); err != nil {
+	r.found(s, l.form("jsonl", sample.fields))
+	if err != nil {
 		return err
 	}
 

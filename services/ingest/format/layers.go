@@ -20,7 +20,7 @@ var (
 	compressedSuffix = regexp.MustCompile(`(?i)\.(gz|gzip|zst|zstd|xz|bz2)$`)
 )
 
-// unwrap goes by magic numbers, to the next layer or to the records.
+// unwrap looks at a stream's magic number, and opens either the next layer or its records.
 func (r *reader) unwrap(s stream) error {
 	if len(s.layers) > MaxLayers {
 		return fmt.Errorf("it has more than %d layers of archives and compression", MaxLayers)

@@ -17,7 +17,7 @@ type lineParser struct {
 	decoder jsontext.Decoder // for the values that are not strings
 }
 
-// parse returns nil for a line that it leaves.
+// parse returns nil for a line that needs the general parser.
 func (p *lineParser) parse(line []byte) *node {
 	if !fastutf8.Valid(line) {
 		return nil
@@ -32,11 +32,13 @@ func (p *lineParser) parse(line []byte) *node {
 	}
 	for more := next('{'); more; more = next(',') {
 		name := p.value(line[at:], object.Raw[at:])
-		if at += len(name.Raw); name.Type != gjson.String || !next(':') {
+		at += len(name.Raw)
+		if name.Type != gjson.String || !next(':') {
 			return nil
 		}
 		value := p.value(line[at:], object.Raw[at:])
-		if at += len(value.Raw); value.Raw == "" {
+		at += len(value.Raw)
+		if value.Raw == "" {
 			return nil
 		}
 		object.members = append(object.members, jsonMember{name.Str, value})
@@ -50,7 +52,8 @@ func (p *lineParser) parse(line []byte) *node {
 // value reads the value that the rest of a line starts with. Its Raw is empty if there is none.
 func (p *lineParser) value(rest []byte, same string) gjson.Result {
 	var length int
-	if p.text, length = jsonstring.Unquote(p.text[:0], rest); length == len(p.text)+2 {
+	p.text, length = jsonstring.Unquote(p.text[:0], rest)
+	if length == len(p.text)+2 {
 		return gjson.Result{Type: gjson.String, Raw: same[:length], Str: same[1 : length-1]}
 	} else if length > 0 {
 		return gjson.Result{Type: gjson.String, Raw: same[:length], Str: string(p.text)}

@@ -55,7 +55,8 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 		}
 		end := from + len(window)
 		if cr := bytes.IndexByte(window, '\r'); cr >= 0 {
-			if end = from + cr + 1; end == len(data) && !atEOF {
+			end = from + cr + 1
+			if end == len(data) && !atEOF {
 				return 0, nil, nil
 			} else if end < len(data) && data[end] == '\n' {
 				end++

@@ -131,7 +131,7 @@ type readFunc func([]byte) (int, error)
 
 func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
-// expanding holds a decompressor to maxExpansion.
+// expanding fails once a decompressor's output exceeds maxExpansion.
 func (r *reader) expanding(decompressed io.Reader) io.Reader {
 	return readFunc(func(p []byte) (int, error) {
 		n, err := decompressed.Read(p)

@@ -30,7 +30,8 @@ func (t *table) index(path fieldpath.Path) int {
 	name := path.String()
 	i, known := t.indexes[name]
 	if !known {
-		if i = slices.IndexFunc(t.columns, func(c column) bool { return c.path.String() == name }); i < 0 {
+		i = slices.IndexFunc(t.columns, func(c column) bool { return c.path.String() == name })
+		if i < 0 {
 			i = slices.IndexFunc(t.columns, func(c column) bool { return fieldpath.SameName(c.path.String(), name) })
 		}
 		t.indexes[name] = i
@@ -41,12 +42,14 @@ func (t *table) index(path fieldpath.Path) int {
 func (r *reader) newTable(s stream, format string, columns []column) (*table, error) {
 	var all, texts []fieldpath.Path
 	for _, c := range columns {
-		if all = append(all, c.path); c.isText {
+		all = append(all, c.path)
+		if c.isText {
 			texts = append(texts, c.path)
 		}
 	}
 	l, err := r.want.choose(texts, true)
-	if r.found(s, l.form(format, all)); err != nil {
+	r.found(s, l.form(format, all))
+	if err != nil {
 		return nil, err
 	}
 	t := &table{columns: columns, indexes: map[string]int{}}
@@ -84,7 +87,8 @@ func (r *reader) row(t *table, cell func(column int) any) (record Record) {
 	for i, column := range t.text {
 		parts[i], _ = cell(column).(string)
 	}
-	if record.Text = joinParts(parts); !utf8.ValidString(record.Text) {
+	record.Text = joinParts(parts)
+	if !utf8.ValidString(record.Text) {
 		return bad([]byte(record.Text), errEncoding)
 	}
 	r.addFields(&record, func(path fieldpath.Path) jsontext.Value {

@@ -65,7 +65,8 @@ func (r *reader) readLines(s stream) error {
 	lines := newScanner(s, splitLines)
 	var number int64
 	for lines.Scan() {
-		if number++; len(bytes.TrimSpace(lines.Bytes())) == 0 {
+		number++
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		if err := r.record(s, number, textRecord(bytes.TrimRight(lines.Bytes(), "\r\n"))); err != nil {

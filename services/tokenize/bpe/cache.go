@@ -84,7 +84,8 @@ func (k longKey) hash() uint32  { return uint32(mix(mix(k.a, k.b)^k.c, k.d)) }
 // put writes ids to an entry's array. It may empty the cache, so the caller
 // sets the entry's key afterwards.
 func (c *cache) put(entry, ids []uint32) {
-	if c.misses++; len(ids) <= len(entry) {
+	c.misses++
+	if len(ids) <= len(entry) {
 		entry[0] = 0
 		copy(entry, ids)
 	} else {

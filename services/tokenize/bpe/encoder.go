@@ -33,7 +33,8 @@ func (e *Encoder) Encode(dst []uint32, text string) []uint32 {
 			raw = form.String(raw)
 		}
 		for plain, id := range e.normalizedTokens.split(raw) {
-			if dst = e.split(dst, plain, e.splitters); id != noID {
+			dst = e.split(dst, plain, e.splitters)
+			if id != noID {
 				dst = append(dst, id)
 			}
 		}

@@ -52,7 +52,8 @@ func requireSameIDs(t *testing.T, tokenizerJSON []byte, texts []string) {
 	for _, text := range texts {
 		want := oracle[1 : 1+oracle[0]]
 		oracle = oracle[1+oracle[0]:]
-		if got = encoder.Encode(got[:0], text); !slices.Equal(want, got) {
+		got = encoder.Encode(got[:0], text)
+		if !slices.Equal(want, got) {
 			at := 0
 			for at < min(len(want), len(got)) && want[at] == got[at] {
 				at++

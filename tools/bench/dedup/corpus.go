@@ -54,7 +54,8 @@ func writeCorpus(data, language, dir string, megabytes, files int) (documents in
 			for left := megabytes * 1e6 / files; left > 0; documents++ {
 				text, _ := json.Marshal(next())
 				written, err := fmt.Fprintf(w, `{"id":"%d","text":%s}`+"\n", documents, text)
-				if left -= written; err != nil {
+				left -= written
+				if err != nil {
 					return err
 				}
 			}

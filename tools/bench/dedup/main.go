@@ -61,7 +61,8 @@ func measure(ctx context.Context, data string, sizes map[string]*int, peer, tenf
 			err = b.compare(ctx, language, *sizes[language])
 		}
 	}
-	if b.peer = ""; tenfold && err == nil {
+	b.peer = ""
+	if tenfold && err == nil {
 		err = b.compare(ctx, "en", 10**sizes["en"])
 	}
 	return err
@@ -118,7 +119,8 @@ func idsIn(pattern string) (map[int]bool, error) {
 func recall(gone map[int]bool, copies []planted) (cells string) {
 	found, all, lost := map[string]float64{}, map[string]float64{}, len(gone)
 	for _, p := range copies {
-		if all[p.kind]++; gone[p.copy] || gone[p.original] {
+		all[p.kind]++
+		if gone[p.copy] || gone[p.original] {
 			found[p.kind], lost = found[p.kind]+1, lost-1
 		}
 	}

@@ -167,7 +167,8 @@ func (f *fleet) measure(n *node) {
 		n.reading[m.CorrectedRows].Value++
 	}
 	if broken := f.fault; broken != nil && broken.node == n {
-		if apply(broken.change, 1); broken.shape == 2 && (f.tick-broken.start)%((broken.end-broken.start)/5) == 0 {
+		apply(broken.change, 1)
+		if broken.shape == 2 && (f.tick-broken.start)%((broken.end-broken.start)/5) == 0 {
 			n.reading[m.CorrectedRows].Value++
 		}
 	}
@@ -190,7 +191,8 @@ func (f *fleet) measure(n *node) {
 		} else {
 			slot.Value += level[s] * interval.Seconds()
 		}
-		if slot.Time = now; lost {
+		slot.Time = now
+		if lost {
 			slot.Time = time.Time{}
 		}
 	}

@@ -81,7 +81,8 @@ func simulate(first, fleets uint64, days int) (combined *alarm, singles []*alarm
 			for i, n := range f.nodes {
 				deviations := detector.Deviations(n.name)
 				for _, a := range singles {
-					if a.streaks[i]++; deviations[a.signal] < a.threshold {
+					a.streaks[i]++
+					if deviations[a.signal] < a.threshold {
 						a.streaks[i] = 0
 					} else if a.streaks[i] >= a.lasting && f.tick > a.quiet[i] {
 						a.quiet[i] = f.tick + perDay/24

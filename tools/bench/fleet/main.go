@@ -104,7 +104,8 @@ func loadPhrases(path, tokenizerPath string) (phrases map[string]phrase, english
 	encoder, phrases := tokenizer.NewEncoder(), map[string]phrase{}
 	korean := strings.Split(strings.Join(translations, "\n"), "\n")
 	for i, line := range strings.Split(strings.Join(sources, "\n"), "\n") {
-		if line = strings.TrimSpace(line); strings.HasSuffix(line, ".") { // so that passages end where lines do
+		line = strings.TrimSpace(line)
+		if strings.HasSuffix(line, ".") { // so that passages end where lines do
 			phrases[line], english = phrase{korean[i], len(encoder.Encode(nil, korean[i]))}, append(english, line)
 		}
 	}

@@ -119,7 +119,8 @@ func read(ctx context.Context, dir string) error {
 	files, _, err := ingest.List(ctx, dir, "")
 	for i := 0; i < len(files) && err == nil; i++ {
 		err = ingest.Read(ctx, files[i], format.Options{}, func(record format.Record) error {
-			if ingest.Judge(record, run.Reading{}); record.Skipped == "" && record.Err == nil {
+			ingest.Judge(record, run.Reading{})
+			if record.Skipped == "" && record.Err == nil {
 				documents++
 			}
 			return nil

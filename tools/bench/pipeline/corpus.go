@@ -32,7 +32,8 @@ func writeCorpus(data, dir string, megabytes, files int) error {
 		err := disk.Write(filepath.Join(dir, fmt.Sprintf("%03d.jsonl", file)), func(w io.Writer) error {
 			for left, n := megabytes*1e6/files, 0; left > 0; n++ {
 				written, err := fmt.Fprintf(w, `{"id":"%d-%d","text":%s}`+"\n", file, n, texts[random.IntN(len(texts))])
-				if left -= written; err != nil {
+				left -= written
+				if err != nil {
 					return err
 				}
 			}

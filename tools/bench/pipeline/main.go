@@ -56,7 +56,8 @@ func measure(ctx context.Context, b bench, size, shards int, peer, tenfold bool)
 		fmt.Print("| Tool | Input, MB | Seconds | MB/s | Peak MB, all processes | MB of ids |\n| --- | --- | --- | --- | --- | --- |\n")
 		err = b.speed(ctx, size, peer)
 	}
-	if b.rounds = 1; tenfold && err == nil {
+	b.rounds = 1
+	if tenfold && err == nil {
 		err = b.speed(ctx, 10*size, false)
 	}
 	if shards > 0 && err == nil {

@@ -14,7 +14,8 @@ import (
 func firstNodes(n int, usable map[string]bool, exclude []string) (hosts []string) {
 	for i := range jobNodes + spares {
 		if node := nodeName(i); usable[node] && !slices.Contains(exclude, node) {
-			if hosts = append(hosts, node); len(hosts) == n {
+			hosts = append(hosts, node)
+			if len(hosts) == n {
 				return hosts
 			}
 		}

@@ -89,7 +89,8 @@ func (w world) replay(s strategy, now, end time.Duration) {
 		if until == end {
 			saved = max(end-ready, 0)
 		}
-		if w.useful += saved.Seconds() * float64(len(hosts)) / jobNodes; saved > 0 && personDue != never {
+		w.useful += saved.Seconds() * float64(len(hosts)) / jobNodes
+		if saved > 0 && personDue != never {
 			w.recovered, personDue = w.recovered+1, never
 		}
 		if until < hit.start { // it made way, or the trace is over
@@ -100,7 +101,8 @@ func (w world) replay(s strategy, now, end time.Duration) {
 		if hit.symptom == silent && !c.restarted {
 			c.at += s.hangLasts()
 		}
-		if c.usable = w.usable(c.at); personDue == never {
+		c.usable = w.usable(c.at)
+		if personDue == never {
 			w.chains, personDue = w.chains+1, c.at+personAfter
 		}
 		now = max(min(s.after(c), personDue), c.at)

@@ -44,7 +44,8 @@ func resident(variable string) (run, all int) {
 		}
 		var size, pages int
 		_, _ = fmt.Sscan(string(read("statm")), &size, &pages)
-		if all += pages * os.Getpagesize(); bytes.Contains(read("cmdline"), []byte("\x00run\x00")) {
+		all += pages * os.Getpagesize()
+		if bytes.Contains(read("cmdline"), []byte("\x00run\x00")) {
 			run = pages * os.Getpagesize()
 		}
 	}

@@ -40,7 +40,8 @@ func Run(ctx context.Context, dir, program string, args ...string) (r Result, er
 	peaks, start := watchMemory(mark), time.Now()
 	out, err := cmd.Output()
 	r = Result{Output: string(out), Wall: time.Since(start)}
-	if r.Run, r.All = peaks(); err != nil {
+	r.Run, r.All = peaks()
+	if err != nil {
 		return r, fmt.Errorf("%s: %w\n%s", program, err, stderr.String())
 	}
 	r.CPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()

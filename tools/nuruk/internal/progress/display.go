@@ -94,7 +94,8 @@ func (d *Display) Tell(e event.Event) {
 	case *event.RunFinished:
 		news = strings.TrimSuffix(fmt.Sprintf("%s: %s", e.State, e.Error), ": ")
 	case *event.CorpusAnswered:
-		if news = "has the published corpus " + e.Corpus; !e.Accepted {
+		news = "has the published corpus " + e.Corpus
+		if !e.Accepted {
 			news = fmt.Sprintf("refused the corpus %q: %q", e.Corpus, e.Reason)
 		}
 	default:
