@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"nuruk/infra/disk"
 	"nuruk/infra/python"
@@ -55,6 +57,14 @@ func manualQueries(t *testing.T) (queries []string) {
 	return queries
 }
 
+var fraction = regexp.MustCompile(`\d+\.\d{10,}`)
+
+// rounded hides the last digits of a number, which in the release depend on the order of a sum.
+func rounded(number string) string {
+	value, _ := strconv.ParseFloat(number, 64)
+	return strconv.FormatFloat(value, 'g', 9, 64)
+}
+
 // answers returns what the commands that only read say about a run.
 func (p *project) answers(run, out string) map[string]any {
 	_, stop := p.dashboard() // it spares each of the other commands the start of the servers
@@ -71,7 +81,7 @@ func (p *project) answers(run, out string) map[string]any {
 		{"report", "scores", run},
 		{"report", "funnel", run},
 	} {
-		answers[strings.Join(args, " ")] = p.ok(append(args, "--json")...)
+		answers[strings.Join(args, " ")] = fraction.ReplaceAllStringFunc(p.ok(append(args, "--json")...), rounded)
 	}
 	for _, query := range manualQueries(p.t) {
 		answers[query] = slices.Sorted(strings.Lines(p.ok("query", query)))
@@ -125,6 +135,13 @@ train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0
 	require.Equal(t, fmt.Sprint("0; ", saved), p.query("SELECT from_step FROM train_attempts WHERE run LIKE 'half-%%' ORDER BY attempt"))
 	require.Equal(t, 3+60, p.trainedSteps())
 	require.Len(t, server.Chats(), calls)
+
+	// A listing of format 1 cannot be made again byte for byte, and is repaired all the same.
+	listing := gjson.Get(p.read(bucket+"runs/"+finished.Run+"/blend.json"), "value.0.listing.blake3").Str
+	require.NoError(t, os.Remove(p.path(bucket+"blobs/"+listing[:2]+"/"+listing)))
+	require.Contains(t, p.ok("verify", finished.Run), "repaired: ko: the list of pieces")
+	p.ok("export", finished.Run, "--out", "repaired")
+	require.Equal(t, dataset, p.digests("repaired/dataset"))
 }
 
 // upgradedBinary builds a nuruk whose ingest stage has another version, and gives other text.

@@ -111,15 +111,18 @@ func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distributio
 	}
 	for score := range rubric.Highest() + 1 {
 		l := Level{Score: score}
+		var keptCharacters int64 // a sum of shares would depend on the order of the rows
 		for _, row := range rows {
 			if row.Score != nil && int(*row.Score) >= score {
-				l.Kept, l.TextShare = l.Kept+row.Documents, l.TextShare+float64(row.Characters)/float64(max(characters, 1))
+				l.Kept += row.Documents
+				keptCharacters += row.Characters
 			}
 			if row.Score != nil && int(*row.Score) == score {
 				l.Documents = row.Documents
 			}
 		}
 		l.Share = float64(l.Kept) / float64(d.Documents)
+		l.TextShare = float64(keptCharacters) / float64(max(characters, 1))
 		d.Scores = append(d.Scores, l)
 	}
 	switch kept := d.Scores[d.Min].Share; {
