@@ -31,7 +31,7 @@ func TestBadInputIsRefusedBeforeWorkStarts(t *testing.T) {
 		{"#", "eod: <end>", `recipe.yaml:5: eod: "<end>" is not one of the tokenizer's added tokens`},
 		{"}\n#", ", score: {rubric: news}}\nllm: {model: m, endpoints: [" + closed.URL + "/v1]}", "recipe.yaml:5: llm.endpoints[0]: " + closed.URL + "/v1 is unreachable"},
 		{"#", "train: {model: qwen3-tiny, steps: 1, micro_batch: 4, global_batch: 6}", "recipe.yaml:5: train.global_batch: 6 is not a multiple of micro_batch 4; use 4 or 8"},
-		{"#", "train: {model: {preset: qwen3-tiny, vocab_size: 100}, steps: 1}", "train.model.vocab_size: 100 is less than the tokenizer's 30003 ids"},
+		{"#", "train: {model: {preset: qwen3-tiny, vocab_size: 100}, steps: 1}", "train.model.vocab_size: 100 is less than the tokenizer's 1002 ids"},
 		{"#", "train: {model: qwen3-tiny, steps: 1, env: {HF_TOKEN: x}}", "train.env.HF_TOKEN: would be stored"},
 		{"#", "train: {model: qwen3-tiny, steps: 1}\neval: {tasks: [t], include: nowhere}", "recipe.yaml:6: eval.include: cannot read the folder"},
 	} {

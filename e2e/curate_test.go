@@ -223,7 +223,8 @@ corpora:
   - {name: all, path: a.jsonl, language: ko}
   - {name: short, path: a.jsonl, filters: {min_length: false}, exempt: [pii]}
   - {name: raw, path: a.jsonl, filters: false, exempt: [pii]}`)
-	p.edit("polyglot-ko", "midm-shaped-standin")
+	p.write("tokenizer.json", strings.ReplaceAll(string(testbed.Tokenizer()), "<|sep|>", "#@전화번호@#"))
+	p.edit(smallTokenizer, "tokenizer.json")
 	s := p.run()
 	require.Equal(t, map[string]int{"length": 1, "blocked_url": 1}, s.Corpora["all"].Dropped)
 	require.Equal(t, []int{1, 2, 3}, []int{s.Corpora["all"].Kept, s.Corpora["short"].Kept, s.Corpora["raw"].Kept})

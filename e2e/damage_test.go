@@ -33,7 +33,11 @@ func TestKillingEverythingAtAnyMomentChangesNothing(t *testing.T) {
 	}
 	p, random := newShardedProject(t), rand.New(rand.NewPCG(*seed, 0))
 	kills := 0
-	for step := map[bool]int{false: 14, true: 2}[*long]; len(p.glob("out/summary.json")) == 0; kills++ {
+	step := 14
+	if *long {
+		step = 2
+	}
+	for ; len(p.glob("out/summary.json")) == 0; kills++ {
 		moment, running := made(p)+1+random.IntN(2*step), p.start("run", "recipe.yaml")
 		p.waitFor("the moment", func() bool { return made(p) >= moment || len(p.glob("out/summary.json")) > 0 })
 		for process := range p.processes() { // which all descend from that command
@@ -85,7 +89,7 @@ func (p *project) damage(which func(content string) bool) (n int) {
 
 func isShard(content string) bool { return strings.HasPrefix(content, "\x28\xb5\x2f\xfd") }
 
-func notTheTokenizer(content string) bool { return len(content) < 1e6 }
+func notTheTokenizer(content string) bool { return content != string(testbed.Tokenizer()) }
 
 func TestShardsDamagedBetweenStagesAreRebuilt(t *testing.T) {
 	t.Parallel()

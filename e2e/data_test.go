@@ -144,7 +144,7 @@ func TestEveryDocumentIsAccountedFor(t *testing.T) {
 
 	boundaries := 0
 	for id := range slices.Chunk([]byte(p.read("out/dataset/a/00000.bin")), 2) {
-		if bytes.Equal(id, []byte{1, 0}) {
+		if bytes.Equal(id, []byte{0, 0}) {
 			boundaries++
 		}
 	}

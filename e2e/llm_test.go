@@ -65,7 +65,8 @@ func TestNoReplyIsPaidForTwice(t *testing.T) {
 	server.Close()
 	p.edit("min: 3", "min: 5")
 	p.edit("language: en,", "language: en, weight: 2,")
-	p.edit("polyglot-ko", "gpt2")
+	p.write("other.json", strings.Replace(string(testbed.Tokenizer()), "<|sep|>", "<|pad|>", 2))
+	p.edit(smallTokenizer, "other.json")
 	require.Equal(t, 3, p.run().Corpora["ko"].Kept, "a new threshold, weight and tokenizer need no server")
 }
 

@@ -101,10 +101,12 @@ func TestAHomeOfTheReleaseOpensWhole(t *testing.T) {
 	web := numbered("누룩은 곡식을 술로 바꾼다. 이것은 누룩을 다룬 %d번째 글이다.", 40)
 	p.write("web.jsonl", jsonl(append(web, web[0], "짧다", "누룩을 사려는 사람은 010-1234-5678로 전화하면 된다.")...))
 	p.write("open/news.jsonl", jsonl(numbered("발행자가 나중에 올린 %d번째 기사는 이렇게 시작한다.", 5)...))
+	// The release took the passage of this benchmark for its question.
+	p.write("quiz.json", `{"data": [{"paragraphs": [{"context": "옹기는 흙으로 빚어 구운 그릇이다.", "qas": [{"question": "장을 담그는 그릇은 무엇인가?"}]}]}]}`)
 	p.write("recipe.yaml", p.read("recipe.yaml")+`
   - {name: web, path: web.jsonl, language: ko}
 shard_size: 2k
-curate: {dedup: exact, filters: true, pii: mask}
+curate: {dedup: exact, filters: true, pii: mask, decontaminate: quiz.json}
 train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0.1}`)
 	p.write("half.yaml", strings.NewReplacer("name: test", "name: half", "steps: 3", "steps: 60").Replace(p.read("recipe.yaml")))
 
@@ -124,7 +126,7 @@ train: {model: qwen3-tiny, steps: 3, seq_len: 16, global_batch: 2, validation: 0
 	require.Equal(t, want, p.answers(finished.Run, "today"))
 
 	server.Close()
-	require.NotContains(t, p.wait(p.start("run", "recipe.yaml"), 0).stderr.String(), "warning")
+	require.Regexp(t, "keeps the dataset .* an upgrade has changed the dedup stage", p.says("run", "recipe.yaml"))
 	require.Contains(t, p.summary().Corpora, "news")
 	require.Equal(t, finished.Corpora, p.summary().Corpora)
 	require.Equal(t, dataset, p.digests("out/dataset"))

@@ -1,9 +1,14 @@
 package services_test
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -60,6 +65,8 @@ func answer(chat testbed.Chat) testbed.Answer {
 				return testbed.Answer{Content: "<translated>" + korean + "</translated>"}
 			}
 		}
+	} else if strings.Contains(chat.Instructions, "mumble") {
+		return testbed.Answer{Content: "I would rather not say."}
 	} else if strings.Contains(chat.Text, "lottery") || strings.Contains(chat.Text, "복권") {
 		return testbed.Answer{Content: "Score: 1"}
 	}
@@ -68,10 +75,44 @@ func answer(chat testbed.Chat) testbed.Answer {
 
 // recipe returns one whose only corpus has some further keys.
 func (p *project) recipe(keys string) *recipe.Recipe {
-	text := fmt.Sprintf("name: test\ntokenizer: tokenizer.json\nllm: {model: m, endpoints: [%s]}\ncorpora: [{name: a, path: a.jsonl, id: id, language: en, %s}]", p.llm.Endpoint, keys)
+	return p.parse(fmt.Sprintf("corpora: [{name: a, path: a.jsonl, id: id, language: en, %s}]", keys))
+}
+
+// parse adds a name, a tokenizer and an LLM to the rest of a recipe.
+func (p *project) parse(rest string) *recipe.Recipe {
+	text := fmt.Sprintf("name: test\ntokenizer: tokenizer.json\nllm: {model: m, endpoints: [%s]}\n%s", p.llm.Endpoint, rest)
 	r, err := recipe.Parse(filepath.Join(p.dir, "recipe.yaml"), []byte(text))
 	require.NoError(p.t, err)
 	return r
+}
+
+// A row is a document as a corpus's file or the exported lists have it.
+type row struct {
+	ID     string `json:"id"`
+	Text   string `json:"text"`
+	Kind   string `json:"kind,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	CopyOf *row   `json:"copy_of,omitzero"`
+}
+
+// write saves a corpus, and gives each row without an id its number.
+func (p *project) write(name string, rows []row) {
+	var lines bytes.Buffer
+	for i, r := range rows {
+		r.ID = cmp.Or(r.ID, strconv.Itoa(i))
+		require.NoError(p.t, json.NewEncoder(&lines).Encode(r))
+	}
+	require.NoError(p.t, disk.WriteBytes(filepath.Join(p.dir, name), lines.Bytes()))
+}
+
+// exported returns the rows of a file in the out folder, or none if there is no such file.
+func (p *project) exported(name string) (rows []row) {
+	data, _ := os.ReadFile(filepath.Join(p.dir, "out", name))
+	for line := range bytes.Lines(data) {
+		rows = append(rows, row{})
+		require.NoError(p.t, json.Unmarshal(line, &rows[len(rows)-1]))
+	}
+	return rows
 }
 
 // unobserved is an observer that shows nothing.
@@ -81,10 +122,21 @@ func (unobserved) Start(*run.Spec) {}
 func (unobserved) See(event.Event) {}
 func (unobserved) Stop()           {}
 
-// run does a recipe's run, which must succeed.
+// run is runRecipe for [project.recipe].
 func (p *project) run(keys string) (*runstore.Run, *runstore.Results) {
+	return p.runRecipe(p.recipe(keys))
+}
+
+// summarize runs the rest of a recipe, and returns its corpora.
+func (p *project) summarize(rest string) map[string]run.CorpusSummary {
+	_, results := p.runRecipe(p.parse(rest))
+	return results.Summary().Corpora
+}
+
+// runRecipe does a recipe's run, which must succeed.
+func (p *project) runRecipe(given *recipe.Recipe) (*runstore.Run, *runstore.Results) {
 	ctx := p.t.Context()
-	spec, err := p.Resolve(ctx, p.recipe(keys), false)
+	spec, err := p.Resolve(ctx, given, false)
 	require.NoError(p.t, err)
 	out, err := export.OpenOut(filepath.Join(p.dir, "out"), spec)
 	require.NoError(p.t, err)
@@ -107,5 +159,7 @@ func (p *project) trace(results *runstore.Results, id string) lineage.Document {
 	return found[0]
 }
 
-// work grows whenever a stage does any.
-func (p *project) work() int64 { return int64(len(p.llm.Chats())) + shorten.Processed.Load() }
+// workOf grows whenever a kind of stage does any.
+func (p *project) workOf(kind stage.Kind) int64 {
+	return int64(len(p.llm.Chats())+p.count("manifests/"+kind.Name+"/")) + shorten.Processed.Load()
+}

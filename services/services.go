@@ -2,10 +2,12 @@
 package services
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/stage"
 	"nuruk/services/curate"
@@ -16,6 +18,7 @@ import (
 	"nuruk/services/plan"
 	"nuruk/services/recorder"
 	"nuruk/services/recovery"
+	"nuruk/services/repeatedlines"
 	"nuruk/services/score"
 	"nuruk/services/tokenize"
 	"nuruk/services/trainlaunch"
@@ -25,6 +28,7 @@ import (
 // Kinds lists the kinds of stage that a corpus may have.
 func Kinds() stage.Kinds {
 	return stage.Kinds{
+		repeatedlines.Kind(),
 		translate.Kind(),
 		score.Kind(),
 	}
@@ -32,7 +36,7 @@ func Kinds() stage.Kinds {
 
 // Names lists the services that nuruk serve can run.
 func Names() []string {
-	return slices.Concat([]string{"plan", "ingest", "curate"}, Kinds().Names(),
+	return slices.Concat([]string{"plan", "ingest", "curate"}, Kinds().Services(),
 		[]string{"tokenize", "pack", "train-launch", "eval", "recorder", "recovery", "monitor"})
 }
 
@@ -47,7 +51,7 @@ type App struct {
 func New(c *lifecycle.Client, kinds stage.Kinds) *App {
 	var (
 		planner   = &plan.Service{Client: c}
-		ingester  = &ingest.Service{Store: c.Store}
+		ingester  = &ingest.Service{Store: c.Store, Log: c.Log}
 		stages    = &stage.Runner{Kinds: kinds, Store: c.Store, Fleet: c.Fleet}
 		tokenizer = &tokenize.Service{Store: c.Store, Log: c.Log}
 		packer    = &pack.Service{Store: c.Store}
@@ -56,10 +60,13 @@ func New(c *lifecycle.Client, kinds stage.Kinds) *App {
 		curator   = &curate.Service{Store: c.Store, Log: c.Log, FromFile: ingest.Benchmark, FromTask: evaluator.Benchmark}
 		recoverer = &recovery.Service{Bus: c.Bus, Store: c.Store, History: c.History, Log: c.Log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}
 	)
+	barriers := &barrier.Service{Store: c.Store, Combiners: stages.Combiners()}
+	maps.Copy(barriers.Combiners, curator.Combiners())
+
 	c.Kinds = kinds
 	c.ForCorpora = []lifecycle.Preparer{stages, ingester} // ingest reads the fields that the stages need
 	c.ForRecipe = []lifecycle.Preparer{tokenizer, launcher, evaluator, curator}
-	c.Routes = slices.Concat(planner.Routes(), ingester.Routes(), curator.Routes(), stages.Routes(),
+	c.Routes = slices.Concat(planner.Routes(), ingester.Routes(), curator.Routes(), barriers.Routes(), stages.Routes(),
 		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes(), recoverer.Routes())
 	c.Recorder = &recorder.Service{Bus: c.Bus, Store: c.Store, History: c.History, Log: c.Log}
 	return &App{Client: c, Recovery: recoverer, Dashboard: &dashboard.Service{Store: c.Store, History: c.History, Results: c.Results}}

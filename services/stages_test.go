@@ -33,15 +33,17 @@ type stageCase struct{ settings, other, text string }
 
 func TestEveryKindOfStageConforms(t *testing.T) {
 	cases := map[string]stageCase{
-		"translate": {"{to: ko}", "{to: ko, llm: {model: other, endpoints: [SERVER]}}", "비는 햇볕이 바다에서 끌어올린 물에서 시작된다."},
-		"score":     {"{rubric: edu}", "{prompt: rubric.txt}", "Rain begins as water that the sun lifts from the sea."},
-		"shorten":   {"{words: 3}", "{words: 4}", "Rain begins as"},
+		"translate":      {"{to: ko}", "{to: ko, llm: {model: other, endpoints: [SERVER]}}", "비는 햇볕이 바다에서 끌어올린 물에서 시작된다."},
+		"score":          {"{rubric: edu}", "{prompt: rubric.txt}", "Rain begins as water that the sun lifts from the sea."},
+		"repeated_lines": {"2", "3", "Rain begins as water that the sun lifts from the sea."},
+		"shorten":        {"{words: 3}", "{words: 4}", "Rain begins as"},
 	}
 	for _, kind := range kinds() {
 		t.Run(kind.Name, func(t *testing.T) {
 			require.Contains(t, cases, kind.Name, "every kind needs a case")
-			require.Regexp(t, `^[a-z]+$`, kind.Name)
-			require.NotEqual(t, kind.Open == nil, kind.OpenAsker == nil)
+			require.Regexp(t, `^[a-z_]+$`, kind.Name)
+			openers := slices.DeleteFunc([]bool{kind.Open != nil, kind.OpenAsker != nil, kind.OpenCorpus != nil}, func(has bool) bool { return !has })
+			require.Len(t, openers, 1)
 			cases[kind.Name].conforms(t, kind)
 		})
 	}
@@ -50,10 +52,13 @@ func TestEveryKindOfStageConforms(t *testing.T) {
 func (c stageCase) conforms(t *testing.T, kind stage.Kind) {
 	p, ctx := newProject(t), t.Context()
 	require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "rubric.txt"), []byte("End with Score: N.")))
+	if kind.OpenCorpus != nil { // it needs documents with something in common
+		require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "a.jsonl"), []byte(strings.ReplaceAll(documents, `."}`, `.\nShare this."}`))))
+	}
 	list := func(settings string) string {
 		return fmt.Sprintf("stages: [{%s: %s}]", kind.Name, strings.ReplaceAll(settings, "SERVER", p.llm.Endpoint))
 	}
-	require.ErrorContains(t, kinds().Check(p.recipe(list("{mistyped: 1}"))), "stages[0]."+kind.Name+".mistyped")
+	require.ErrorContains(t, kinds().Check(p.recipe(list("{mistyped: 1}"))), "stages[0]."+kind.Name)
 
 	first, results := p.run(list(c.settings))
 	counts := results.Summary().Corpora["a"].Counts
@@ -68,16 +73,16 @@ func (c stageCase) conforms(t *testing.T, kind stage.Kind) {
 	p.requireInFunnel(first, run.StageName(kind.Name), counts.Kept)
 
 	// Without its own manifest the corpus is built again, and meets the stage's.
-	before := p.work()
+	before := p.workOf(kind)
 	require.NoError(t, os.Remove(p.stored("manifests/corpus/")[0]))
 	p.run(list(c.settings))
-	require.Equal(t, before, p.work(), "the result is cached")
+	require.Equal(t, before, p.workOf(kind), "the result is cached")
 
 	p.requireRepairable(first, results)
 
-	before = p.work()
+	before = p.workOf(kind)
 	last, lastResults := p.run(list(c.other))
-	require.Greater(t, p.work(), before, "a setting is part of the key")
+	require.Greater(t, p.workOf(kind), before, "a setting is part of the key")
 
 	for _, file := range slices.Concat(p.stored("/manifests/"), p.stored("/claims/"), p.stored("/blobs/")) {
 		require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour))) // gc spares what is recent
@@ -143,9 +148,9 @@ func TestAKindMayComeTwice(t *testing.T) {
 func TestTheShortFormIsTheSameAsTheList(t *testing.T) {
 	p := newProject(t)
 	_, short := p.run("translate: {to: ko}, score: {rubric: edu}")
-	calls := p.work()
+	calls := len(p.llm.Chats())
 	_, listed := p.run("stages: [{translate: {to: ko}}, {score: {rubric: edu}}]")
-	require.Equal(t, calls, p.work())
+	require.Len(t, p.llm.Chats(), calls)
 	require.Equal(t, short.Corpora, listed.Corpora)
 }
 

@@ -22,7 +22,6 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
-	"nuruk/infra/history"
 	"nuruk/infra/loopback"
 )
 
@@ -89,7 +88,7 @@ func (f *front) answer(r *http.Request) ([]byte, error) {
 		if err = errors.Join(err, spool.Close()); err != nil {
 			return nil, fmt.Errorf("spool an insert: %w", err)
 		}
-		sql = insert + " FROM INFILE " + history.Literal(spool.Name()) + " FORMAT Native"
+		sql = insert + " FROM INFILE " + literal(spool.Name()) + " FORMAT Native"
 	}
 	format := cmp.Or(params.Get("default_format"), "TabSeparated")
 	result, err := f.engine.query(r.Context(), format, append(sessionFor(params), sql)...)
@@ -101,13 +100,13 @@ func (f *front) answer(r *http.Request) ([]byte, error) {
 
 // sessionFor returns the statements that apply a request's database and settings.
 func sessionFor(params url.Values) []string {
-	statements := []string{"USE " + history.Identifier(cmp.Or(params.Get("database"), "default"))}
+	statements := []string{"USE " + identifier(cmp.Or(params.Get("database"), "default"))}
 	var settings []string
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		switch name {
 		case "query", "database", "default_format", "client_protocol_version", "query_id":
 		default:
-			settings = append(settings, history.Identifier(name)+" = "+history.Literal(params.Get(name)))
+			settings = append(settings, identifier(name)+" = "+literal(params.Get(name)))
 		}
 	}
 	if len(settings) > 0 {

@@ -19,7 +19,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -104,8 +103,8 @@ func (c *Client) find(ctx context.Context) error {
 	}
 	defer unlock()
 	for tries := 1; !c.supervised(); tries++ {
-		// A port that was free when it was chosen may be taken before it is bound.
-		if err := c.start(); err != nil && (tries == 3 || !strings.Contains(err.Error(), syscall.EADDRINUSE.Error())) {
+		// A port that was free when it was chosen may be taken before it is bound. Any other fault just shows three times.
+		if err := c.start(); err != nil && tries == 3 {
 			return err
 		}
 	}

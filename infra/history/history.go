@@ -78,7 +78,9 @@ func Insert[T any](ctx context.Context, h *History, table string, rows []T) erro
 }
 
 // Exec runs a statement that returns no rows.
-func (h *History) Exec(ctx context.Context, sql string) error { return h.conn.Exec(ctx, sql) }
+func (h *History) Exec(ctx context.Context, sql string, args ...any) error {
+	return h.conn.Exec(ctx, sql, args...)
+}
 
 // Values are a query's parameters, which it names as in {run:String}. The server reads them apart from the SQL.
 type Values map[string]string

@@ -1,14 +1,13 @@
 package history_test
 
 import (
-	"io/fs"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/history"
 	"nuruk/pipeline/testbed"
-	"nuruk/schemas/migrations"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -30,11 +29,14 @@ func TestAValueReachesTheServerAsText(t *testing.T) {
 	}
 }
 
-func TestAMigrationThatWasCutShortIsAppliedAgain(t *testing.T) {
+func TestMigrationsMayRunAtOnceAndAgain(t *testing.T) {
 	h := testbed.Start(t).History()
+	var processes errgroup.Group
+	for range 4 {
+		processes.Go(func() error { return h.Migrate(t.Context()) })
+	}
+	require.NoError(t, processes.Wait())
+	require.NoError(t, h.Exec(t.Context(), "DROP TABLE goose_db_version"))
 	require.NoError(t, h.Migrate(t.Context()))
-	names, err := fs.Glob(migrations.Files, "*.sql")
-	require.NoError(t, err)
-	require.NoError(t, h.Exec(t.Context(), "DELETE FROM migrations WHERE name = "+history.Literal(names[len(names)-1])))
-	require.NoError(t, h.Migrate(t.Context()))
+	require.NoError(t, h.Exec(t.Context(), "SELECT stage FROM scores"))
 }

@@ -3,18 +3,15 @@
 package python
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"nuruk/infra/disk"
 )
@@ -90,45 +87,6 @@ func (e Env) Install(ctx context.Context, progress func(string)) (Interpreter, e
 		return "", fmt.Errorf("install the %s Python environment: %w", e.Name, err)
 	}
 	return py, os.WriteFile(filepath.Join(dir, "complete"), nil, 0o644)
-}
-
-func (e Env) build(ctx context.Context, py Interpreter, progress func(string)) error {
-	system, err := systemPython(ctx)
-	if err != nil {
-		return err
-	}
-	dir := e.dir()
-	if err := system.Run(ctx, Command{Module: "venv", Args: []string{"--clear", dir}}); err != nil {
-		return fmt.Errorf("%w (Debian and Ubuntu need the python3-venv package)", err)
-	}
-	pins := filepath.Join(dir, "requirements.txt")
-	if err := os.WriteFile(pins, []byte(e.Pins), 0o644); err != nil {
-		return err
-	}
-	reader, writer := io.Pipe()
-	defer writer.Close()
-	go reportPip(reader, progress)
-	return py.Run(ctx, Command{
-		Module: "pip",
-		Args:   []string{"install", "--no-deps", "--no-compile", "--progress-bar=off", "--disable-pip-version-check", "-r", pins},
-		Output: writer,
-	})
-}
-
-// reportPip passes on what pip is doing, at most every few seconds.
-func reportPip(output io.Reader, progress func(string)) {
-	last := time.Now()
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		words := strings.Fields(lines.Text())
-		switch {
-		case len(words) > 1 && words[0] == "Collecting" && time.Since(last) > 5*time.Second:
-			progress("downloading " + words[1])
-			last = time.Now()
-		case len(words) > 3 && words[0] == "Installing" && words[1] == "collected":
-			progress("unpacking the downloads")
-		}
-	}
-	_, _ = io.Copy(io.Discard, output)
 }
 
 func (e Env) dir() string {

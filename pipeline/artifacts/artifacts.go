@@ -44,14 +44,19 @@ func PutPartition(ctx context.Context, s *store.Store, partition shard.Partition
 	if err := kept.AddAll(partition.Kept); err != nil {
 		return run.StageResult{}, err
 	}
-	return PutWritten(ctx, s, &kept, partition.Drops)
+	return PutWritten(ctx, s, &kept, partition.Drops, partition.Removed)
 }
 
 // PutWritten is [PutPartition] for documents that are in a writer, which it finishes.
-func PutWritten(ctx context.Context, s *store.Store, kept *shardfile.Writer, drops []shard.Drop) (run.StageResult, error) {
-	result := run.StageResult{Counts: run.Counts{Read: int64(kept.Documents), Kept: int64(kept.Documents), Dropped: map[string]int64{}}}
+func PutWritten(
+	ctx context.Context, s *store.Store, kept *shardfile.Writer, drops []shard.Drop, removed []shard.Removal,
+) (result run.StageResult, err error) {
+	result.Counts = run.Counts{Read: int64(kept.Documents), Kept: int64(kept.Documents), Dropped: map[string]int64{}}
 	result.Counts.CountDrops(drops)
-	var err error
+	result.Counts.CountRemovals(removed)
+	if result.Removed, err = PutRows(ctx, s, removed); err != nil {
+		return result, err
+	}
 	if data := kept.Finish(); data != nil {
 		if result.Docs, err = s.Put(ctx, data); err != nil {
 			return result, err
@@ -59,6 +64,34 @@ func PutWritten(ctx context.Context, s *store.Store, kept *shardfile.Writer, dro
 	}
 	result.Drops, err = PutRows(ctx, s, drops)
 	return result, err
+}
+
+// Judge calls judge on each document of a stored shard, with its row from 0, and stores the result.
+func Judge(
+	ctx context.Context, s *store.Store, docs artifact.Blob, judge func(row int, doc shard.Document) shard.Verdict,
+) (run.StageResult, error) {
+	data, err := s.Get(ctx, docs)
+	if err != nil {
+		return run.StageResult{}, err
+	}
+	var (
+		kept    shardfile.Writer
+		drops   []shard.Drop
+		removed []shard.Removal
+	)
+	err = shardfile.Each(data, func(_ int64, doc shard.Document) error {
+		verdict := judge(kept.Documents+len(drops), doc)
+		if verdict.Drop.Reason != "" {
+			drops = append(drops, verdict.Drop)
+			return ctx.Err()
+		}
+		removed = append(removed, verdict.Removed...)
+		return kept.Add(verdict.Keep)
+	})
+	if err != nil {
+		return run.StageResult{}, err
+	}
+	return PutWritten(ctx, s, &kept, drops, removed)
 }
 
 // PutPiece stores ids as a .bin and an .idx blob. No documents make the zero piece.
@@ -141,6 +174,13 @@ func FindCorpus(ctx context.Context, s *store.Store, spec *run.Spec, corpus *run
 	built, err := FindPacked(ctx, s, keys.Corpus(spec, corpus))
 	if built == nil || corpus.AsksAgain(*built) {
 		return nil, err
+	}
+	// An earlier corpus can keep other documents under the same key, as when it is no longer stopped.
+	for name, content := range built.ComparedWith {
+		earlier, err := store.Find[run.Packed](ctx, s, keys.Corpus(spec, spec.Corpus(name)))
+		if earlier == nil || earlier.Content != content || spec.Corpus(name).AsksAgain(*earlier) {
+			return nil, err
+		}
 	}
 	return built, nil
 }

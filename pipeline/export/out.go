@@ -91,7 +91,7 @@ func (o *Out) upgrade() {
 	}
 }
 
-// partOf returns dataset, dropped or model, or the summary's own name.
+// partOf returns dataset, dropped, removed or model, or the summary's own name.
 func partOf(path string) string {
 	if path == CardFile {
 		return "dataset"
@@ -115,7 +115,7 @@ func (o *Out) Write(ctx context.Context, s *store.Store, results *runstore.Resul
 			return err
 		}
 	}
-	made := map[string]bool{"dropped": true, "dataset": results.Blend != nil, "model": results.Model != nil}
+	made := map[string]bool{"dropped": true, "removed": true, "dataset": results.Blend != nil, "model": results.Model != nil}
 	o.setRuns(made, unfinished)
 	keep := func(path string) bool { return path != summaryFile && !made[partOf(path)] || o.checkRoom(path) != nil }
 	if err := o.state.sync(o.Dir, files, keep); err != nil {

@@ -28,7 +28,7 @@ func (o *Out) checkRoomFor(spec *run.Spec) error {
 		}
 	}
 	for _, corpus := range spec.Corpora {
-		paths = append(paths, droppedPath(corpus.Name), "dataset/"+Prefix(corpus.Name, false, 0)+".bin")
+		paths = append(paths, droppedPath(corpus.Name), removedPath(corpus.Name), "dataset/"+Prefix(corpus.Name, false, 0)+".bin")
 		existing("dataset/"+corpus.Name, pairFile)
 		existing("dataset/"+corpus.Name+"/validation", pairFile)
 	}

@@ -10,13 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
-	"nuruk/pipeline/pii"
 	"nuruk/pipeline/runstore"
-	"nuruk/pipeline/shardfile"
 	"nuruk/schemas/artifact"
-	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
 )
 
 // Files returns all that a run has produced, less its summary.
@@ -33,6 +28,9 @@ func Files(ctx context.Context, s *store.Store, results *runstore.Results) (file
 	for name, packed := range results.Corpora {
 		if packed.Kept < packed.Read || packed.Skipped > 0 {
 			files = append(files, dropped(ctx, s, results.Spec.Corpus(name), packed))
+		}
+		if packed.RemovedLines > 0 {
+			files = append(files, removed(ctx, s, results.Spec.Corpus(name), packed))
 		}
 	}
 	return files, nil
@@ -64,41 +62,6 @@ func Literal(path string, data []byte) File {
 		_, err := w.Write(data)
 		return err
 	}}
-}
-
-// dropped returns the file that lists a corpus's dropped documents.
-func dropped(ctx context.Context, s *store.Store, corpus *run.Corpus, packed run.Packed) File {
-	masker := pii.MaskerOf(corpus)
-	write := func(w io.Writer) error {
-		listing, err := artifacts.GetListing(ctx, s, packed.Listing)
-		if err != nil {
-			return err
-		}
-		for _, blob := range listing.Drops() {
-			data, err := s.Get(ctx, blob)
-			if err == nil {
-				err = writeDrops(w, data, masker)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return File{Path: droppedPath(corpus.Name), Key: artifact.Key(packed.Listing.BLAKE3), masked: masker != nil, Write: write}
-}
-
-func droppedPath(corpus string) string { return path.Join("dropped", corpus+".jsonl") }
-
-func writeDrops(w io.Writer, data []byte, masker pii.Masker) error {
-	if masker == nil {
-		return shardfile.Lines(data, func(lines io.Reader) error {
-			_, err := io.Copy(w, lines)
-			return err
-		})
-	}
-	lines := jsontext.NewEncoder(w, json.Deterministic(true))
-	return shardfile.Each(data, func(_ int64, drop shard.Drop) error { return json.MarshalEncode(lines, masker.Drop(drop)) })
 }
 
 func under(folder string, files []File) []File {

@@ -26,7 +26,7 @@ type Forecaster struct {
 
 // Of returns the forecast for a resolved recipe.
 func (fc *Forecaster) Of(ctx context.Context, spec *run.Spec) (*Forecast, error) {
-	f := &Forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer}
+	f := &Forecast{Recipe: spec.Recipe, Tokenizer: spec.Tokenizer, Benchmarks: spec.Benchmarks()}
 	built, blend, err := BuiltCorpora(ctx, fc.Store, spec)
 	if err == nil {
 		f.addCorpora(spec, built, blend)
@@ -40,12 +40,13 @@ func (fc *Forecaster) Of(ctx context.Context, spec *run.Spec) (*Forecast, error)
 
 // A Forecast is what a run of a recipe would do.
 type Forecast struct {
-	Recipe    string        `json:"recipe"`
-	Tokenizer run.Tokenizer `json:"tokenizer"`
-	Corpora   []Corpus      `json:"corpora"`
-	LLM       []Model       `json:"llm,omitzero"`
-	Train     *Training     `json:"train,omitzero"`
-	Eval      []Evaluation  `json:"eval,omitzero"`
+	Recipe     string          `json:"recipe"`
+	Tokenizer  run.Tokenizer   `json:"tokenizer"`
+	Corpora    []Corpus        `json:"corpora"`
+	LLM        []Model         `json:"llm,omitzero"`
+	Train      *Training       `json:"train,omitzero"`
+	Benchmarks []run.Benchmark `json:"benchmarks,omitzero"`
+	Eval       []Evaluation    `json:"eval,omitzero"`
 }
 
 // A Corpus is the forecast for one. Its tokens are known once it is built.

@@ -12,12 +12,12 @@ import (
 // result: that stage is then redone, and the later ones wherever its output has changed.
 const (
 	copyWork      = "copy/1"
-	ingestWork    = "ingest/1"
-	questionsWork = "questions/1"
-	cleanWork     = "clean/1"
-	signWork      = "sign/1"
-	groupWork     = "group/1"
-	dedupWork     = "dedup/1"
+	ingestWork    = "ingest/2"
+	questionsWork = "questions/2"
+	cleanWork     = "clean/2"
+	signWork      = "sign/2"
+	groupWork     = "group/2"
+	dedupWork     = "dedup/2"
 	keepWork      = "keep/1"
 	tokenizeWork  = "tokenize/1"
 	packWork      = "pack/2"
@@ -43,6 +43,13 @@ func Versions(c *run.Corpus) []string {
 	add(c.Dedup() != nil, signWork, groupWork, dedupWork)
 	add(slices.ContainsFunc(c.Stages, func(s run.Stage) bool { return s.Threshold != nil }), keepWork)
 	return versions
+}
+
+// SubmittedByAnotherBuild reports whether this build would finish a corpus with other versions than it was begun with.
+// A run that keeps or repairs an older dataset is meant to have that dataset's versions.
+func SubmittedByAnotherBuild(s *run.Spec, c *run.Corpus) bool {
+	unknown := func(version string) bool { return !slices.Contains(s.BuiltWith(), version) }
+	return s.Kept == nil && s.Repairs == "" && slices.ContainsFunc(Versions(c), unknown)
 }
 
 // identity returns the part of a file's description that keys include. It leaves out the signature of a URL.
@@ -81,6 +88,14 @@ func Ingest(r run.Reading, file run.File) artifact.Key {
 // Questions names a benchmark's questions, by what they are read from.
 func Questions(from ...any) artifact.Key { return artifact.KeyOf(questionsWork, from) }
 
+// QuestionsOfFormat1 is the key that format 1 gave the questions of some files, which it read with their choices.
+func QuestionsOfFormat1(files []run.File, r run.Reading, choices []string) artifact.Key {
+	if r.Metadata = choices; choices == nil {
+		r.Metadata = []string{"choices", "options", "A", "B", "C", "D", "E"}
+	}
+	return artifact.KeyOf("questions/1", []any{withoutInodes(files), r, artifact.KeyOf("ingest/1", run.File{}, r)})
+}
+
 // Clean names a shard after a cleaning.
 func Clean(c run.Cleaning, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(cleanWork, docs, c)
@@ -91,19 +106,17 @@ func Sign(d *run.Dedup, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(signWork, docs, d.Similarity)
 }
 
-// Group names a step in grouping signatures, by its inputs.
+// Group names a step in finding copies, by its inputs.
 func Group(d *run.Dedup, inputs ...any) artifact.Key {
-	return artifact.KeyOf(groupWork, inputs, d.Similarity)
+	return artifact.KeyOf(groupWork, inputs, d.Similarity, d.Apart)
 }
 
 // Dedup names a shard without its copies.
-func Dedup(d *run.Dedup, docs, suspects artifact.Blob) artifact.Key {
-	return artifact.KeyOf(dedupWork, docs, suspects, d.Similarity)
-}
+func Dedup(docs, copies artifact.Blob) artifact.Key { return artifact.KeyOf(dedupWork, docs, copies) }
 
-// Cleaned names the documents of a curated corpus, as dedup gets them.
-func Cleaned(c *run.Corpus) artifact.Key {
-	return artifact.KeyOf("cleaned", Identities(c.Files), Ingest(c.Reading, run.File{}), Clean(c.Curate.Cleaning, artifact.Blob{}))
+// Outcome names the documents that a corpus keeps.
+func Outcome(c *run.Corpus) artifact.Key {
+	return artifact.KeyOf("outcome", replies(c, withoutInodes(c.Files)), lastThreshold(c.Stages))
 }
 
 // Tokenize names the ids of a shard.
@@ -128,7 +141,7 @@ func replies(c *run.Corpus, files []run.File) artifact.Key {
 		inputs = append(inputs, Clean(c.Curate.Cleaning, none))
 	}
 	if d := c.Dedup(); d != nil {
-		inputs = append(inputs, Sign(d, none), Group(d, d.Against), Dedup(d, none, none))
+		inputs = append(inputs, Sign(d, none), Group(d, d.Against), Dedup(none, none))
 	}
 	return artifact.KeyOf("replies", inputs...)
 }

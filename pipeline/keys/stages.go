@@ -32,6 +32,11 @@ func Stage(s run.Stage, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(work, inputs...)
 }
 
+// Step names one of the steps of a stage that needs the whole corpus, by its inputs.
+func Step(s run.Stage, step string, inputs ...any) artifact.Key {
+	return artifact.KeyOf(fmt.Sprintf("%s/%d", s.Name.Kind(), s.Version), s.Settings, step, inputs)
+}
+
 // unnamedSettings returns those that format 1 hashed by their position, so that its results are found.
 func unnamedSettings(work string) []string {
 	return map[string][]string{"translate/1": {"to", "prompt", "passage_size"}, "score/1": {"by", "rubrics"}}[work]
@@ -72,6 +77,11 @@ func listed(stages []run.Stage) []any {
 		return []any{translate, score}
 	}
 	return []any{all}
+}
+
+// Stages names all that a list of stages does.
+func Stages(stages []run.Stage) artifact.Key {
+	return artifact.KeyOf("stages", listed(stages), lastThreshold(stages))
 }
 
 func lastThreshold(stages []run.Stage) artifact.Key {

@@ -12,6 +12,7 @@ import (
 	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/pii"
 	"nuruk/pipeline/runstore"
+	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
@@ -31,10 +32,18 @@ type Document struct {
 	EarlierScores map[run.StageName]int `json:"earlier_scores,omitzero"`
 	Reply         string                `json:"reply,omitzero"` // the judge's, or the translation that was rejected
 	CopyOf        *shard.Original       `json:"copy_of,omitzero"`
+	// Removed has the lines that stages took out of it.
+	Removed []Line `json:"removed,omitzero"`
 	// Survivor is the first of a copy's originals that is no copy itself.
 	Survivor *Document `json:"survivor,omitzero"`
 	// At is where a kept document's ids are.
 	At *Place `json:"at,omitzero"`
+}
+
+// A Line is one that a stage took out of a document.
+type Line struct {
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
 }
 
 // A Tracer traces the documents of one run. It is not safe for concurrent use.
@@ -94,13 +103,30 @@ func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document)
 		}
 		inputs := byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
 		for i := range docs {
-			switch doc, text := &docs[i], inputs[keyOf(docs[i].Ref)].Text; {
+			switch doc, text := &docs[i], inputs[docs[i].Ref.Key()].Text; {
 			case isOriginal:
 				doc.Original = text
 			case doc.Text == "" && doc.Original == "":
 				doc.Text = text
 			}
 		}
+	}
+	return t.addRemoved(ctx, trail.Removed, docs)
+}
+
+func (t *Tracer) addRemoved(ctx context.Context, blobs []artifact.Blob, docs []Document) error {
+	lines := map[string][]Line{}
+	for _, blob := range blobs {
+		rows, err := artifacts.GetRows[shard.Removal](ctx, t.Store, blob)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			lines[row.Key()] = append(lines[row.Key()], Line{row.Reason, row.Text})
+		}
+	}
+	for i := range docs {
+		docs[i].Removed = lines[docs[i].Key()]
 	}
 	return nil
 }
@@ -110,7 +136,7 @@ func (t *Tracer) addScores(ctx context.Context, step run.TrailStep, docs []Docum
 	rows, err := artifacts.GetRows[shard.Score](ctx, t.Store, step.Scores)
 	scores := byRef(rows, func(score shard.Score) shard.Ref { return score.Ref })
 	for i := range docs {
-		doc, found := &docs[i], scores[keyOf(docs[i].Ref)]
+		doc, found := &docs[i], scores[docs[i].Ref.Key()]
 		if doc.Score != nil && found.Score != nil {
 			if doc.EarlierScores == nil {
 				doc.EarlierScores = map[run.StageName]int{}
@@ -129,6 +155,9 @@ func (t *Tracer) mask(docs []Document) {
 		m := pii.MaskerOf(t.Results.Spec.Corpus(doc.Corpus))
 		doc.Ref, doc.CopyOf = m.Ref(doc.Ref), m.Original(doc.CopyOf)
 		doc.Detail, doc.Reply = m.Text(doc.Detail), m.Text(doc.Reply)
+		for n, line := range doc.Removed {
+			doc.Removed[n].Text = m.Text(line.Text)
+		}
 		if !doc.Kept { // a kept text is shown as it is in the dataset
 			doc.Text = m.Text(doc.Text)
 		}
@@ -140,13 +169,11 @@ func (t *Tracer) mask(docs []Document) {
 	}
 }
 
-func keyOf(ref shard.Ref) string { return ref.String() + " " + ref.ID }
-
-// byRef leaves a zero row where documents share a line and have no ids, since they cannot be told apart.
+// byRef leaves a zero row for documents that cannot be told apart. In a shard of format 1, those are ones that share a line and have no ids.
 func byRef[T any](rows []T, ref func(T) shard.Ref) map[string]T {
 	found := map[string]T{}
 	for _, row := range rows {
-		key := keyOf(ref(row))
+		key := ref(row).Key()
 		if _, taken := found[key]; taken {
 			row = *new(T)
 		}

@@ -45,6 +45,12 @@ func ipv6(text string, at int) Span {
 	return Span{from, from + len(written), IP}
 }
 
+var (
+	versionWords = cueOf(`버전|빌드|펌웨어|§|==`, `version|ver|v|build|release|firmware|section|clause|oid|ec`)
+	sectionWords = cueOf(`버전|절|항|장|조`, `section`)
+	addressWords = cueOf(`아이피|주소|서버|접속|게이트웨이|://|@`, `ip|ipv4|address|host|server|nameserver|dns|ping|gateway`)
+)
+
 // ipv4 takes small numbers for a version or a section, unless the text speaks of an address.
 func ipv4(c candidate) string {
 	address, err := netip.ParseAddr(c.written)
@@ -52,15 +58,13 @@ func ipv4(c candidate) string {
 		return ""
 	}
 	parts := address.As4()
-	c.before = " " + c.before
+	isSmall := parts[0] < 32 && slices.Max(parts[1:3]) < 32
 	switch {
-	case c.follows(14, "version", " ver.", " ver ", "버전", "build", "빌드", "release", "section", "§", "==", " oid", " ec "):
+	case versionWords.labels(c), sectionWords.follows(c) && isSmall, strings.HasPrefix(c.after, " 버전"):
 		return ""
 	case strings.HasSuffix(c.before, "/") && isLetter(byteAt(c.before, len(c.before)-2)): // a program and its version
 		return ""
-	case c.near("ip ", "ip:", "ip는", "ip가", "ip주소", "아이피", "주소", "address", "host", "server", "서버", "dns", "ping ", "://", "접속"):
-		return IP
-	case parts[0] < 32 && slices.Max(parts[1:3]) < 32 || strings.HasPrefix(c.after, " 버전"):
+	case isSmall && !addressWords.labels(c):
 		return ""
 	}
 	return IP

@@ -2,6 +2,7 @@
 package pii
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,8 @@ const (
 	Account   = "account"
 	Email     = "email"
 	IP        = "ip"
+	Passport  = "passport"
+	Licence   = "driving_licence"
 )
 
 // Placeholders returns one for each kind: the tokenizer's own if it has one, as Midm-2.0 and OLMo do.
@@ -27,6 +30,8 @@ func Placeholders(isToken func(string) bool) map[string]string {
 		Card:      {"#@신용카드번호@#", "[CARD_NUMBER]"},
 		Account:   {"#@계좌번호@#", "[ACCOUNT_NUMBER]"},
 		Email:     {"#@이메일@#", "|||EMAIL_ADDRESS|||", "[EMAIL]"},
+		Passport:  {"#@여권번호@#", "[PASSPORT_NUMBER]"},
+		Licence:   {"#@자동차운전면허번호@#", "[DRIVING_LICENCE_NUMBER]"},
 		IP:        {"#@IP@#", "|||IP_ADDRESS|||", "[IP_ADDRESS]"},
 	} {
 		chosen[kind] = known[len(known)-1]
@@ -52,7 +57,8 @@ func Mask(text string, placeholders map[string]string, counts map[string]int64) 
 	var masked strings.Builder
 	done := 0
 	for _, span := range spans {
-		masked.WriteString(text[done:span.From] + placeholders[span.Kind])
+		// A run that is older than a kind has no placeholder for it.
+		masked.WriteString(text[done:span.From] + cmp.Or(placeholders[span.Kind], "["+strings.ToUpper(span.Kind)+"]"))
 		done = span.To
 		counts[span.Kind]++
 	}
@@ -60,7 +66,16 @@ func Mask(text string, placeholders map[string]string, counts map[string]int64) 
 }
 
 // Find returns the spans in order.
-func Find(text string) (spans []Span) {
+func Find(text string) []Span {
+	plain, shifts := plainForms(text)
+	spans := find(plain)
+	for i, span := range spans {
+		spans[i].From, spans[i].To = shifts.before(span.From), shifts.before(span.To)
+	}
+	return spans
+}
+
+func find(text string) (spans []Span) {
 	for at, done := 0, 0; at < len(text); at++ {
 		var span Span
 		switch c := text[at]; {
@@ -71,7 +86,7 @@ func Find(text string) (spans []Span) {
 		case c == ':':
 			span = ipv6(text, at)
 		case isDigit(c) || c == '+' || c == '(':
-			span = number(text, at)
+			span = cmp.Or(iban(text, at), number(text, at), passport(text, at))
 		}
 		if span.Kind == Email { // whose name may be a phone number
 			for len(spans) > 0 && spans[len(spans)-1].From >= span.From {

@@ -15,30 +15,51 @@ import (
 	"nuruk/pipeline/testbed"
 )
 
-func TestMissesAndFalseHitsOnSamples(t *testing.T) {
-	samples, err := os.ReadFile("testdata/samples.txt")
+// A result lists the marked spans that were not masked, and the masked ones that were not marked.
+type result struct {
+	marked, cleanLines int
+	missed, wrong      []string
+}
+
+// measure counts a span as masked only if it is found whole, as its kind.
+func measure(t *testing.T, file string) (r result) {
+	samples, err := os.ReadFile(file)
 	require.NoError(t, err)
 	marked := regexp.MustCompile(`\{(\w+):([^}]+)\}`)
-	var missed, wrong []string
-	all := 0
-	for _, line := range strings.Split(string(samples), "\n")[1:] {
+	for _, line := range strings.Split(strings.TrimSpace(string(samples)), "\n")[1:] {
 		text, want := marked.ReplaceAllString(line, "$2"), marked.FindAllString(line, -1)
-		all += len(want)
+		r.marked += len(want)
+		if want == nil {
+			r.cleanLines++
+		}
 		for _, span := range pii.Find(text) {
 			found := "{" + span.Kind + ":" + text[span.From:span.To] + "}"
 			if i := slices.Index(want, found); i >= 0 {
 				want = slices.Delete(want, i, i+1)
 			} else {
-				wrong = append(wrong, found)
+				r.wrong = append(r.wrong, found+" in "+line)
 			}
 		}
-		missed = append(missed, want...)
+		for _, span := range want {
+			r.missed = append(r.missed, span+" in "+line)
+		}
 	}
-	t.Logf("%d of %d are missed", len(missed), all)
-	assert.Empty(t, wrong)
-	assert.Equal(t, []string{
-		"{phone:０１０-１２３４-５６７８}", "{phone:공일공-1234-5678}", "{card:5365-10**-****-1234}", "{account:1002-123-456789}", "{email:bori (at) example.com}",
-	}, missed, "the manual lists these forms")
+	return r
+}
+
+func TestTheSamplesThatTheRulesWereWrittenFor(t *testing.T) {
+	r := measure(t, "testdata/samples.txt")
+	assert.Empty(t, r.wrong)
+	assert.Empty(t, r.missed)
+}
+
+// The rules must never be fitted to these samples, or the manual's figures would no longer say how they do on new text.
+func TestSamplesThatTheRulesWereNotWrittenFor(t *testing.T) {
+	r := measure(t, "testdata/blind.txt")
+	t.Logf("%d of %d are missed, and there are %d false hits; %d lines have nothing to mask", len(r.missed), r.marked, len(r.wrong), r.cleanLines)
+	assert.LessOrEqual(t, len(r.missed), 13)
+	assert.LessOrEqual(t, len(r.wrong), 2)
+	t.Logf("missed:\n%s\nfalse hits:\n%s", strings.Join(r.missed, "\n"), strings.Join(r.wrong, "\n"))
 }
 
 func TestHitsInRealText(t *testing.T) {
@@ -55,7 +76,7 @@ func TestHitsInRealText(t *testing.T) {
 		}
 	}
 	t.Logf("%d hits in %d bytes", len(hits), size)
-	assert.ElementsMatch(t, []string{pii.IP, pii.Phone, pii.Email, pii.Email, pii.Email}, hits, "two of the addresses are ssh logins")
+	assert.ElementsMatch(t, []string{pii.IP, pii.Phone, pii.Phone, pii.Email, pii.Email, pii.Email, pii.Email}, hits, "three of the addresses are logins")
 }
 
 func TestTheTokenizersOwnPlaceholdersComeFirst(t *testing.T) {

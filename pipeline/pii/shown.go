@@ -73,6 +73,12 @@ func (m Masker) Drop(drop shard.Drop) shard.Drop {
 	return drop
 }
 
+// Removal masks a line that was taken out of a document.
+func (m Masker) Removal(removal shard.Removal) shard.Removal {
+	removal.Ref, removal.Text = m.Ref(removal.Ref), m.Text(removal.Text)
+	return removal
+}
+
 // Original masks the reference to the document that another is a copy of, which may be nil.
 func (m Masker) Original(original *shard.Original) *shard.Original {
 	if original == nil {

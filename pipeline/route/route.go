@@ -2,6 +2,7 @@
 package route
 
 import (
+	"cmp"
 	"slices"
 
 	"nuruk/schemas/run"
@@ -23,7 +24,31 @@ func Of(c *run.Corpus) (route []run.StageName) {
 			route = append(route, run.NameOf(string(run.StageDecontaminate), rewrites))
 		}
 	}
+	if c.Dedup() != nil && c.Dedup().Apart != nil {
+		route = append(route, run.NameOf(string(run.StageDedup), 2))
+	}
 	return append(route, run.StageTokenize, run.StagePack)
+}
+
+// Barriers returns those on a corpus's route, in order.
+func Barriers(c *run.Corpus) (barriers []run.Barrier) {
+	for _, name := range Of(c) {
+		if name.Kind() == string(run.StageDedup) { // it finds the suspects, and then chooses the originals
+			barriers = append(barriers, run.Barrier{Stage: name}, run.Barrier{Stage: name, Pass: 1})
+		} else if stage := c.Stage(name); stage != nil && stage.WholeCorpus {
+			barriers = append(barriers, run.Barrier{Stage: name})
+		}
+	}
+	return barriers
+}
+
+// AwaitedAt names the corpora that must be packed before a corpus passes a barrier.
+// Dedup waits for them because only a document that they keep may be an original.
+func AwaitedAt(c *run.Corpus, at run.Barrier) []string {
+	if at != (run.Barrier{Stage: run.StageDedup}) {
+		return nil
+	}
+	return c.Dedup().Earlier
 }
 
 // Stages returns those on any route of a run. The corpora's own come in the order in which they first appear.
@@ -43,9 +68,17 @@ func Stages(spec *run.Spec) (all []run.StageName) {
 // Services returns those that a run cannot end without, if anything fails.
 func Services(spec *run.Spec) []string {
 	services := []string{"plan", "recovery", "ingest"}
-	for _, stage := range Stages(spec) {
-		if service := serviceOf(stage); !slices.Contains(services, service) {
+	need := func(service string) {
+		if !slices.Contains(services, service) {
 			services = append(services, service)
+		}
+	}
+	for _, corpus := range spec.Corpora {
+		if Barriers(&corpus) != nil {
+			need(string(run.StageCurate))
+		}
+		for _, stage := range Of(&corpus) {
+			need(serviceOf(&corpus, stage))
 		}
 	}
 	if spec.Train != nil {
@@ -57,9 +90,11 @@ func Services(spec *run.Spec) []string {
 	return services
 }
 
-func serviceOf(stage run.StageName) string {
-	if kind := run.StageName(stage.Kind()); kind == run.StageDedup || kind == run.StageDecontaminate {
+func serviceOf(c *run.Corpus, name run.StageName) string {
+	if stage := c.Stage(name); stage != nil {
+		return cmp.Or(stage.Service, name.Kind())
+	} else if kind := run.StageName(name.Kind()); kind == run.StageDedup || kind == run.StageDecontaminate {
 		return string(run.StageCurate)
 	}
-	return stage.Kind()
+	return name.Kind()
 }

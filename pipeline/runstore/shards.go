@@ -38,14 +38,14 @@ func (r *Run) Shards(corpus *run.Corpus) Series[run.PackedShard] {
 	return Series[run.PackedShard]{r, corpus, "shards"}
 }
 
-// Signed is the shards that wait for their corpus to be grouped.
-func (r *Run) Signed(corpus *run.Corpus) Series[event.Shard] {
-	return Series[event.Shard]{r, corpus, "signed"}
+// Held is the shards that wait at a barrier.
+func (r *Run) Held(corpus *run.Corpus, at run.Barrier) Series[event.Shard] {
+	return Series[event.Shard]{r, corpus, "held-" + at.String()}
 }
 
-// AllSigned is there once a corpus, and each that it is compared with, has all its signatures.
-func (r *Run) AllSigned(corpus string) store.Record[bool] {
-	return record[bool](r, "corpora", corpus, "all-signed")
+// AllHeld is there once every shard of a corpus has reached a barrier.
+func (r *Run) AllHeld(corpus string, at run.Barrier) store.Record[bool] {
+	return record[bool](r, "corpora", corpus, "all-held-"+at.String())
 }
 
 // At is one shard's record.

@@ -40,9 +40,11 @@ func TestTheZstdProgramAndWeReadTheSameDocuments(t *testing.T) {
 		require.Equal(t, docs, decoded)
 
 		var ours, theirs []string
-		blocks := shardfile.BlocksOf(data)
-		require.NoError(t, shardfile.Texts(data, func(at int64, text string) {
-			alone, err := blocks.Document(at, func(n int) ([]byte, error) {
+		var places []int64
+		require.NoError(t, shardfile.Texts(data, func(at int64, _ string) { places = append(places, at) }))
+		blocks := shardfile.BlocksOf(data, places)
+		require.NoError(t, shardfile.Texts(data, func(_ int64, text string) {
+			alone, err := blocks.Document(len(ours), func(n int) ([]byte, error) {
 				from, to, _ := blocks.Range(n)
 				return shardfile.DecodeBlock(data[from:to])
 			})

@@ -12,15 +12,19 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/llm"
+	"nuruk/pipeline/sorted"
+	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
 
-// A Kind of stage is also a service of that name.
+// A Kind is a kind of stage.
 type Kind struct {
-	// Name is the kind's key in a recipe, in lower-case letters.
+	// Name is the kind's key in a recipe, in lower-case letters and underscores.
 	Name string
+	// Service names the service that runs it. By default the kind is a service of its own name.
+	Service string
 	// Version is part of the key of its results. Raise it when the same input would give another result.
 	Version int
 	// Publishable lets a publisher ask for it, with the keys of its settings that are tagged publish.
@@ -28,9 +32,10 @@ type Kind struct {
 	// NewSettings returns a pointer to a struct, whose json tags are the keys in a recipe.
 	NewSettings func() Settings
 
-	// A kind has one of these two. One with OpenAsker embeds [recipe.Asking] in its settings.
-	Open      func(run.Stage) (Processor, error)
-	OpenAsker func(run.Stage) (Asker, error)
+	// A kind has one of these three. One with OpenAsker embeds [recipe.Asking] in its settings.
+	Open       func(run.Stage) (Processor, error)
+	OpenAsker  func(run.Stage) (Asker, error)
+	OpenCorpus func(run.Stage) (CorpusProcessor, error)
 }
 
 // Settings are a stage's keys in a recipe.
@@ -56,6 +61,21 @@ type Asker interface {
 	Estimate(shard.Document) (llm.Tokens, string)
 }
 
+// A CorpusProcessor is the logic of a kind that must see the whole corpus before it judges a document.
+// It must be safe for concurrent use.
+type CorpusProcessor interface {
+	// Summarize returns what Combine needs to know of a shard.
+	Summarize([]shard.Document) []byte
+	// Combine is given each shard's summary, in input order, and returns a blob for each shard.
+	// A summary that is empty is the zero blob. The sorter has the store, and sorts more than fits in memory.
+	Combine(context.Context, sorted.Sorter, []artifact.Blob) ([]artifact.Blob, error)
+	// Apply returns a verdict on each document of a shard, given the contents of the shard's blob.
+	Apply(combined []byte, docs []shard.Document) ([]shard.Verdict, error)
+}
+
+// CorpusProcessorOf is a [Kind.OpenCorpus] for a processor that is its own resolved settings.
+func CorpusProcessorOf[P CorpusProcessor](s run.Stage) (CorpusProcessor, error) { return decode[P](s) }
+
 // ProcessorOf is a [Kind.Open] for a processor that is its own resolved settings.
 func ProcessorOf[P Processor](s run.Stage) (Processor, error) { return decode[P](s) }
 
@@ -79,6 +99,11 @@ func (all Kinds) Names() (names []string) {
 		names = append(names, kind.Name)
 	}
 	return names
+}
+
+// Services returns the names of the kinds that are services of their own.
+func (all Kinds) Services() []string {
+	return slices.DeleteFunc(slices.Clone(all), func(k Kind) bool { return k.Service != "" }).Names()
 }
 
 // Paid returns the names of those whose results cost LLM calls.

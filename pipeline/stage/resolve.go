@@ -51,13 +51,13 @@ type given struct {
 func (all Kinds) decodeAll(r *recipe.Recipe) ([][]given, error) {
 	lists := make([][]given, len(r.Corpora))
 	var problems []error
-	for i, corpus := range r.Corpora {
+	for i := range r.Corpora {
 		for _, s := range r.StagesOf(i) {
 			kind, known := all.named(s.Kind)
 			switch {
 			case !known:
 				problems = append(problems, r.Problemf(s.Place, "is not a kind of stage; use %s", strings.Join(all.Names(), " or ")))
-			case corpus.Root != "" && !kind.Publishable:
+			case s.FromPublisher && !kind.Publishable:
 				problems = append(problems, r.Problemf(s.Place, "is not a stage that a published corpus may have"))
 			default:
 				settings := kind.NewSettings()
@@ -102,6 +102,7 @@ func (r *Runner) Prepare(ctx context.Context, from *recipe.Recipe, spec *run.Spe
 			problems = append(problems, err)
 			counts[g.Kind]++
 			s.Name, s.Version = run.NameOf(g.Kind, counts[g.Kind]), g.kind.Version
+			s.WholeCorpus, s.Service = g.kind.OpenCorpus != nil, g.kind.Service
 			if asks := recipe.AskingOf(g.settings); asks != nil {
 				model, place := from.LLMFor(g.Place, asks.LLM)
 				if _, done := chosen[place]; !done {

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -24,16 +25,15 @@ type Runner struct {
 	Fleet *asking.Fleet
 }
 
-// Routes returns a route for each kind, under a service of the kind's name.
+// Routes returns a route for each kind.
 func (r *Runner) Routes() (routes []worker.Route) {
 	for _, kind := range r.Kinds {
 		workers := runtime.GOMAXPROCS(0)
 		if kind.OpenAsker != nil {
 			workers = asking.Workers
 		}
-		routes = append(routes, worker.OnShard(kind.Name, run.StageName(kind.Name), workers, func(ctx context.Context, job *worker.Job, e event.Shard) error {
-			return r.run(ctx, job, kind, e)
-		}))
+		handle := func(ctx context.Context, job *worker.Job, e event.Shard) error { return r.run(ctx, job, kind, e) }
+		routes = append(routes, worker.OnShard(cmp.Or(kind.Service, kind.Name), run.StageName(kind.Name), workers, handle))
 	}
 	return routes
 }
@@ -46,14 +46,25 @@ type output struct {
 
 func (o output) Blobs() []artifact.Blob { return append(o.StageResult.Blobs(), o.Scores) }
 
-func (r *Runner) run(ctx context.Context, job *worker.Job, kind Kind, e event.Shard) error {
-	s := job.Corpus.Stage(e.Route[0])
+// stageOf returns a stage of the job's corpus, if this build can do it.
+func stageOf(job *worker.Job, kind Kind, name run.StageName) (*run.Stage, error) {
+	s := job.Corpus.Stage(name)
 	if s == nil {
-		return worker.Permanent(fmt.Errorf("the corpus has no stage %s", e.Route[0]))
+		return nil, worker.Permanent(fmt.Errorf("the corpus has no stage %s", name))
 	} else if s.Version != kind.Version { // its result would be stored as the other version's
-		return fmt.Errorf("the run has version %d of %s, and this nuruk has version %d; upgrade every worker, and run the recipe again", s.Version, kind.Name, kind.Version)
+		return nil, fmt.Errorf("the run has version %d of %s, and this nuruk has version %d; "+
+			"upgrade every worker, and run the recipe again", s.Version, kind.Name, kind.Version)
 	}
+	return s, nil
+}
 
+func (r *Runner) run(ctx context.Context, job *worker.Job, kind Kind, e event.Shard) error {
+	s, err := stageOf(job, kind, e.Route[0])
+	if err != nil {
+		return err
+	} else if s.WholeCorpus && e.Pass == 0 {
+		return r.summarize(ctx, job, kind, s, e)
+	}
 	out, reused, err := r.once(ctx, job, kind, s, e)
 	e = e.Through(run.TrailStep{Scores: out.Scores, Rewrites: s.Rewrites})
 	if err != nil {
@@ -86,7 +97,11 @@ func (r *Runner) once(ctx context.Context, job *worker.Job, kind Kind, s *run.St
 	}
 	var answers asking.Answers
 	var own output
-	out, reused, err := store.OnceUnless(ctx, r.Store, keys.Stage(*s, e.Docs), outdated, func() (_ output, err error) {
+	key := keys.Stage(*s, e.Docs)
+	if s.WholeCorpus {
+		key = keys.Step(*s, "apply", e.Docs, e.Combined)
+	}
+	out, reused, err := store.OnceUnless(ctx, r.Store, key, outdated, func() (_ output, err error) {
 		if answers, err = r.process(ctx, job, kind, s, e); err == nil {
 			own, err = r.put(ctx, s, answers)
 		}
@@ -110,7 +125,7 @@ func (r *Runner) process(ctx context.Context, job *worker.Job, kind Kind, s *run
 		return r.Fleet.Ask(ctx, job, s, e, asker.AskAbout)
 	}
 
-	processor, err := kind.Open(*s)
+	processor, err := r.open(kind, s, e)
 	if err != nil {
 		return answers, err
 	}

@@ -151,7 +151,7 @@ FORMS: dict[str, Callable[[Texts], Files]] = {
     "jsonl-bom-crlf": lambda t: {"a.json": b"\xef\xbb\xbf" + jsonl(t).replace(b"\n", b"\r\n\r\n")},
     "jsonl-nfd": lambda t: {"a.jsonl": jsonl([nfd(text).replace("\n", "\r\n") for text in t])},
     "jsonl-utf16": lambda t: {"a.jsonl": jsonl(t).decode().encode("utf-16")},
-    "jsonl-utf16be": lambda t: {"a.jsonl": jsonl(t).decode().encode("utf-16-be")},
+    "jsonl-utf16be": lambda t: {"a.jsonl": ("\ufeff" + jsonl(t).decode()).encode("utf-16-be")},
     "jsonl-cp949": lambda t: {"a.jsonl": jsonl(t).decode().encode("cp949")},
     "gzip": lambda t: {"a.jsonl": b"".join(gzip.compress(jsonl(half), 1) for half in halves(t))},
     "zstd": lambda t: {"a.zst": pa.compress(jsonl(t), "zstd", asbytes=True)},

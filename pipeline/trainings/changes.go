@@ -30,6 +30,9 @@ var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`train\.(slurm|env|secrets)\b.*`,
 }, "|") + `)$`)
 
+// namesFile matches the recipe keys whose files count by their contents.
+var namesFile = regexp.MustCompile(`\.(prompt|blocked_urls|blocked_words|boilerplate_patterns)$`)
+
 // Given returns the values of a recipe that bear on its training, as they are written.
 // It is the start of [run.Spec.Given].
 func Given(r *recipe.Recipe) map[string]string {
@@ -43,7 +46,7 @@ func Given(r *recipe.Recipe) map[string]string {
 			continue
 		}
 		given[place] = run.Redact(value)
-		if strings.HasSuffix(place, ".prompt") || strings.HasSuffix(place, ".blocked_urls") {
+		if namesFile.MatchString(place) {
 			data, _ := os.ReadFile(r.Path(value)) // its stage refuses a file that cannot be read
 			given[place] = fmt.Sprintf("%s (contents %.16s)", value, artifact.BlobOf(data).BLAKE3)
 		}
@@ -89,8 +92,11 @@ func resolved(spec *run.Spec) map[string]string {
 // It is empty if they agree either as the user wrote them or as resolved.
 // The first covers an upgrade that changes a default, and the second a default that the user has spelled out.
 func changedSettings(was, is *run.Spec) []report.Change {
+	if len(was.Given) == 0 {
+		return report.Differences(resolved(was), resolved(asInFormat1(is, was)))
+	}
 	changes := report.Differences(resolved(was), resolved(is))
-	if len(changes) == 0 || len(was.Given) == 0 || len(is.Given) == 0 {
+	if len(changes) == 0 || len(is.Given) == 0 {
 		return changes
 	}
 	return report.Differences(was.Given, is.Given)

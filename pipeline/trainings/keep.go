@@ -51,7 +51,7 @@ func Keep(ctx context.Context, s *store.Store, spec *run.Spec) error {
 func adopt(spec *run.Spec, from begun, results *runstore.Results) {
 	kept := &run.Kept{Run: from.ID, Training: from.Begun, Outdated: outdated(spec, results)}
 	spec.Tokenizer, spec.Validation, spec.Train.Training = from.Tokenizer, from.Validation, from.Train.Training
-	spec.Versions, spec.Kept = from.Spec.BuiltWith(), kept
+	spec.Versions, spec.Kept = from.BuiltWith(), kept
 	for i, old := range from.Corpora {
 		c := &spec.Corpora[i]
 		c.Files, c.Reading, c.Curate = slicedLike(old.Files, c.WholeFiles()), old.Reading, old.Curate
@@ -97,7 +97,11 @@ func shareOf(corpus string, blend []run.Part) float64 {
 // outdated says why building a spec may give another dataset than an earlier run of the same recipe has.
 func outdated(spec *run.Spec, earlier *runstore.Results) (reasons []string) {
 	for _, change := range report.Differences(resolved(earlier.Spec), resolved(spec)) {
-		reasons = append(reasons, "nuruk now fills in another "+change.Name)
+		setting, _, _ := strings.Cut(change.Name, ".curate.")
+		if setting != change.Name { // one reason stands for all the parts of a corpus's curation
+			setting += ".curate"
+		}
+		reasons = append(reasons, "nuruk now fills in another "+setting)
 	}
 	for i, corpus := range spec.Corpora {
 		for _, version := range keys.Versions(&corpus) {

@@ -14,6 +14,7 @@ import (
 	"nuruk/infra/bus"
 	"nuruk/infra/clock"
 	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
 	"nuruk/pipeline/runstore"
 	"nuruk/schemas/event"
 )
@@ -129,6 +130,9 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 		return route.handle(ctx, job, msg)
 	} else if r.ended(ctx) {
 		return errRunEnded
+	} else if job.Corpus != nil && !meetsFailure(route.typ) && keys.SubmittedByAnotherBuild(r.Spec, job.Corpus) {
+		return Permanent(errors.New("another version of nuruk submitted the run, and builds this corpus differently; " +
+			"upgrade every process, and run the recipe again, which repeats no LLM call"))
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)

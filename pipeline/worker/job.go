@@ -70,6 +70,9 @@ func (j *Job) Report(ctx context.Context, then ...event.Event) error {
 	return nil
 }
 
+// Rename has the job's work reported under another service and shard.
+func (j *Job) Rename(service, shard string) { j.work.Service, j.work.Shard = service, shard }
+
 // Notes returns a function that tells whoever watches the run what is going on.
 func (j *Job) Notes(ctx context.Context) func(string) {
 	return func(note string) {

@@ -31,3 +31,12 @@ func continueIfNotYet(err error) error {
 	}
 	return err
 }
+
+// AwaitPacked is [Job.Await] for another corpus of the run to be packed.
+func (j *Job) AwaitPacked(ctx context.Context, corpus string) (packed *run.Packed, err error) {
+	err = j.Await(ctx, func() (done bool, err error) {
+		packed, err = j.Run.Packed(corpus).Get(ctx)
+		return packed != nil, err
+	})
+	return packed, err
+}

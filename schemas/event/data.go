@@ -12,6 +12,8 @@ import (
 type CorpusPlanned struct {
 	Place
 	From int `json:"from"`
+	// The work that found a reused corpus damaged, if that is why it is planned again.
+	FoundBy string `json:"found_by,omitzero"`
 }
 
 // CorpusAwaited asks pack to gather a corpus's shards, from one on.
@@ -20,15 +22,17 @@ type CorpusAwaited struct {
 	From run.Cursor `json:"from"`
 }
 
-// SignaturesAwaited asks curate to gather a corpus's signatures, from a shard on.
+// SignaturesAwaited asks curate to gather the shards that wait at a barrier, from one on. Each has a summary as its signature.
 type SignaturesAwaited struct {
 	Place
+	run.Barrier
 	From run.Cursor `json:"from"`
 }
 
-// CorpusSigned asks curate to group a corpus's signatures with those before it, and to send its shards on.
+// CorpusSigned asks curate to combine the summaries of the shards at a barrier, and to send the shards on.
 type CorpusSigned struct {
 	Place
+	run.Barrier
 	// The one shard to send, if it is being rebuilt.
 	Only *run.Cursor `json:"only,omitzero"`
 	Rebuild
@@ -72,8 +76,12 @@ type Shard struct {
 	Drops []artifact.Blob `json:"drops,omitzero"`
 	// What the stages were given, for nuruk sample and trace.
 	Trail run.Trail `json:"trail,omitzero"`
-	// For dedup: the documents that may be copies, and of which.
-	Suspects artifact.Blob `json:"suspects,omitzero"`
+	// How many barriers of the first stage on the route the shard has passed.
+	Pass int `json:"pass,omitzero"`
+	// While the shard waits at a barrier: what the stage needs to know of it.
+	Summary []artifact.Blob `json:"summary,omitzero"`
+	// After a barrier: this shard's part of what was made of all the summaries.
+	Combined artifact.Blob `json:"combined,omitzero"`
 	// Set by tokenize.
 	Tokens run.Piece `json:"tokens,omitzero"`
 }
@@ -93,6 +101,9 @@ func (s Shard) With(result run.StageResult) Shard {
 	if result.Drops.Size > 0 {
 		s.Drops = append(slices.Clone(s.Drops), result.Drops)
 	}
+	if result.Removed.Size > 0 {
+		s.Trail.Removed = append(slices.Clone(s.Trail.Removed), result.Removed)
+	}
 	return s
 }
 
@@ -105,9 +116,12 @@ func (s Shard) Through(step run.TrailStep) Shard {
 
 // Next returns the shard, addressed to its next stage.
 func (s Shard) Next() Shard {
-	s.Route = s.Route[1:]
+	s.Route, s.Pass, s.Combined = s.Route[1:], 0, artifact.Blob{}
 	return s
 }
+
+// Barrier returns the next one of the shard's stage.
+func (s Shard) Barrier() run.Barrier { return run.Barrier{Stage: s.Route[0], Pass: s.Pass} }
 
 // ShardScored points at a shard's scores, whatever the threshold keeps.
 type ShardScored struct {

@@ -1,3 +1,5 @@
+-- +goose NO TRANSACTION
+-- +goose Up
 -- An event can be delivered twice, so tables are keyed by what they record,
 -- and the views, which are what analysts read, collapse the copies.
 

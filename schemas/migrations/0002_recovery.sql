@@ -1,3 +1,5 @@
+-- +goose NO TRANSACTION
+-- +goose Up
 -- A row carries its own end, so that a new retention rewrites nothing.
 CREATE TABLE IF NOT EXISTS metric_log
 (

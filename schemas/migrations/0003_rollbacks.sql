@@ -1,3 +1,5 @@
+-- +goose NO TRANSACTION
+-- +goose Up
 -- A step that is taken again after a rollback is evaluated again, as the shard step-2000.1. Its latest weights count.
 
 CREATE OR REPLACE VIEW eval_results AS

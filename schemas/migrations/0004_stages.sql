@@ -1,3 +1,5 @@
+-- +goose NO TRANSACTION
+-- +goose Up
 -- A corpus may be scored by several stages. The rows from before that are those of its one.
 
 ALTER TABLE score_log ADD COLUMN IF NOT EXISTS stage LowCardinality(String), MODIFY ORDER BY (run, corpus, shard, position, stage);

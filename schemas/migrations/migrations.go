@@ -1,6 +1,5 @@
-// Package migrations holds the history's schema. Files are applied in order of
-// their names, and a released one never changes. Each statement ends with a
-// semicolon at the end of a line, and must be safe to run twice.
+// Package migrations holds the history's schema, as goose applies it. A released file's statements never change.
+// Each must be safe to run twice: ClickHouse has no transactions, and processes may migrate at once.
 package migrations
 
 import "embed"

@@ -26,7 +26,9 @@ type Corpus struct {
 	Language string `json:"language,omitzero" publish:"true"`
 	// The format of text files. Default: detected. lines takes each line as a document.
 	Format string `json:"format,omitzero" publish:"true" jsonschema:"enum=jsonl,enum=json,enum=csv,enum=tsv,enum=text,enum=lines"`
-	// The encoding of text files that have no BOM. Default: detected among UTF-8, UTF-16 and CP949.
+	// Whether quotation marks enclose the fields of a CSV or TSV file, or are part of their text. Default: detected.
+	Quoting *bool `json:"quoting,omitzero" publish:"true"`
+	// The encoding of text files that have no BOM. Default: detected between UTF-8 and CP949.
 	Encoding string `json:"encoding,omitzero" publish:"true"`
 	// The JSON path of the documents, such as data[]. Default: detected.
 	Documents string `json:"documents,omitzero" publish:"true"`
@@ -46,7 +48,7 @@ type Corpus struct {
 	Score     *StageSettings `json:"score,omitzero" publish:"true"`
 	// Each takes the place of the one in curate.
 	Filters *Filters `json:"filters,omitzero"`
-	// The parts of curate that leave this corpus alone: dedup, pii or decontaminate.
+	// The parts of curate that leave this corpus alone: dedup, repeated_lines, pii or decontaminate.
 	Exempt Strings `json:"exempt,omitzero"`
 	// Its part of the blend. Give every corpus one, or none to blend by size.
 	Weight *float64 `json:"weight,omitzero" publish:"true"`
@@ -103,7 +105,7 @@ func (v *validator) corpus(i int, c Corpus) {
 	v.filters(at("filters"), c.Filters)
 	v.require(v.lines[at("filters.language")] == 0 || c.Filters.Language.Or(1) == 0 || v.FiltersOf(c).Language != nil, at("filters.language"), "needs the corpus's language to be ko or en")
 	for _, part := range c.Exempt {
-		v.oneOf(at("exempt"), part, Dedup, PII, Decontaminate)
+		v.oneOf(at("exempt"), part, Dedup, RepeatedLines, PII, Decontaminate)
 	}
 	v.require(c.Stages == nil || c.Translate == nil && c.Score == nil, at("stages"), "cannot be given beside translate or score, which are its short form")
 	for n, entry := range c.Stages {

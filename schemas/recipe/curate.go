@@ -17,6 +17,8 @@ type Curate struct {
 	Dedup string `json:"dedup,omitzero" jsonschema:"enum=exact,enum=near"`
 	// The share of their shingles that two documents must have in common to be near copies. Default: 0.8.
 	Similarity *float64 `json:"similarity,omitzero"`
+	// Takes out the lines that more than this many documents of a corpus have.
+	RepeatedLines *int `json:"repeated_lines,omitzero"`
 	// mask puts placeholders for personal numbers and addresses.
 	PII     string   `json:"pii,omitzero" jsonschema:"enum=mask"`
 	Filters *Filters `json:"filters,omitzero"`
@@ -29,6 +31,7 @@ type Curate struct {
 // The parts of curate that a corpus can be exempt from.
 const (
 	Dedup         = "dedup"
+	RepeatedLines = "repeated_lines"
 	PII           = "pii"
 	Decontaminate = "decontaminate"
 )
@@ -56,13 +59,16 @@ type Benchmark struct {
 	Path string `json:"path"`
 	// What its hits are counted under. Default: the file's name.
 	Name string `json:"name,omitzero"`
-	// The columns or JSON paths of a question. Default: question, or else as for a corpus.
+	// The columns or JSON paths of a question. Default: question, at any depth, or else as for a corpus.
 	Text Strings `json:"text,omitzero"`
 	// The columns or JSON paths of its choices. Default: choices, options, or A to E.
 	Choices Strings `json:"choices,omitzero"`
+	// The column or JSON path of the passage that a question is about. Default: paragraph, passage or context.
+	Passage string `json:"passage,omitzero"`
 	// As for a corpus.
 	Documents string `json:"documents,omitzero"`
 	Format    string `json:"format,omitzero" jsonschema:"enum=jsonl,enum=json,enum=csv,enum=tsv,enum=text,enum=lines"`
+	Quoting   *bool  `json:"quoting,omitzero"`
 	Encoding  string `json:"encoding,omitzero"`
 }
 
@@ -79,7 +85,7 @@ func (Benchmark) JSONSchemaExtend(s *jsonschema.Schema) { orElse(s, "string") }
 
 // AsCorpus returns a corpus that is read in the same way.
 func (b Benchmark) AsCorpus() Corpus {
-	return Corpus{Path: b.Path, Text: b.Text, Documents: b.Documents, Format: b.Format, Encoding: strings.ToLower(b.Encoding)}
+	return Corpus{Path: b.Path, Text: b.Text, Documents: b.Documents, Format: b.Format, Quoting: b.Quoting, Encoding: strings.ToLower(b.Encoding)}
 }
 
 // orElse lets a value also be of some plain types.
@@ -121,6 +127,7 @@ func (v *validator) curate(c *Curate) {
 	if c.Similarity != nil && v.require(c.Dedup == "near", "curate.similarity", "needs dedup: near") {
 		v.require(*c.Similarity >= 0.5 && *c.Similarity <= 1, "curate.similarity", "must be from 0.5 to 1")
 	}
+	v.require(c.RepeatedLines == nil || *c.RepeatedLines > 0, "curate.repeated_lines", "must be at least 1")
 	v.filters("curate.filters", c.Filters)
 	v.require(c.Decontaminate == nil || len(c.Decontaminate)+len(c.Tasks) > 0, "curate.decontaminate", "has nothing to match; name benchmark files, or give the recipe eval tasks")
 	for i, task := range c.Tasks {
@@ -134,6 +141,7 @@ func (v *validator) curate(c *Curate) {
 		v.required(at("path"), b.Path)
 		v.reading(at, b.AsCorpus())
 		v.fieldPaths(at("choices"), b.Choices...)
+		v.fieldPaths(at("passage"), cmp.Or(b.Passage, "$"))
 		v.require(!slices.Contains(names, b.Name), at("name"), "%q already names a task or a benchmark; give {path: ..., name: ...}", b.Name)
 		names = append(names, b.Name)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // Filters are cheap tests of one document at a time. true in their place turns on
-// all but blocked_urls, and false turns all off.
+// all that need no list, and false turns all off.
 type Filters struct {
 	// The least share of the letters that are in the script of the corpus's language, ko or en. Default: 0.1.
 	Language *Limit `json:"language,omitzero"`
@@ -25,8 +25,14 @@ type Filters struct {
 	Symbols *Limit `json:"symbols,omitzero"`
 	// The most that was decoded wrongly, as a share. Default: 0.01.
 	Encoding *Limit `json:"encoding,omitzero"`
+	// Drops menus and lists of links, which it knows by their short lines with no sentence. For ko and en corpora.
+	Lines *bool `json:"lines,omitzero"`
 	// Takes out bylines, copyright notices and the like, and keeps the rest of the document.
 	Boilerplate *bool `json:"boilerplate,omitzero"`
+	// A file with a regular expression on each line, or false. A line that one matches is taken out.
+	BoilerplatePatterns *File `json:"boilerplate_patterns,omitzero"`
+	// A file with a word or a phrase on each line, or false. A document that has one is dropped.
+	BlockedWords *File `json:"blocked_words,omitzero"`
 	// A file with a host or the start of an address on each line, or false.
 	BlockedURLs *File `json:"blocked_urls,omitzero"`
 	// The column or JSON path of a document's address. Default: url.
@@ -39,9 +45,12 @@ func (f *Filters) setScalar(text string) error {
 		return fmt.Errorf("must be true, false or keys with values, not %q", text)
 	}
 	limit := &Limit{usual: on}
-	*f = Filters{Language: limit, MinLength: limit, MaxLength: limit, Repetition: limit, Symbols: limit, Encoding: limit, Boilerplate: &on}
+	*f = Filters{
+		Language: limit, MinLength: limit, MaxLength: limit, Repetition: limit, Symbols: limit, Encoding: limit,
+		Lines: &on, Boilerplate: &on,
+	}
 	if !on {
-		f.BlockedURLs = new(File)
+		f.BoilerplatePatterns, f.BlockedWords, f.BlockedURLs = new(File), new(File), new(File)
 	}
 	return nil
 }
@@ -112,12 +121,20 @@ func (File) JSONSchema() *jsonschema.Schema {
 func (r *Recipe) FiltersOf(c Corpus) Filters {
 	own, all := cmp.Or(c.Filters, &Filters{}), cmp.Or(cmp.Or(r.Curate, &Curate{}).Filters, &Filters{})
 	f := Filters{
-		Language: cmp.Or(own.Language, all.Language), MinLength: cmp.Or(own.MinLength, all.MinLength), MaxLength: cmp.Or(own.MaxLength, all.MaxLength),
-		Repetition: cmp.Or(own.Repetition, all.Repetition), Symbols: cmp.Or(own.Symbols, all.Symbols), Encoding: cmp.Or(own.Encoding, all.Encoding),
-		Boilerplate: cmp.Or(own.Boilerplate, all.Boilerplate, new(false)), BlockedURLs: cmp.Or(own.BlockedURLs, all.BlockedURLs, new(File)),
+		Language:            cmp.Or(own.Language, all.Language),
+		MinLength:           cmp.Or(own.MinLength, all.MinLength),
+		MaxLength:           cmp.Or(own.MaxLength, all.MaxLength),
+		Repetition:          cmp.Or(own.Repetition, all.Repetition),
+		Symbols:             cmp.Or(own.Symbols, all.Symbols),
+		Encoding:            cmp.Or(own.Encoding, all.Encoding),
+		Lines:               cmp.Or(own.Lines, all.Lines, new(false)),
+		Boilerplate:         cmp.Or(own.Boilerplate, all.Boilerplate, new(false)),
+		BoilerplatePatterns: cmp.Or(own.BoilerplatePatterns, all.BoilerplatePatterns, new(File)),
+		BlockedWords:        cmp.Or(own.BlockedWords, all.BlockedWords, new(File)),
+		BlockedURLs:         cmp.Or(own.BlockedURLs, all.BlockedURLs, new(File)),
 	}
 	if c.Language != "ko" && c.Language != "en" {
-		f.Language = nil
+		f.Language, f.Lines = nil, new(false)
 	}
 	if *f.BlockedURLs != "" {
 		f.URLField = cmp.Or(own.URLField, all.URLField, "url")

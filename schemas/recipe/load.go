@@ -32,6 +32,9 @@ func Parse(file string, data []byte) (*Recipe, error) {
 		return nil, err
 	}
 	r := &Recipe{file: file, dir: dir, text: data, lines: map[string]int{}, written: map[string]string{}}
+	if err := r.pastingMistake(false); err != nil {
+		return nil, err
+	}
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -39,7 +42,7 @@ func Parse(file string, data []byte) (*Recipe, error) {
 	} else if err != nil && bareRange.Match(data) {
 		return nil, r.Problemf("", "%w; inside [ ] or { }, put a range of endpoints in quotes", err)
 	} else if err != nil {
-		return nil, r.Problemf("", "%w", err)
+		return nil, cmp.Or(r.pastingMistake(true), r.Problemf("", "%w", err))
 	}
 	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
 		return nil, r.Problemf("", "holds more than one YAML document")

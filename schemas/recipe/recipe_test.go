@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"nuruk/schemas/recipe"
@@ -142,4 +143,22 @@ func FuzzParse(f *testing.F) {
 			require.ErrorAs(t, err, new(*recipe.Problem))
 		}
 	})
+}
+
+func TestMistakesOfPastingAreNamedWithTheirLines(t *testing.T) {
+	const good = "name: a\ntokenizer: t\ncorpora:\n  - name: a\n    path: a\n"
+	for text, want := range map[string]string{
+		"```yaml\n" + good + "```\n":                      "recipe.yaml:1: the line is a Markdown code fence",
+		good + "```\n":                                    "recipe.yaml:6: the line is a Markdown code fence",
+		strings.Replace(good, "    path", "\tpath", 1):    "recipe.yaml:5: the line is indented with a tab",
+		strings.Replace(good, "  -", "\u00a0\u00a0-", 1):  "recipe.yaml:4: the line has a no-break or wide space",
+		strings.Replace(good, ": t", ":\u00a0t", 1):       "recipe.yaml:2: the line has a no-break or wide space",
+		good + "    language: ko\u00a0\n":                 "recipe.yaml:6: the line has a no-break or wide space",
+		good + "curate: {pii: mask,\u3000dedup: exact}\n": "recipe.yaml:6: the line has a no-break or wide space",
+	} {
+		_, err := recipe.Parse("recipe.yaml", []byte(text))
+		assert.ErrorContains(t, err, want, text)
+	}
+	_, err := recipe.Parse("recipe.yaml", []byte(good+"    license: \"CC,\u00a0BY\" # a\u00a0\n    id: my\u00a0id\n"))
+	assert.NoError(t, err, "inside a value or a comment, it is text")
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,8 +20,9 @@ type Stage struct {
 	Kind  string
 	Place string // such as corpora[1].stages[0].score
 
-	settings  StageSettings
-	published bool
+	settings StageSettings
+	// FromPublisher says that a publisher asked for the stage, and not the owner of the recipe.
+	FromPublisher bool
 }
 
 // StagesOf returns the list of corpus i, in whichever form it is given.
@@ -29,6 +32,10 @@ func (r *Recipe) StagesOf(i int) (stages []Stage) {
 		if settings != nil {
 			stages = append(stages, Stage{kind, CorpusPlace(i, key), *settings, c.Root != ""})
 		}
+	}
+	if r.Curate != nil && r.Curate.RepeatedLines != nil && !slices.Contains(c.Exempt, RepeatedLines) {
+		most := &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(*r.Curate.RepeatedLines)}
+		stages = append(stages, Stage{Kind: RepeatedLines, Place: "curate.repeated_lines", settings: StageSettings{most}})
 	}
 	add("translate", "translate", c.Translate)
 	add("score", "score", c.Score)
@@ -43,7 +50,7 @@ func (r *Recipe) StagesOf(i int) (stages []Stage) {
 // DecodeStage fills in a pointer to a kind's settings, and calls check if they could be read.
 // The error joins a [*Problem] for each mistake.
 func (r *Recipe) DecodeStage(stage Stage, settings any, check func(Checker)) error {
-	v := &validator{Recipe: r, fromPublisher: stage.published}
+	v := &validator{Recipe: r, fromPublisher: stage.FromPublisher}
 	v.decode(stage.settings.node, reflect.ValueOf(settings).Elem(), stage.Place)
 	if len(v.problems) > 0 {
 		return errors.Join(v.problems...)

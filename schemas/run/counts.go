@@ -9,8 +9,10 @@ type Counts struct {
 	Dropped map[string]int64 `json:"dropped"` // by reason
 	// Files, members and responses that are not data, and so are no part of read.
 	Skipped int64 `json:"skipped,omitzero"`
-	// What curate took out of texts, before dedup: boilerplate lines, and personal data by kind.
+	// What was taken out of texts: lines by reason, and personal data by kind.
 	Removed map[string]int64 `json:"removed,omitzero"`
+	// How many of those are lines, which are listed in removed/.
+	RemovedLines int64 `json:"removed_lines,omitzero"`
 	// The documents that were dropped for holding a question, by benchmark. One may count for several.
 	Contaminated map[string]int64 `json:"contaminated,omitzero"`
 	// Of the documents that were dropped for want of a usable LLM reply, those for which no server failed.
@@ -30,9 +32,14 @@ func (c Counts) Unanswered() (n int64) {
 // Plus returns the counts of two sets of documents together.
 func (c Counts) Plus(other Counts) Counts {
 	return Counts{
-		Read: c.Read + other.Read, Kept: c.Kept + other.Kept, Skipped: c.Skipped + other.Skipped, Rejected: c.Rejected + other.Rejected,
-		Dropped: sum(map[string]int64{}, c.Dropped, other.Dropped),
-		Removed: sum(nil, c.Removed, other.Removed), Contaminated: sum(nil, c.Contaminated, other.Contaminated),
+		Read:         c.Read + other.Read,
+		Kept:         c.Kept + other.Kept,
+		Dropped:      sum(map[string]int64{}, c.Dropped, other.Dropped),
+		Skipped:      c.Skipped + other.Skipped,
+		Removed:      sum(nil, c.Removed, other.Removed),
+		RemovedLines: c.RemovedLines + other.RemovedLines,
+		Contaminated: sum(nil, c.Contaminated, other.Contaminated),
+		Rejected:     c.Rejected + other.Rejected,
 	}
 }
 
@@ -58,6 +65,17 @@ func (c *Counts) CountDrops(drops []shard.Drop) {
 			c.Read++
 			c.Dropped[drop.Reason]++
 		}
+	}
+}
+
+// CountRemovals adds lines that were taken out of documents.
+func (c *Counts) CountRemovals(removed []shard.Removal) {
+	for _, removal := range removed {
+		if c.Removed == nil {
+			c.Removed = map[string]int64{}
+		}
+		c.Removed[removal.Reason]++
+		c.RemovedLines++
 	}
 }
 

@@ -9,13 +9,14 @@ import (
 
 // StageResult is what a stage makes of a shard.
 type StageResult struct {
-	Docs   artifact.Blob `json:"docs"`           // those kept
-	Drops  artifact.Blob `json:"drops,omitzero"` // the others, with reasons
-	Counts Counts        `json:"counts"`
+	Docs    artifact.Blob `json:"docs"`             // those kept
+	Drops   artifact.Blob `json:"drops,omitzero"`   // the others, with reasons
+	Removed artifact.Blob `json:"removed,omitzero"` // the lines that were taken out of kept documents
+	Counts  Counts        `json:"counts"`
 }
 
 // Blobs lists what the result refers to.
-func (s StageResult) Blobs() []artifact.Blob { return []artifact.Blob{s.Docs, s.Drops} }
+func (s StageResult) Blobs() []artifact.Blob { return []artifact.Blob{s.Docs, s.Drops, s.Removed} }
 
 // A Piece is a Megatron .bin and .idx pair with the ids of part of a corpus.
 type Piece struct {
@@ -58,10 +59,11 @@ func (c Cursor) String() string { return fmt.Sprintf("%05d-%05d", c.File, c.Shar
 
 // A Trail is a shard's documents along the way, from which any of them can be traced.
 type Trail struct {
-	Read      artifact.Blob `json:"read,omitzero"` // those given to curate
-	Signature Signature     `json:"signature,omitzero"`
-	Steps     []TrailStep   `json:"steps,omitzero"` // the stages between curation and tokenize, in order
-	Kept      artifact.Blob `json:"kept,omitzero"`
+	Read      artifact.Blob   `json:"read,omitzero"` // those given to curate
+	Signature Signature       `json:"signature,omitzero"`
+	Steps     []TrailStep     `json:"steps,omitzero"`   // the stages between curation and tokenize, in order
+	Removed   []artifact.Blob `json:"removed,omitzero"` // the lines that stages took out of documents
+	Kept      artifact.Blob   `json:"kept,omitzero"`
 }
 
 // A TrailStep is what one stage was given of a shard.
@@ -74,7 +76,7 @@ type TrailStep struct {
 
 // Blobs lists what the result refers to.
 func (t Trail) Blobs() []artifact.Blob {
-	blobs := append(t.Signature.Blobs(), t.Read, t.Kept)
+	blobs := append(slices.Concat(t.Signature.Blobs(), t.Removed), t.Read, t.Kept)
 	for _, step := range t.Steps {
 		blobs = append(blobs, step.Input, step.Scores)
 	}
@@ -98,6 +100,8 @@ type Packed struct {
 	BuiltBy          Builder       `json:"built_by"`
 	// Why the corpus was stopped early, if it was. It then has no tokens.
 	Stopped string `json:"stopped,omitzero"`
+	// ComparedWith has the Content of each corpus in which dedup looked for originals.
+	ComparedWith map[string]artifact.Key `json:"compared_with,omitzero"`
 }
 
 // Blobs lists what the result refers to directly.
@@ -127,6 +131,14 @@ func (l Listing) Drops() (drops []artifact.Blob) {
 		drops = append(drops, shard.Drops...)
 	}
 	return drops
+}
+
+// Removed returns the lists of lines that were taken out of documents.
+func (l Listing) Removed() (removed []artifact.Blob) {
+	for _, shard := range l.Shards {
+		removed = append(removed, shard.Trail.Removed...)
+	}
+	return removed
 }
 
 // Blobs lists what the result refers to.

@@ -61,6 +61,7 @@ func Redact(path string) string {
 // fields are those of the recipe's corpus.
 type Reading struct {
 	Format    string         `json:"format,omitzero"`
+	Quoting   *bool          `json:"quoting,omitzero"`
 	Encoding  string         `json:"encoding,omitzero"`
 	Documents string         `json:"documents,omitzero"`
 	Text      []string       `json:"text,omitzero"`
@@ -72,7 +73,10 @@ type Reading struct {
 
 // ReadingOf returns how to read a corpus, less the shard size, which is the recipe's. It keeps the fields that the stages need.
 func ReadingOf(r *recipe.Recipe, c recipe.Corpus, stages ...Stage) Reading {
-	reading := Reading{Format: c.Format, Encoding: c.Encoding, Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select}
+	reading := Reading{
+		Format: c.Format, Quoting: c.Quoting, Encoding: c.Encoding,
+		Documents: c.Documents, Text: c.Text, ID: c.ID, Metadata: c.Metadata, Select: c.Select,
+	}
 	var fields []string
 	for _, stage := range stages {
 		fields = append(fields, stage.Fields...)

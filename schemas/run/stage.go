@@ -56,7 +56,20 @@ type Stage struct {
 	// Rewrites says that the stage replaces the text, and Language that it does so in another language.
 	Rewrites bool   `json:"rewrites,omitzero"`
 	Language string `json:"language,omitzero"`
+	// WholeCorpus says that the stage waits at a [Barrier] for all the shards of its corpus.
+	WholeCorpus bool `json:"whole_corpus,omitzero"`
+	// Service runs the stage, if that is not the service of its kind's name.
+	Service string `json:"service,omitzero"`
 }
+
+// A Barrier is a point on a route where each shard waits for the rest of its corpus.
+type Barrier struct {
+	Stage StageName `json:"stage"`
+	// How many of the stage's barriers come before this one.
+	Pass int `json:"pass"`
+}
+
+func (b Barrier) String() string { return fmt.Sprintf("%s.%d", b.Stage, b.Pass) }
 
 // SettingsOf encodes a kind's settings, which must be plain values.
 func SettingsOf(settings any) jsontext.Value {
@@ -75,11 +88,13 @@ type Threshold struct {
 
 // RubricFor returns that of a document.
 func (t Threshold) RubricFor(doc shard.Ref) Rubric {
-	if rubric, ok := t.Rubrics[norm.NFC.String(doc.Metadata.Value(t.By))]; ok {
+	if rubric, ok := t.Rubrics[category(doc, t.By)]; ok {
 		return rubric
 	}
 	return t.Rubrics[""]
 }
+
+func category(doc shard.Ref, field string) string { return norm.NFC.String(doc.Metadata.Value(field)) }
 
 // WithoutMins returns the part of the threshold that decides the scores themselves.
 func (t Threshold) WithoutMins() Threshold {

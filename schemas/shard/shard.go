@@ -10,14 +10,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// MostRows bounds a shard of documents that are empty or tiny.
+const MostRows = 200_000
+
 // A Ref leads from a document back to its record in the source.
 type Ref struct {
 	ID     string `json:"id,omitzero"` // the source's own, if it has one
 	Source string `json:"source"`      // the file, relative to the corpus's folder, then any member
 	// Record is the line, row or element, from 1. In a slice of a large JSONL
 	// file it counts from the line that starts at the byte Offset.
-	Record   int64    `json:"record"`
-	Offset   int64    `json:"offset,omitzero"`
+	Record int64 `json:"record"`
+	Offset int64 `json:"offset,omitzero"`
+	// Part counts the documents that came before this one in the same record.
+	Part     int      `json:"part,omitzero"`
 	Metadata Metadata `json:"metadata,omitzero"`
 }
 
@@ -40,6 +45,9 @@ func (r Ref) String() string {
 	return fmt.Sprintf("%s:%d", r.Source, r.Record)
 }
 
+// Key tells a document from the others of its corpus, at any stage.
+func (r Ref) Key() string { return fmt.Sprint(r.String(), " ", r.Part, " ", r.ID) }
+
 // A Document is a text on its way to the dataset.
 type Document struct {
 	Ref
@@ -56,6 +64,13 @@ type Drop struct {
 	CopyOf *Original `json:"copy_of,omitzero"`
 }
 
+// A Removal is a line, or part of one, that a stage took out of a document which it kept.
+type Removal struct {
+	Ref
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
+}
+
 // An Original is the earlier document that another is a copy of.
 type Original struct {
 	Corpus string `json:"corpus,omitzero"` // unless it is the copy's own
@@ -68,6 +83,8 @@ type Verdict struct {
 	Keep  Document
 	Drop  Drop
 	Score *Score
+	// Removed is what the stage took out of the text that it keeps.
+	Removed []Removal
 }
 
 // Failure returns why the stage made nothing of the document. Its reason is empty if it did.
@@ -88,14 +105,16 @@ func PartitionOf(verdicts []Verdict) (partition Partition) {
 
 // Partition is the documents that a stage kept and dropped.
 type Partition struct {
-	Kept  []Document
-	Drops []Drop
+	Kept    []Document
+	Drops   []Drop
+	Removed []Removal
 }
 
 // Add adds a document to its list.
 func (s *Partition) Add(v Verdict) {
 	if v.Drop.Reason == "" {
 		s.Kept = append(s.Kept, v.Keep)
+		s.Removed = append(s.Removed, v.Removed...)
 	} else {
 		s.Drops = append(s.Drops, v.Drop)
 	}
@@ -105,6 +124,7 @@ func (s *Partition) Add(v Verdict) {
 const (
 	Unreadable = "unreadable" // a record that ingest could not parse
 	NotData    = "not_data"   // something that is no record, listed but not counted as read
+	Duplicate  = "duplicate"  // its text is that of a document which is kept
 	Stopped    = "stopped"    // its corpus was stopped early
 )
 

@@ -4,25 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
-	"nuruk/pipeline/keys"
 	"nuruk/pipeline/pii"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/services/curate/dedup"
 	"nuruk/services/curate/filter"
-	"nuruk/services/curate/overlap"
 )
 
-// Prepare stores the benchmarks and block lists for the workers, and gives each
+// Prepare stores the benchmarks and the user's lists for the workers, and gives each
 // corpus its settings. It comes after the preparers of the corpora and the tokenizer.
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	given := cmp.Or(r.Curate, &recipe.Curate{})
@@ -33,16 +28,11 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 		placeholders, err = s.placeholders(ctx, spec.Tokenizer)
 		problems = append(problems, err)
 	}
-	blockLists := map[recipe.File]artifact.Blob{"": {}}
+	lists := listStorer{store: s.Store, recipe: r, stored: map[string]artifact.Blob{}}
 	for i, corpus := range r.Corpora {
-		filters := r.FiltersOf(corpus)
-		if _, stored := blockLists[*filters.BlockedURLs]; !stored {
-			blockLists[*filters.BlockedURLs], err = s.blockList(ctx, r, i)
-			problems = append(problems, err)
-		}
 		var c run.Curate
-		c.Filters = filter.Settings(filters, corpus.Language)
-		c.Filters.BlockedURLs = blockLists[*filters.BlockedURLs]
+		c.Filters = filter.Settings(r.FiltersOf(corpus), corpus.Language)
+		problems = append(problems, lists.fillIn(ctx, i, &c.Filters))
 		if !slices.Contains(corpus.Exempt, recipe.PII) {
 			c.Placeholders = placeholders
 		}
@@ -50,25 +40,29 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 			c.Benchmarks = benchmarks
 		}
 		if !slices.Contains(corpus.Exempt, recipe.Dedup) && given.Dedup != "" {
-			c.Dedup = dedupOf(&spec.Corpora[i], spec.Corpora[:i], *cmp.Or(given.Similarity, new(0.0)))
+			c.Dedup = dedup.Settings(&spec.Corpora[i], spec.Corpora[:i], *cmp.Or(given.Similarity, new(0.0)))
 		}
 		if !c.Idle() || c.Dedup != nil {
 			spec.Corpora[i].Curate = &c
 		}
+		problems = append(problems, refuseCovered(r, spec, i))
 	}
 	return errors.Join(problems...)
 }
 
-func dedupOf(corpus *run.Corpus, before []run.Corpus, similarity float64) *run.Dedup {
-	d := &run.Dedup{Similarity: similarity}
-	var documents []artifact.Key
-	for _, other := range before {
-		if other.Dedup() != nil && corpus.ComparedWith(&other) {
-			d.Earlier, documents = append(d.Earlier, other.Name), append(documents, keys.Cleaned(&other))
+// refuseCovered refuses corpus i if dedup would leave nothing of it.
+func refuseCovered(r *recipe.Recipe, spec *run.Spec, i int) error {
+	corpus := &spec.Corpora[i]
+	if corpus.Dedup() == nil || corpus.Optional {
+		return nil
+	}
+	for _, name := range corpus.Dedup().Earlier {
+		if dedup.Covers(spec.Corpus(name), corpus) {
+			return r.Problemf(recipe.CorpusPlace(i, "path"), "%s reads the same source first, so dedup would drop all of %s as copies; "+
+				"give %[2]s exempt: [dedup] to have its documents twice, or list it before %[1]s if it is a selection", name, corpus.Name)
 		}
 	}
-	d.Against = artifact.KeyOf("earlier", d.Earlier, documents)
-	return d
+	return nil
 }
 
 func (s *Service) placeholders(ctx context.Context, tokenizer run.Tokenizer) (map[string]string, error) {
@@ -83,61 +77,4 @@ func (s *Service) placeholders(ctx context.Context, tokenizer run.Tokenizer) (ma
 		err = json.Unmarshal(data, &file, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	}
 	return pii.Placeholders(func(text string) bool { return slices.Contains(file.Added, token{text}) }), err
-}
-
-func (s *Service) blockList(ctx context.Context, r *recipe.Recipe, corpus int) (artifact.Blob, error) {
-	place, path := "curate.filters.blocked_urls", r.Path(string(*r.FiltersOf(r.Corpora[corpus]).BlockedURLs))
-	if own := r.Corpora[corpus].Filters; own != nil && own.BlockedURLs != nil {
-		place = recipe.CorpusPlace(corpus, "filters.blocked_urls")
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return artifact.Blob{}, r.Problemf(place, "%w", err)
-	}
-	if _, err := filter.ParseBlockList(string(data)); err != nil {
-		return artifact.Blob{}, r.Problemf(place, "%s: %w", path, err)
-	}
-	return s.Store.Put(ctx, data)
-}
-
-func (s *Service) benchmarks(ctx context.Context, r *recipe.Recipe, given *recipe.Curate, spec *run.Spec) (all []run.Benchmark, _ error) {
-	var problems []error
-	add := func(place, name string, source run.QuestionSource, err error) {
-		var benchmark run.Benchmark
-		if err == nil {
-			benchmark, _, err = store.Once(ctx, s.Store, source.Key, func() (run.Benchmark, error) { return s.read(ctx, name, source) })
-		}
-		if err != nil {
-			problems = append(problems, r.Problemf(place, "%s: %w", name, err))
-		}
-		spec.GivenFile(place, source.Files)
-		benchmark.Name = name
-		all = append(all, benchmark)
-	}
-	for i, file := range given.Decontaminate {
-		source, err := s.FromFile(ctx, r, file)
-		add(recipe.BenchmarkPlace(i), file.Name, source, err)
-	}
-	for i, task := range given.Tasks {
-		source, err := s.FromTask(ctx, r, task)
-		add(fmt.Sprintf("curate.tasks[%d]", i), task, source, err)
-	}
-	return all, errors.Join(problems...)
-}
-
-func (s *Service) read(ctx context.Context, name string, source run.QuestionSource) (b run.Benchmark, err error) {
-	s.Log.Info("reading the questions of " + name)
-	questions, err := source.Read(ctx)
-	if err != nil {
-		return b, err
-	}
-	b = run.Benchmark{Count: len(questions), TooShort: new(overlap.Index).Add(0, questions)}
-	switch b.Count {
-	case 0:
-		return b, errors.New("it has no question, so nothing could match it")
-	case b.TooShort:
-		return b, fmt.Errorf("all its %d questions, such as %.40q, are too short to be told from ordinary text; text and choices can name their fields", b.Count, questions[0].Text)
-	}
-	b.Questions, err = artifacts.PutRows(ctx, s.Store, questions)
-	return b, err
 }

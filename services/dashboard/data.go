@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nuruk/infra/history"
+	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/report"
 	"nuruk/pipeline/route"
 	"nuruk/schemas/run"
@@ -123,7 +124,7 @@ func (s *Service) data(ctx context.Context, o *opened) (*dataPage, error) {
 func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stages []stage) {
 	names := append([]run.StageName{"ingest"}, route.Stages(spec)...)
 	for _, w := range worked { // a run that gc has removed has no routes
-		if name := run.StageName(w.Service); !slices.Contains(append(names, "group", "train-launch", "eval"), name) {
+		if name := run.StageName(w.Service); !slices.Contains(append(names, barrier.Summarizing, barrier.Combining, "train-launch", "eval"), name) {
 			names = append(names, name)
 		}
 	}
@@ -133,26 +134,13 @@ func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stage
 			s.Stage = worked[i]
 		}
 		for _, flow := range flows {
-			if flow.Stage == name && name != run.StageDedup {
+			if flow.Stage == name {
 				s.Backlog += max(flow.Arrived-flow.Done, 0)
 			}
-		}
-		if name == run.StageDedup {
-			s.Backlog = max(signed(spec, flows)-s.Done, 0)
 		}
 		stages = append(stages, s)
 	}
 	return stages
-}
-
-// signed counts the shards that have reached dedup. They get no event until their corpus is grouped.
-func signed(spec *run.Spec, flows []report.Flow) (shards int64) {
-	for _, flow := range flows {
-		if c := spec.Corpus(flow.Corpus); flow.Stage == run.StageCurate && c != nil && c.Dedup() != nil {
-			shards += flow.Done
-		}
-	}
-	return shards
 }
 
 func soFar(name string, flows []report.Flow) corpus {

@@ -16,36 +16,44 @@ import (
 	"nuruk/services/ingest/format"
 )
 
-// maxRecords bounds a shard of documents that are empty or tiny.
-const maxRecords = 200_000
-
 // cutFile ends a shard with the record that fills it, so the boundaries depend
 // on the file alone. Documents that select passes over fill it too: their LLM
 // replies are then in the same place after select has changed.
-func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File, publish func(cut) error) (cuts, error) {
-	opened, err := s.open(ctx, corpus, file)
+func (s *Service) cutFile(ctx context.Context, job *worker.Job, file run.File, publish func(cut) error) (cuts, error) {
+	opened, err := s.open(ctx, job.Corpus, file)
 	if err != nil {
 		return nil, permanentIfChanged(err)
 	}
 	defer opened.Close()
 	var (
-		reading = corpus.Reading
+		reading = job.Corpus.Reading
 		all     cuts
 		kept    shardfile.Writer // compresses each document as it comes
 		drops   []shard.Drop
 		size    int
 		origins origins
+		last    shard.Ref
 	)
 	flush := func() error {
-		sifted, err := artifacts.PutWritten(ctx, s.Store, &kept, drops)
+		sifted, err := artifacts.PutWritten(ctx, s.Store, &kept, drops, nil)
 		if err != nil {
 			return err
 		}
 		all, drops, size = append(all, cut{sifted, origins.next()}), nil, 0
 		return publish(all[len(all)-1])
 	}
-	err = read(ctx, file, &source.Watched{Reader: opened}, format.Options{Reading: reading}, func(record format.Record) error {
+	// Prepare looks only at the start of an archive.
+	noticed := false
+	options := format.Options{Reading: reading, Found: func(form format.Form) {
+		if form.Notice != "" && form.Source != file.Name && !noticed {
+			noticed = true
+			job.Notes(ctx)(form.Notice)
+		}
+	}}
+	err = read(ctx, file, &source.Watched{Reader: opened}, options, func(record format.Record) error {
 		verdict := Judge(record, reading)
+		last = partAfter(last, verdict.Keep.Ref)
+		verdict.Keep.Part, verdict.Drop.Part = last.Part, last.Part
 		if verdict.Drop.Reason != "" {
 			drops = append(drops, verdict.Drop)
 		} else if err := kept.Add(verdict.Keep); err != nil {
@@ -53,7 +61,7 @@ func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File
 		}
 		origins.add(verdict.Keep.Text)
 		size += len(verdict.Keep.Text) + len(verdict.Drop.Raw)
-		if size >= reading.ShardSize || kept.Documents+len(drops) >= maxRecords {
+		if size >= reading.ShardSize || kept.Documents+len(drops) >= shard.MostRows {
 			return flush()
 		}
 		return nil
@@ -62,6 +70,14 @@ func (s *Service) cutFile(ctx context.Context, corpus *run.Corpus, file run.File
 		err = flush()
 	}
 	return all, err
+}
+
+// partAfter numbers a document that comes from the same record as the one before it.
+func partAfter(before, ref shard.Ref) shard.Ref {
+	if ref.Record == before.Record && ref.Offset == before.Offset && ref.Source == before.Source {
+		ref.Part = before.Part + 1
+	}
+	return ref
 }
 
 func (s *Service) open(ctx context.Context, corpus *run.Corpus, file run.File) (source.Reader, error) {

@@ -46,6 +46,8 @@ func Judge(record format.Record, reading run.Reading) shard.Verdict {
 	switch {
 	case record.Skipped != "":
 		v.Drop.Reason, v.Drop.Detail = shard.NotData, valid(record.Skipped)
+	case record.BadPage:
+		v.Drop.Reason, v.Drop.Detail, v.Drop.Raw = "bad_page", valid(record.Err.Error()), record.Raw
 	case record.Err != nil:
 		v.Drop.Reason, v.Drop.Detail, v.Drop.Raw = shard.Unreadable, valid(record.Err.Error()), record.Raw
 	case strings.TrimSpace(v.Keep.Text) == "":

@@ -4,6 +4,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"runtime"
 
 	"nuruk/infra/store"
@@ -20,6 +21,7 @@ import (
 // Service is the ingest service.
 type Service struct {
 	Store *store.Store
+	Log   *slog.Logger
 }
 
 // Routes reads a file per core.
@@ -78,7 +80,7 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 		return job.Publish(ctx, shard.With(c.StageResult))
 	}
 	shards, reused, err := store.Once(ctx, s.Store, keys.Ingest(reading, file), func() (cuts, error) {
-		return s.cutFile(ctx, job.Corpus, file, publish)
+		return s.cutFile(ctx, job, file, publish)
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func shardsPerSlice(corpus *run.Corpus) int64 {
 }
 
 // Prepare lists each corpus's files, and tries its first records. It comes after the preparer of the stages.
-func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
 	var problems []error
 	for i, given := range r.Corpora {
 		corpus := &spec.Corpora[i]
@@ -39,6 +40,8 @@ func (*Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) e
 		}
 		if err != nil {
 			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
+		} else if notice := noticeOf(ctx, files, corpus.Reading); notice != "" {
+			s.Log.Warn(r.Problemf(recipe.CorpusPlace(i, "path"), "%s", notice).Error())
 		}
 		corpus.Files, corpus.Skipped = slice(files, shardsPerSlice(corpus)*int64(r.ShardSize)), skipped
 		corpus.Lane = run.LaneFor(max(int64(len(corpus.Files)), corpus.Bytes()/int64(r.ShardSize)))
@@ -124,7 +127,7 @@ func try(ctx context.Context, files []run.File, reading run.Reading) error {
 				first = fmt.Errorf("%s is %s, not data", record.Source, record.Skipped)
 			}
 			return true
-		case record.Err == nil:
+		case record.Err == nil || record.BadPage:
 			readable = true
 		case first == nil:
 			first = fmt.Errorf("%s: %w", refOf(record), record.Err)
@@ -142,6 +145,18 @@ func try(ctx context.Context, files []run.File, reading run.Reading) error {
 		return fmt.Errorf("none of the first %d records has the field %q; nuruk inspect shows those that they have", records, missing[0])
 	}
 	return nil
+}
+
+// noticeOf returns that of the start of a corpus's largest file, which is the likeliest to have one.
+func noticeOf(ctx context.Context, files []run.File, reading run.Reading) (notice string) {
+	if reading.Format != "" || reading.Text != nil {
+		return ""
+	}
+	largest := slices.MaxFunc(files, func(a, b run.File) int { return cmp.Compare(a.Size, b.Size) })
+	options := format.Options{Reading: reading, Found: func(form format.Form) { notice = cmp.Or(notice, form.Notice) }}
+	// A fault in the file is ingest's to report.
+	_ = Sample(ctx, []run.File{largest}, options, func(record format.Record) bool { return record.Skipped != "" })
+	return notice
 }
 
 func deleteFound(names []string, record format.Record) []string {

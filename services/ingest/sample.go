@@ -9,6 +9,7 @@ import (
 
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
+	"nuruk/schemas/shard"
 	"nuruk/services/ingest/format"
 )
 
@@ -49,7 +50,7 @@ func ByLanguage(ctx context.Context, r *recipe.Recipe, size int) (map[string][]s
 					samples[language], left = append(samples[language], text), left-len(text)
 				}
 				records++
-				return left > 0 && records < maxRecords
+				return left > 0 && records < shard.MostRows
 			})
 		}
 		if err != nil {

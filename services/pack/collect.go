@@ -49,7 +49,27 @@ func (s *Service) finish(ctx context.Context, job *worker.Job) (packed run.Packe
 	if stop != nil {
 		packed.Stopped = stop.Cause
 	}
+	if err == nil {
+		packed.ComparedWith, err = comparedWith(ctx, job)
+	}
 	return packed, err
+}
+
+// comparedWith returns [run.Packed.ComparedWith].
+func comparedWith(ctx context.Context, job *worker.Job) (map[string]artifact.Key, error) {
+	dedup := job.Corpus.Dedup()
+	if dedup == nil || dedup.Earlier == nil {
+		return nil, nil
+	}
+	contents := map[string]artifact.Key{}
+	for _, name := range dedup.Earlier {
+		earlier, err := job.AwaitPacked(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		contents[name] = earlier.Content
+	}
+	return contents, nil
 }
 
 func (s *Service) join(ctx context.Context, shards []run.PackedShard, validates bool) (packed run.Packed, err error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/worker"
@@ -50,8 +51,8 @@ func (s *Service) handOut(ctx context.Context, job *worker.Job, e event.CorpusPl
 		} else if err == nil {
 			err = job.Publish(ctx, event.CorpusAwaited{Place: e.Place})
 		}
-		if err == nil && job.Corpus.Dedup() != nil {
-			err = job.Publish(ctx, event.SignaturesAwaited{Place: e.Place})
+		if err == nil {
+			err = barrier.Await(ctx, job, e.Place)
 		}
 		if err != nil {
 			return err

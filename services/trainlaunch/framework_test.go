@@ -53,7 +53,8 @@ func (c frameworkCase) conforms(t *testing.T) {
 	attempt := attemptDir(folder, 1)
 	require.NoError(t, errors.Join(os.CopyFS(attempt, trainer), f.furnish(attempt)))
 	require.FileExists(t, filepath.Join(attempt, f.arguments(0, nil)[0]))
-	require.Equal(t, f.arguments(10, []int{11}), f.arguments(10, []int{11}), "an adopted job is rendered again")
+	rendered := f.arguments(10, []int{11})
+	require.Equal(t, rendered, f.arguments(10, []int{11}), "an adopted job is rendered again")
 	require.Contains(t, []string{"float32", "bfloat16"}, f.dtype())
 
 	step := f.parse([]byte(c.stepLine+"\n"), 6)

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"nuruk/pipeline/jobs"
-	"nuruk/pipeline/runstore"
 	"nuruk/schemas/event"
-	"nuruk/schemas/run"
 )
 
 type cancelCmd struct {
@@ -32,41 +29,23 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := a.End(ctx, r, run.Cancelled, "")
+	outcome, ids, err := a.Cancel(ctx, r)
 	if err != nil {
 		return err
 	}
-	// The jobs of a run that was interrupted go on, so they are looked for whatever its state.
-	ids, err := jobs.Cancel(ctx, r)
 	news := "Run " + r.ID + " is cancelled"
-	switch {
-	case err != nil:
-		return fmt.Errorf("run %s has ended, but its Slurm jobs may go on unless a worker cancels them: %w", r.ID, err)
-	case len(ids) > 0:
+	if len(ids) > 0 {
 		news = fmt.Sprintf("Run %s has ended, and Slurm job %s is cancelled", r.ID, strings.Join(ids, ", "))
-	case outcome.State != run.Cancelled:
-		return fmt.Errorf("run %s has already ended: %s", r.ID, outcome.State)
 	}
 	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}, news+". What it built is kept for later runs.")
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {
-	unfinished, err := runstore.Unfinished(ctx, a.Store)
-	var ids []string
-	for _, r := range unfinished {
-		if !a.Abandoned(r) {
-			ids = append(ids, r.ID)
-		}
-	}
+	ids, err := a.Active(ctx)
 	switch {
 	case err != nil:
 		return "", err
 	case len(ids) == 0:
-		if latest, err := runstore.Latest(ctx, a.Store); err == nil {
-			if live, _ := jobs.Live(ctx, latest); len(live) > 0 {
-				return latest.ID, nil
-			}
-		}
 		return "", errors.New("no run is active")
 	case len(ids) > 1:
 		return "", usageError{fmt.Errorf("several runs are active; name one of %s", some(ids, 20))}

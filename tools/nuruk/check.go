@@ -76,6 +76,9 @@ func printForecast(w io.Writer, f *forecast.Forecast) {
 			fmt.Fprintf(w, "%s skips what is not data: %s\n", c.Name, human.Printable(some(c.Skipped, 20)))
 		}
 	}
+	for _, b := range f.Benchmarks {
+		fmt.Fprintf(w, "The benchmark %s.\n", human.Printable(b.Describe()))
+	}
 	for _, m := range f.LLM {
 		printLLMWork(w, m)
 	}

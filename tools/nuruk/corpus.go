@@ -26,6 +26,7 @@ type readingFlags struct {
 	Text      []string `sep:"none" placeholder:"PATH" help:"The column or JSON path of the text. Repeat it to join several."`
 	Documents string   `placeholder:"PATH" help:"The JSON path of the documents, such as data[]."`
 	Format    string   `enum:",jsonl,json,csv,tsv,text,lines" default:"" help:"jsonl, json, csv, tsv, text or lines, in place of detection."`
+	Quoting   *bool    `negatable:"" help:"Whether quotation marks enclose the fields of a table, in place of detection."`
 	Encoding  string   `help:"The encoding, in place of detection."`
 	ID        string   `placeholder:"PATH" help:"The column or JSON path of the id."`
 	Metadata  []string `sep:"none" placeholder:"PATH" help:"A further field to keep with each document. Repeat it for more."`
@@ -36,7 +37,10 @@ func (f readingFlags) corpus(path string) (c recipe.Corpus, err error) {
 	if !source.IsURL(path) {
 		path, err = filepath.Abs(path)
 	}
-	return recipe.Corpus{Path: path, Text: f.Text, Documents: f.Documents, Format: f.Format, Encoding: f.Encoding, ID: f.ID, Metadata: f.Metadata}, err
+	return recipe.Corpus{
+		Path: path, Format: f.Format, Quoting: f.Quoting, Encoding: f.Encoding,
+		Documents: f.Documents, Text: f.Text, ID: f.ID, Metadata: f.Metadata,
+	}, err
 }
 
 // recipeName takes a recipe's name, or its file.

@@ -38,6 +38,9 @@ func printDocuments(w io.Writer, full bool, docs ...lineage.Document) {
 			indented(w, "", text)
 			indented(w, "Judge: ", reply)
 		}
+		for _, line := range doc.Removed {
+			indented(w, "Taken out as "+line.Reason+": ", shorten(line.Text))
+		}
 		fmt.Fprintln(w)
 	}
 }

@@ -67,6 +67,7 @@ func edits() map[string]edit {
 
 		"corpora.name": {"c", "corpora.translate=null"}, "corpora.path": {value: "b.jsonl"}, "corpora.license": {value: "MIT"},
 		"corpora.language": {value: "fr"}, "corpora.format": {value: "jsonl"}, "corpora.encoding": {value: "utf-8"},
+		"corpora.quoting":   {value: "false"},
 		"corpora.documents": {value: "$"}, "corpora.text": {value: "question"}, "corpora.id": {value: "n"}, "corpora.metadata": {value: "n"},
 		"corpora.select.field": {value: "kind"}, "corpora.select.min": {value: "1"}, "corpora.select.max": {value: "9"},
 		"corpora.select.in": {value: "[1]"}, "corpora.select.fraction": {value: "0.5"},
@@ -79,7 +80,9 @@ func edits() map[string]edit {
 
 		"curate.dedup": {value: "exact"}, "curate.similarity": {value: "0.9"}, "curate.pii": {value: "mask"}, "curate.tasks": {value: "[]"},
 		"curate.decontaminate.path": {value: "other/bench.jsonl"}, "curate.decontaminate.name": {value: "mine"},
-		"curate.decontaminate.text": {value: "text"}, "curate.decontaminate.choices": {value: "kind"},
+		"curate.repeated_lines": {value: "5"}, "curate.decontaminate.passage": {value: "text"},
+		"curate.decontaminate.quoting": {"false", "curate.decontaminate.path=bench.csv"},
+		"curate.decontaminate.text":    {value: "text"}, "curate.decontaminate.choices": {value: "kind"},
 		"curate.decontaminate.documents": {"'old[]'", "curate.decontaminate.path=nested.json; curate.decontaminate.documents='new[]'"},
 		"curate.decontaminate.format":    {value: "lines"}, "curate.decontaminate.encoding": {"windows-1252", "curate.decontaminate.path=latin.jsonl"},
 
@@ -118,6 +121,7 @@ func edits() map[string]edit {
 	under([]string{"curate.filters", "corpora.filters"}, "", map[string]string{
 		"language": "0.5", "min_length": "5", "max_length": "500", "repetition": "0.5", "symbols": "0.5", "encoding": "0.5",
 		"boilerplate": "true", "blocked_urls": "other/blocked.txt", "url_field": "kind",
+		"lines": "true", "blocked_words": "blocked.txt", "boilerplate_patterns": "blocked.txt",
 	})
 	under([]string{"train.slurm", "eval.slurm"}, "PLACE.container=image", map[string]string{
 		"partition": "p", "account": "a", "qos": "q", "time": "'60'", "signal_before": "1m", "container": "other", "mounts": "[/a]", "python": "python3", "flags": "[--exclusive]",
@@ -186,7 +190,7 @@ func stageKeys(t *testing.T, spec *run.Spec) (found []stageKey) {
 	add("ingest", keys.Ingest(a.Reading, a.Files[0]))
 	add("curate", keys.Clean(a.Curate.Cleaning, none))
 	add("dedup", keys.Sign(a.Dedup(), none), b.Dedup().Earlier)
-	for _, name := range []run.StageName{"translate", "score"} {
+	for _, name := range []run.StageName{"repeated_lines", "translate", "score"} {
 		s := cmp.Or(a.Stage(name), new(run.Stage))
 		add(string(name), keys.Stage(*s, none))
 	}
@@ -223,6 +227,7 @@ func newEditor(t *testing.T) editor {
 		"tokenizer.json": tokenizer, "other.json": tokenizer + "\n", "prompt.txt": "<translated> Score", "endpoints.txt": "", "model/config.json": "{}",
 		"a.jsonl": record("a"), "b.jsonl": record("b"), "bench.jsonl": record("one"), "other/bench.jsonl": record("two"), "other/tasks/notes.txt": "",
 		"nested.json": fmt.Sprintf(`{"old": [%s], "new": [%s]}`, record("old"), record("new")), "blocked.txt": "a.example", "other/blocked.txt": "b.example",
+		"bench.csv":   "id,question\n1,\"Which mould turns the starch of rice into sugar?\"\n",
 		"latin.jsonl": `{"question": "Which café serves the rice wine that is brewed with nuruk, and since when?"}`,
 		"bin/sbatch":  "#!/bin/sh\n", // no job is submitted
 	} {

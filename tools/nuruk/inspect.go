@@ -70,7 +70,7 @@ func (in *inspection) print(w io.Writer) {
 		fmt.Fprintf(w, "\n%s\n", human.Printable(form.Source))
 		for _, line := range [][2]string{
 			{"form", strings.Join(append(form.Layers, form.Format), " > ")}, {"encoding", form.Encoding}, {"shape", form.Shape},
-			{"documents", form.Documents}, {"text", form.Text}, {"fields", some(form.Fields, 30)},
+			{"documents", form.Documents}, {"text", form.Text}, {"fields", some(form.Fields, 30)}, {"notice", form.Notice},
 		} {
 			if line[1] != "" {
 				fmt.Fprintf(w, "  %-10s %s\n", line[0], human.Printable(line[1]))

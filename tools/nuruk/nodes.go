@@ -9,6 +9,7 @@ import (
 
 	"nuruk/infra/human"
 	"nuruk/pipeline/export"
+	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/runstore"
 	"nuruk/schemas/event"
 	"nuruk/schemas/failure"
@@ -16,9 +17,6 @@ import (
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
-
-// ordersPool has no workers. Its events are for the history.
-const ordersPool = "orders"
 
 type nodesCmd struct {
 	List    listNodesCmd   `cmd:"" default:"withargs" help:"List the nodes that are excluded or on probation."`
@@ -101,7 +99,7 @@ func (c *restoreNodeCmd) order(ctx context.Context, con *console, d run.Decision
 	d.Made, d.Manual, d.Reason = time.Now().UTC(), true, c.Reason
 	var decisions []run.Decision
 	for _, d.Node = range nodes {
-		if err := a.Recovery.Order(ctx, ordersPool, event.RecoveryDecided{Decision: d}); err != nil {
+		if err := a.Recovery.Order(ctx, lifecycle.OrdersPool, event.RecoveryDecided{Decision: d}); err != nil {
 			return err
 		}
 		decisions = append(decisions, d)

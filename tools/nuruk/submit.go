@@ -30,7 +30,7 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.Close()
-	if err := a.warnOfTraining(ctx, con, spec); err != nil {
+	if err := a.preview(ctx, con, spec); err != nil {
 		return err
 	}
 	if err := c.upload(ctx, a, con, spec); err != nil {

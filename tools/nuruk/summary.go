@@ -113,6 +113,12 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 			break
 		}
 	}
+	for _, c := range s.Corpora {
+		if c.RemovedLines > 0 {
+			fmt.Fprintf(w, "Each line that was taken out of a document is in %s/.\n", filepath.Join(out, "removed"))
+			break
+		}
+	}
 	if s.State != run.Succeeded {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"nuruk/infra/human"
+	"nuruk/infra/source"
 	"nuruk/services/ingest"
 	"nuruk/services/tokenize"
 )
@@ -56,10 +57,10 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 			dir = r.Path(".")
 		}
 		tokenizer, err := tokenize.Load(ctx, dir, name)
-		if err != nil && i >= len(own) {
+		if mistyped := errors.Is(err, source.ErrNoFile); mistyped && i >= len(own) {
 			return usageError{err}
 		} else if err != nil {
-			con.log.Warn("a tokenizer of the recipe is left out", "error", err)
+			con.log.Warn("a tokenizer is left out", "error", err)
 			continue
 		}
 		encoder := tokenizer.NewEncoder()

@@ -13,12 +13,12 @@ import (
 	"nuruk/services/curate/shingle"
 )
 
-// Settings fills in the usual limits. The block list is left to the caller.
+// Settings fills in the usual limits. The lists are left to the caller.
 func Settings(f recipe.Filters, language string) run.Filters {
 	settings := run.Filters{
 		MinScript: f.Language.Or(0.1), MinLength: int(f.MinLength.Or(20)), MaxLength: int(f.MaxLength.Or(2e6)),
 		Repetition: f.Repetition.Or(0.7), Symbols: f.Symbols.Or(0.5), Encoding: f.Encoding.Or(0.01),
-		Boilerplate: *f.Boilerplate, URLField: f.URLField,
+		Boilerplate: *f.Boilerplate, Lines: *f.Lines, URLField: f.URLField,
 	}
 	if settings.MinScript > 0 {
 		settings.Language = language
@@ -29,26 +29,33 @@ func Settings(f recipe.Filters, language string) run.Filters {
 // A Filter tests documents against the limits. It is not safe for concurrent use.
 type Filter struct {
 	run.Filters
-	Blocked BlockList
+	Lists
 
 	sets   shingle.Sets
 	folded []byte
 }
 
-// Apply returns what becomes of a document, and how many pieces of boilerplate it has lost.
-func (f *Filter) Apply(doc shard.Document) (v shard.Verdict, removed int) {
+// Apply returns what becomes of a document.
+func (f *Filter) Apply(doc shard.Document) (v shard.Verdict) {
+	var removed []string
 	if f.Boilerplate {
 		doc.Text, removed = withoutBoilerplate(doc.Text)
 	}
+	doc.Text, removed = f.Patterns.without(doc.Text, removed)
 	v = shard.Verdict{Keep: doc, Drop: shard.Drop{Ref: doc.Ref}}
-	if entry := f.Blocked.Find(doc.Metadata.Value(f.URLField)); entry != "" {
+	for _, text := range removed {
+		v.Removed = append(v.Removed, shard.Removal{Ref: doc.Ref, Reason: "boilerplate", Text: text})
+	}
+	if entry := f.URLs.Find(doc.Metadata.Value(f.URLField)); entry != "" {
 		v.Drop.Reason, v.Drop.Detail = "blocked_url", entry+" is on the list"
-	} else if removed > 0 && strings.TrimSpace(doc.Text) == "" {
+	} else if word := f.Words.Find(doc.Text); word != "" {
+		v.Drop.Reason, v.Drop.Detail = "blocked_word", word+" is on the list"
+	} else if removed != nil && strings.TrimSpace(doc.Text) == "" {
 		v.Drop.Reason, v.Drop.Detail = "boilerplate", "it has nothing else"
 	} else {
 		v.Drop.Reason, v.Drop.Detail = f.judge(doc.Text)
 	}
-	return v, removed
+	return v
 }
 
 func (f *Filter) judge(text string) (reason, detail string) {
@@ -77,6 +84,11 @@ func (f *Filter) judge(text string) (reason, detail string) {
 	detail = foreign(text, f.Language, f.MinScript)
 	if detail != "" {
 		return "language", detail
+	}
+	if f.Lines {
+		if detail = listLike(text); detail != "" {
+			return "lines", detail
+		}
 	}
 	return "", ""
 }

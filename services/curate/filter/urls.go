@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,27 +13,19 @@ import (
 type BlockList []uint64
 
 // ParseBlockList reads an entry from each line. A # starts a comment.
-func ParseBlockList(text string) (list BlockList, err error) {
-	number := 0
-	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text)) {
-		number++
-		line, _, _ = strings.Cut(line, "#")
-		line = strings.TrimSpace(line)
-		if line == "" {
-			continue
-		}
-		host, path := split(line)
+func ParseBlockList(data []byte) (list BlockList, err error) {
+	err = eachEntry(data, func(entry string) error {
+		entry, _, _ = strings.Cut(entry, "#")
+		host, path := split(strings.TrimSpace(entry))
 		host = strings.TrimPrefix(strings.TrimPrefix(host, "*"), ".")
 		if host == "" || strings.ContainsAny(host+path, " \t*\x00") {
-			return nil, fmt.Errorf("line %d: %.80q is not a host such as example.com, or one with a path", number, line)
+			return fmt.Errorf("%.80q is not a host such as example.com, or one with a path", entry)
 		}
 		list = append(list, xxh3.HashString(host+path))
-	}
-	if len(list) == 0 {
-		return nil, errors.New("it lists nothing")
-	}
+		return nil
+	})
 	slices.Sort(list)
-	return list, nil
+	return list, err
 }
 
 // split is more lenient than net/url, which refuses much that crawls hold.

@@ -63,3 +63,21 @@ func TestAShortQuestionNeedsItsChoices(t *testing.T) {
 	require.Empty(t, finder.Find("어제는 비가 많이 내렸다. 그래서 집에 있었다. 2 + 2? 3, 4"))
 	require.Equal(t, []overlap.Hit{{Benchmark: 3, Question: "rain"}}, finder.Find("문제: 비가많이 내렸다 ① 강물이 크게 불었다 ② 빨래가 금방 말랐다"))
 }
+
+func TestAStockQuestionIsToldByItsChoicesOrItsPassage(t *testing.T) {
+	const stock = "다음 글을 읽고, 이 글의 내용과 일치하는 것을 하나만 고르십시오."
+	passages := testbed.Prose(1, 4)
+	questions := []run.Question{
+		{ID: "letters", Text: stock, Passage: passages[0], Choices: []string{"ㄱ", "ㄴ", "ㄷ"}},
+		{ID: "words", Text: stock, Passage: passages[1], Choices: []string{"보리는 가을에 심는다", "벼는 물을 싫어한다", "밀은 여름에 심는다"}},
+		{ID: "apart", Text: stock, Choices: []string{"소금은 바다에서 얻는다", "꿀은 나무에서 캔다", "엿은 콩으로 곤다"}},
+	}
+	finder := overlap.Finder{Index: new(overlap.Index)}
+	require.Zero(t, finder.Add(0, questions))
+	for i, q := range questions {
+		planted := stock + "\n" + passages[i] + "\n① " + strings.Join(q.Choices, " ② ")
+		assert.Equal(t, []overlap.Hit{{Question: q.ID}}, finder.Find(planted))
+	}
+	assert.Empty(t, finder.Find(passages[0]), "a passage alone is ordinary text")
+	assert.Empty(t, finder.Find(stock+" 오늘은 비가 온다. ① 맑다 ② 흐리다"), "so is the stock question, with another item")
+}

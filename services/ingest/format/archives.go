@@ -55,6 +55,11 @@ func (r *reader) readZip(s stream) error {
 			return r.skip(s.source, "an office document")
 		case file.Flags&1 != 0:
 			return errors.New("it is encrypted; unpack it first")
+		case file.Method == 9:
+			return errors.New("it is compressed with Deflate64, as Windows does for large files, which is not supported; " +
+				"unpack it first, as with unzip or 7z")
+		case !slices.Contains([]uint16{zip.Store, zip.Deflate, 12}, file.Method):
+			return fmt.Errorf("it is compressed with the zip method %d, which is not supported; unpack it first", file.Method)
 		case !file.FileInfo().IsDir():
 			members = append(members, member{memberName(file.Name), int64(file.UncompressedSize64), func() (io.Reader, error) {
 				opened, err := file.Open()

@@ -19,6 +19,13 @@ func (r *reader) readCSV(s stream) error {
 	if !g.named && (r.want.text == nil && len(g.header) < 2 || slices.ContainsFunc(g.header, func(name string) bool { return !nameLike.MatchString(name) })) {
 		return fmt.Errorf("the first row, %.80q, does not name a text column; add a header, or set text (or format: lines)", g.header)
 	}
+	if r.Quoting == nil && g.mayBeBare() {
+		release, err := r.decideQuoting(&s, &g)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	format := "csv"
 	if g.delimiter == '\t' {
 		format = "tsv"
@@ -59,6 +66,8 @@ func (r *reader) readCSV(s stream) error {
 			record.Skipped = "a row above the header"
 		case rowErr != nil:
 			record = bad(raw, rowErr)
+		case len(fields) < len(g.header) && string(bytes.TrimSpace(raw)) == "```":
+			record.Skipped = pasted(raw)
 		case len(fields) < len(g.header) && !bytes.ContainsAny(raw[len(raw)-1:], "\r\n"):
 			return corrupt(fmt.Errorf("row %d: %w", number, io.ErrUnexpectedEOF))
 		case len(fields) != len(g.header):

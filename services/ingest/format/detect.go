@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,13 +17,6 @@ const unknownBinary = "binary"
 
 // notText says what a stream is, if it is not text.
 func notText(raw []byte, decoded stream) string {
-	start := decoded.head[:min(len(decoded.head), 4096)]
-	controls := 0
-	for _, b := range start {
-		if b < '\t' || '\r' < b && b < 0x1a {
-			controls++
-		}
-	}
 	switch kind := http.DetectContentType(raw); {
 	case decoded.whole && len(bytes.TrimSpace(decoded.head)) == 0:
 		return "an empty file"
@@ -30,7 +24,7 @@ func notText(raw []byte, decoded stream) string {
 		return "a PDF"
 	case bytes.HasPrefix(raw, []byte("\xd0\xcf\x11\xe0")):
 		return "an office document"
-	case controls <= 1+len(start)/50:
+	case !isBinary(decoded.head):
 		return ""
 	case strings.HasPrefix(kind, "image/") || strings.HasPrefix(kind, "audio/") || strings.HasPrefix(kind, "video/"):
 		return "a file of type " + kind
@@ -38,7 +32,16 @@ func notText(raw []byte, decoded stream) string {
 	return unknownBinary
 }
 
-var xmlStart = regexp.MustCompile(`(?i)^(<\?xml|<posts|<!doctype html|<html)`)
+// isBinary goes by the control characters near the start.
+func isBinary(data []byte) bool {
+	start, controls := data[:min(len(data), 4096)], 0
+	for _, b := range start {
+		if b < '\t' || '\r' < b && b < 0x1a {
+			controls++
+		}
+	}
+	return controls > 1+len(start)/50
+}
 
 func (r *reader) detect(s stream) string {
 	head := bytes.TrimSpace(s.head)
@@ -56,8 +59,14 @@ func (r *reader) detect(s stream) string {
 		return "jsonl"
 	case head[0] == '{' && startsAsJSON(head, s.whole), jsonStart.Match(head[:min(len(head), 256)]) && extension != ".md":
 		return "json"
-	case xmlStart.Match(head[:min(len(head), 16)]):
+	case bytes.HasPrefix(head, []byte("<doc id=")):
+		return "wikiextractor"
+	case extension != ".md" && startsAsHTML(head), head[0] == '<' && slices.Contains([]string{".html", ".htm", ".xhtml"}, extension):
+		return "html"
+	case extension != ".md" && xmlStart.Match(head[:min(len(head), 8192)]), head[0] == '<' && extension == ".xml":
 		return "xml"
+	case wikiTextTitle.Match(firstLine(bytes.TrimLeft(bytes.TrimPrefix(s.head, []byte(" \n")), "\r\n"))):
+		return "wikitext"
 	case extension == ".csv" || extension == ".tsv" || extension != ".md" && r.looksLikeTable(s):
 		return "csv"
 	case namedJSON:

@@ -109,9 +109,11 @@ func (r *reader) guessDialect(s stream) guess {
 	}
 	var best guess
 	for i, delimiter := range delimiters {
-		g := r.try(s, dialect{delimiter: delimiter, quotes: true})
-		if bare := r.try(s, dialect{delimiter: delimiter}); delimiter == '\t' && g.badQuotes > 0 && bare.misfits == 0 {
-			g = bare // much TSV has no quoting
+		g := r.try(s, dialect{delimiter: delimiter, quotes: r.Quoting == nil || *r.Quoting})
+		if r.Quoting == nil && g.mayBeBare() && g.badQuotes > 0 {
+			if bare := r.try(s, dialect{delimiter: delimiter}); bare.misfits <= g.misfits {
+				g = bare // for now, so that the header is found
+			}
 		}
 		if i == 0 || slices.Compare(g.merit(), best.merit()) > 0 {
 			best = g
@@ -189,7 +191,7 @@ func (g guess) columns() []column {
 			_, err := strconv.ParseFloat(strings.TrimSpace(row[i]), 64)
 			return err != nil && !blank(row[i:i+1])
 		})
-		columns[i] = column{namedPath(strings.TrimSpace(name)), g.named || hasWords}
+		columns[i] = column{path: namedPath(strings.TrimSpace(name)), isText: g.named || hasWords}
 	}
 	return columns
 }

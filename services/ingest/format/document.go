@@ -26,6 +26,21 @@ func parseValue(raw []byte) (gjson.Result, error) {
 	return gjson.ParseBytes(raw), nil
 }
 
+// parseDocuments returns the records of a valid JSON value, which may hold several.
+func (r *reader) parseDocuments(l layout, value gjson.Result) (records []Record) {
+	documents, found, err := (&node{Result: value}).find(l.documents)
+	if err == nil && !found {
+		err = fmt.Errorf("there is no %s", l.documents)
+	}
+	if err != nil {
+		return []Record{bad([]byte(value.Raw), err)}
+	}
+	for _, document := range documents {
+		records = append(records, r.parseDocument(l, document))
+	}
+	return records
+}
+
 // parseDocument takes the text, id and fields from one valid JSON value.
 func (r *reader) parseDocument(l layout, value gjson.Result) Record {
 	if !utf8.ValidString(value.Raw) {
@@ -131,7 +146,7 @@ func (n *node) find(path fieldpath.Path) (values []gjson.Result, found bool, err
 		return []gjson.Result{n.Result}, true, nil
 	}
 	children, err := n.children(path[0])
-	found = n.Type == gjson.Null || n.IsArray() && len(children) == 0 && path[0].Is(fieldpath.Elements)
+	found = n.Type == gjson.Null || len(children) == 0 && (n.IsArray() && path[0].Is(fieldpath.Elements) || n.IsObject() && path[0].Is(fieldpath.Members))
 	for i := 0; i < len(children) && err == nil; i++ {
 		var more []gjson.Result
 		var foundMore bool

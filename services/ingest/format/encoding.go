@@ -10,6 +10,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/wlynxg/chardet"
+
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/transform"
 )
@@ -18,7 +20,7 @@ import (
 // The record that holds it is then set aside, and no text is quietly changed.
 const undecodable = 0xFF
 
-var errEncoding = errors.New("it is not valid in the file's encoding; if that is not UTF-8, UTF-16 or CP949, set encoding")
+var errEncoding = errors.New("it is not valid in the file's encoding; set encoding, such as cp949 or windows-1252")
 
 // decode returns a stream as UTF-8 without a BOM. given overrides all but a BOM.
 func decode(s stream, given string) (stream, error) {
@@ -52,6 +54,8 @@ func decoding(in io.Reader, encoding string) io.Reader {
 		return transform.NewReader(in, fromUTF16{order: binary.LittleEndian})
 	case "utf-16be":
 		return transform.NewReader(in, fromUTF16{order: binary.BigEndian})
+	case "utf-16":
+		return decoding(in, "utf-16le")
 	case "cp949":
 		encoding = "euc-kr" // which browsers, and so x/text, take to mean CP949
 	}
@@ -62,67 +66,43 @@ func decoding(in io.Reader, encoding string) io.Reader {
 	return transform.NewReader(in, strict{legacy.NewDecoder()})
 }
 
-// guessEncoding falls back to UTF-8, under which text in any other encoding is
-// set aside as unreadable.
+// guessEncoding falls back to UTF-8, under which text in any other encoding is set aside as unreadable.
 func guessEncoding(head []byte) string {
-	if bytes.IndexByte(head, 0) >= 0 {
-		// Spaces, digits and line ends have a zero high byte in UTF-16.
-		var ascii [2]int
-		for pair := range slices.Chunk(head[:len(head)&^1], 2) {
-			for side := range 2 {
-				if b := pair[side]; pair[1-side] == 0 && (b == '\n' || ' ' <= b && b <= '@') {
-					ascii[side]++
-				}
-			}
-		}
-		for side, name := range []string{"utf-16le", "utf-16be"} {
-			if ascii[side] > 4*ascii[1-side] && ascii[side] > len(head)/200 {
-				return name
-			}
-		}
-	}
-	var valid, invalid int
-	for rest := head; len(rest) > 0 && valid+invalid < 10_000 && utf8.FullRune(rest); {
-		r, size := utf8.DecodeRune(rest)
-		if size > 1 {
-			valid++
-		} else if r == utf8.RuneError {
-			invalid++
-		}
-		rest = rest[size:]
-	}
-	switch {
-	case valid+invalid == 0:
+	words := wordsBeyondASCII(head)
+	if len(words) == 0 {
 		return "ascii"
-	case invalid > valid && looksKorean(head):
+	} else if detect(words).Language == "Korean" {
 		return "cp949"
 	}
 	return "utf-8"
 }
 
-// looksKorean tells CP949 from other legacy encodings, much of whose text is
-// valid in it: Western text gives rare syllables, and Chinese gives many Hanja
-// and no spaces.
-func looksKorean(head []byte) bool {
-	var common, hanja, rare, spaces int
-	for i := 0; i+1 < len(head); i++ {
-		lead, trail := head[i], head[i+1]
-		switch {
-		case lead < 0x80:
-			continue
-		case lead < 0xA1 || trail < 0xA1:
-			rare++
-		case lead > 0xC8:
-			hanja++
-		default:
-			common++
-		}
-		i++
-		if i+1 < len(head) && head[i+1] == ' ' {
-			spaces++
-		}
+// detect names the encoding of some words. The detector rules an encoding out at its first wrong byte, and old
+// databases often cut a field in the middle of a character. So it is not shown the words that end in half a character.
+func detect(words []byte) chardet.Result {
+	if invalid := len(words) - len(bytes.ToValidUTF8(words, nil)); 10*invalid <= len(words) {
+		return chardet.Result{Charset: "utf-8"}
 	}
-	return common > 4*rare && (common > 6*hanja || 15*spaces > common+hanja)
+	whole := slices.DeleteFunc(bytes.Split(words, []byte(" ")), func(word []byte) bool { return len(word)%2 == 1 })
+	return chardet.Detect(bytes.Join(whole, []byte(" ")))
+}
+
+// wordsBeyondASCII returns the first few kilobytes of the words that can tell one encoding from another.
+func wordsBeyondASCII(text []byte) (words []byte) {
+	const enough = 4096
+	for len(words) < enough {
+		start := slices.IndexFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
+		if start < 0 {
+			break
+		}
+		text = text[start:]
+		word := text[:min(len(text), enough)]
+		if end := slices.IndexFunc(word, func(b byte) bool { return b < '@' }); end >= 0 { // no such byte is part of a character
+			word = word[:end]
+		}
+		words, text = append(append(words, word...), ' '), text[len(word):]
+	}
+	return words
 }
 
 // untilNotASCII delays guessing the encoding until the first byte that is not ASCII.

@@ -48,6 +48,7 @@ type Record struct {
 
 	Err     error  // why the record cannot be read; the rest of the file can
 	Raw     []byte // with Err
+	BadPage bool   // with Err: the fault is a web server's, and says nothing of the file
 	Skipped string // what it is instead, if it is not data
 }
 
@@ -61,6 +62,8 @@ type Form struct {
 	Documents string   `json:"documents,omitzero"`
 	Text      string   `json:"text,omitzero"`
 	Fields    []string `json:"fields,omitzero"`
+	// Notice is there if the user may have meant it to be read in another way.
+	Notice string `json:"notice,omitzero"`
 }
 
 // Options says what to take from a file.

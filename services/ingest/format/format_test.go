@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,7 +89,7 @@ func examples() []example {
 		{name: "a.txt", content: "[속보] 글\n둘째, 줄\n", want: "[속보] 글\n둘째, 줄\n"},
 		{name: "a.txt", content: "가\r\n\r\n나", reading: run.Reading{Format: "lines"}, want: "가|나"},
 		{name: "late.jsonl", content: `{"text":"a"}` + strings.Repeat("\n", 2<<20) + cp949(`{"text":"늦게 나온 한글"}`), want: "a|늦게 나온 한글"},
-		{name: "a.jsonl", content: cp949("{\"text\":\"멀쩡한 한글 문서입니다\"}\n") + "{\"text\":\"\xc7\xff\"}\n", want: "멀쩡한 한글 문서입니다|!2"},
+		{name: "a.jsonl", content: cp949("{\"text\":\"멀쩡한 한글 문서입니다\"}\n") + "{\"text\":\"\xc7\xd1\xb1\"}\n", want: "멀쩡한 한글 문서입니다|!2"},
 		{name: "western.txt", content: "It\x92s a caf\xe9", want: "!1"},
 		{name: "western.txt", content: "It\x92s a caf\xe9", reading: run.Reading{Encoding: "windows-1252"}, want: "It’s a café"},
 		{name: "chinese.txt", content: must(simplifiedchinese.GBK.NewEncoder().String("这是一段用于测试的中文文字，我们希望它不会被误读。")), want: "!1"},
@@ -98,6 +99,20 @@ func examples() []example {
 			<row Id="3" PostTypeId="2" ParentId="1" Score="1" Body="그냥 답"/><row Id="1" PostTypeId="1" Title="제목" Body="&lt;p&gt;물음&lt;/p&gt;"/>
 			<row Id="4" PostTypeId="2" ParentId="9" Body="외톨이"/><row Id="6" PostTypeId="5" Body="태그"/>
 			<row Id="5" PostTypeId="2" ParentId="1" Score="8" Body="&lt;p&gt;좋은 답&lt;/p&gt;&lt;pre&gt;if a:&#xA;    b&lt;/pre&gt;"/></posts>`},
+		{name: "a.json", content: `{"document":[{"utterance":[{"form":"가","note":"웃음"},{"form":"나"}]}]}`, want: "가\n나"},
+		{name: "a.json", content: `{"document":[{"sentence":[{"form":"가 나","word":[{"form":"가"}]}]}]}`, want: "가 나"},
+		{name: "wiki_07", want: "밀\n\nR&D <밀>||쌀\n\n흰 쌀", content: "<doc id=\"1\" url=\"u\" title=\"밀\">\n밀\n\nR&amp;D &lt;밀&gt;\n</doc>\n" +
+			"<doc id=\"2\" title=\"소맥\">\n소맥\n\n</doc>\n<doc id=\"3\" title=\"쌀\">\n쌀\n\n흰 쌀\n\n</doc>\n"},
+		{name: "wiki.tokens", content: " \n = 밀 = \n \n 가 \n \n = = 역사 = = \n \n = 쌀 = \n \n 나 \n", want: "= 밀 = \n \n 가 \n \n = = 역사 = =|= 쌀 = \n \n 나"},
+		{name: "a.jsonl", content: "```json\n// 메모\n{\"text\":\"가\"}\n```\n", want: "~a.jsonl|~a.jsonl|가|~a.jsonl"},
+		{name: "a.csv", content: "```csv\nid,text\n1,가\n```", want: "~a.csv|가|~a.csv"},
+		{name: "a.jsonl.gz", content: `{"text":"브라우저가 풀어 둔 파일"}`, want: "브라우저가 풀어 둔 파일"},
+		{name: "a.md", content: "<!-- 머리말 -->\n<script>a</script>", want: "<!-- 머리말 -->\n<script>a</script>"},
+		{name: "a.tsv", content: "id\ttext\n1\t가\n2\t\"나\"\n", want: "가|\"나\""},
+		{name: "a.tsv", content: "id\ttext\n1\t가\n2\t\"나\"\n", reading: run.Reading{Quoting: new(true)}, want: "가|나"},
+		{name: "a.tsv", content: "id\ttext\n1\t가\n2\t\"나, 다\"\n", want: "가|나, 다"},
+		{name: "a.tsv", content: "\"id\"\t\"text\"\n1\t\"가\"\n2\t\"나\"\n", want: "가|나"},
+		{name: "a.csv", content: "id,text\n1,\"가\n2,나\"\n", reading: run.Reading{Quoting: new(false)}, want: "\"가|나\""},
 		{name: "a.warc", want: "가나다 라마바|~a.warc", content: response("HTTP/1.1 200 OK\r\n\r\n<p>"+cp949("가나다 라마바")) + response("HTTP/1.1 404 No\r\n\r\n")},
 	}
 }
@@ -112,6 +127,41 @@ func TestRead(t *testing.T) {
 		require.NoError(t, err, "%.200s", e.content)
 		assert.Equal(t, e.want, got, "%.200s", e.content)
 	}
+}
+
+func TestItMakesNoDifferenceWhereTheFirstQuotationMarkIs(t *testing.T) {
+	speech := []string{`"어서 오세요.`, "주인이 말했다.", `자리가 있습니다."`, `"고맙습니다."`}
+	for _, before := range []int{0, 199, 5000, 80_000} {
+		for _, quoted := range []bool{false, true} {
+			texts := append(slices.Repeat([]string{"손님이 국을 먹었다."}, before), speech...)
+			var table bytes.Buffer
+			table.WriteString("id\ttext\n")
+			for i, text := range texts {
+				if quoted && strings.Contains(text, `"`) {
+					text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+				}
+				fmt.Fprintf(&table, "%d\t%s\n", i, text)
+			}
+			for name, content := range map[string]string{"a.tsv": table.String(), "a.zip": zipped("a.tsv", cp949(table.String()))} {
+				got, err := read(name, content, run.Reading{})
+				require.NoError(t, err)
+				require.True(t, got == strings.Join(texts, "|"), "%s, %d rows before, quoted %v", name, before, quoted) //nolint:testifylint // too long to print
+			}
+		}
+	}
+}
+
+func TestATextOfManyLinesGetsANotice(t *testing.T) {
+	notice := func(content string, reading run.Reading) (notice string) {
+		file := format.File{Name: "a.txt", Size: int64(len(content)), Content: strings.NewReader(content)}
+		options := format.Options{Reading: reading, Found: func(form format.Form) { notice = form.Notice }}
+		require.NoError(t, format.Read(file, options, func(format.Record) error { return nil }))
+		return notice
+	}
+	const line = "한 줄에 문서 하나가 들어 있는 파일이다.\n"
+	assert.Contains(t, notice(strings.Repeat(line, 2000), run.Reading{}), "set format: lines")
+	assert.Empty(t, notice(strings.Repeat(line, 2000), run.Reading{Format: "text"}))
+	assert.Empty(t, notice(strings.Repeat(line+line+"\n", 1000), run.Reading{}), "a book has paragraphs")
 }
 
 func TestRefusals(t *testing.T) {
@@ -137,8 +187,26 @@ func TestRefusals(t *testing.T) {
 		{name: "a.csv", content: "id,text\n1,\"가", want: "cut off or corrupt: row 2"},
 		{name: "a.csv", content: "id,text\n1,가\n2", want: "cut off or corrupt: row 3"},
 		{name: "a.wet", content: response("0123456789")[:60], want: "cut off or corrupt: record 1"},
-		{name: "a.wet", content: "WARC/1.0\r\nContent-Length: 999999999999\r\n\r\n", want: "larger than the limit"},
-		{name: "a.xml", content: "<?xml version='1.0'?><mediawiki/>", want: "only StackExchange's Posts.xml"},
+		{name: "a.wet", content: "WARC/1.0\r\nContent-Length: 999999999999\r\n\r\n", want: "cut off or corrupt: record 1"},
+		{name: "a.xml", content: "<?xml version='1.0'?><catalog/>", want: "only StackExchange's Posts.xml"},
+		{name: "dump", content: "<mediawiki xmlns='x'><page/></mediawiki>", want: "run wikiextractor"},
+		{name: "page", content: "\n<!-- saved -->\n<HTML><script>a</script>글", want: "it is a web page"},
+		{name: "a.json", content: "```json\n[{\"text\":\"가\"}]\n```", want: "starts with a Markdown code fence"},
+		{name: "a.json", content: `[{"text":"가"}, ]`, want: "a comma comes before a closing bracket"},
+		{name: "a.htm", content: "<div>글</div>", want: "it is a web page"},
+		{name: "wiki_00", content: "<doc id=\"1\" title=\"가\">\n가\n\n나", want: "ends inside the document at line 1"},
+		{name: "a.txt", content: "a\x00b\x00c\x00d\x00", want: "set encoding: utf-16le"},
+		{name: "a.zip", content: strings.ReplaceAll(zipped("a.txt", "글"), "\x08\x00\x08\x00", "\x08\x00\x09\x00"), want: "Deflate64"},
+		{name: "a.tsv", content: "id\ttext\n1\t\"두\n줄\"\n2\t\"가\" 하고\n", want: "set quoting: true"},
+		{name: "a.jsonl", content: `{"article":"제1조","clauses":["` + strings.Repeat("긴 조항 ", 20) + `"]}`, want: "one or more of: article, clauses[]"},
+		{name: "a.jsonl", content: "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", want: "git lfs pull"},
+		{name: "a.txt", content: "version https://git-lfs.github.com/spec/v1\r\nsize 9\r\n", reading: run.Reading{Format: "lines"}, want: "git lfs pull"},
+		{name: "a.parquet", content: "Entry is missing", want: "it is plain text, and not the data"},
+		{name: "a.jsonl", content: "Access to this data set is by request.\nAsk its owner.\n", want: "download the file again"},
+		{name: "a.txt.gz", content: "Please log in first.", want: "download the file again"},
+		{name: "a.csv", content: "<!DOCTYPE html>\n<title>Sign in</title>", want: "it is a web page, and not the data"},
+		{name: "a.json", content: `{"error":"Invalid credentials"}`, want: "a server's error"},
+		{name: "a.arrow", content: "<?xml version=\"1.0\"?>\n<Error><Code>AccessDenied</Code></Error>", want: "a server's error"},
 		{name: "a.zip", content: zipped("a.bin", "\x00\x01\x02\x03\x04"), want: "a.zip/a.bin: it is neither text nor"},
 		{name: "a.zip", content: strings.ReplaceAll(zipped("a.txt", "123456789"), "\x26\x39\xf4\xcb", "not!") /* its CRC */, want: "a.zip/a.txt: the file is cut off or corrupt"},
 		{name: "a.jsonl.gz", want: "cut off or corrupt: it is empty"},

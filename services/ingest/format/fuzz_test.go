@@ -33,7 +33,7 @@ func texts(t *testing.T, name string, content []byte, reading run.Reading, slice
 	return all, err
 }
 
-// FuzzRead covers detection, decoding, archives, WARC and Posts.xml.
+// FuzzRead covers detection, decoding, archives, WARC, the wiki layouts and Posts.xml.
 func FuzzRead(f *testing.F) {
 	for _, e := range examples() {
 		if len(e.content) < 4096 {
@@ -79,6 +79,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add("id,text\n1,\"가\"\"\n", true)
 	f.Fuzz(func(t *testing.T, content string, tabs bool) {
 		_, _ = texts(t, "a.csv", []byte(content), run.Reading{}, run.Slice{})
+		_, _ = texts(t, "a.tsv", []byte("id\ttext\n"+content), run.Reading{}, run.Slice{})
 		want := strings.Split(strings.Map(func(r rune) rune {
 			if r < '\t' || '\r' < r && r < ' ' { // too many of these make a file binary
 				return -1
@@ -95,7 +96,7 @@ func FuzzCSV(f *testing.F) {
 			rows = append(rows, []string{"1", text})
 		}
 		require.NoError(t, writer.WriteAll(rows))
-		got, err := texts(t, "a.csv", table.Bytes(), run.Reading{}, run.Slice{})
+		got, err := texts(t, "a.csv", table.Bytes(), run.Reading{Quoting: new(true)}, run.Slice{})
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +26,9 @@ func (r *reader) readJSON(s stream) error {
 		// would take too many documents with it, and fails the file.
 		return r.record(s, 1, bad(s.head, errors.New("the member is not valid JSON")))
 	}
+	if what := pasted(bytes.TrimSpace(s.head)); what != "" {
+		return fmt.Errorf("it starts with %s, which JSON does not allow; delete that", what)
+	}
 	var sample sample
 	syntaxErr := sample.add(withoutNaN(s.head))
 	inArray := bytes.HasPrefix(bytes.TrimSpace(s.head), []byte("["))
@@ -36,7 +40,9 @@ func (r *reader) readJSON(s stream) error {
 			want.documents = inElements([]fieldpath.Path{want.documents})[0]
 		}
 	}
-	l, err := want.choose(fields, inArray)
+	l, err := want.choose(fields, inArray, func(field fieldpath.Path) int64 {
+		return sample.size(slices.Concat(fieldpath.Path{{fieldpath.Elements}}, field)) // it is asked only of an array's
+	})
 	if inArray {
 		l.documents = slices.Concat(fieldpath.Path{{fieldpath.Elements}}, l.documents)
 	}
@@ -78,8 +84,13 @@ func (r *reader) readJSON(s stream) error {
 	if w.stopped {
 		return err
 	}
+	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is && trailingComma.Match(s.head[min(syntax.ByteOffset, int64(len(s.head))):]) {
+		return fmt.Errorf("after document %d: a comma comes before a closing bracket, which JSON does not allow", number)
+	}
 	return corrupt(fmt.Errorf("after document %d: %w", number, err))
 }
+
+var trailingComma = regexp.MustCompile(`^,\s*[\]}]`)
 
 func inElements(paths []fieldpath.Path) (inner []fieldpath.Path) {
 	for _, path := range paths {

@@ -20,7 +20,7 @@ func (r *reader) readJSONL(s stream) error {
 			_ = sample.add(withoutNaN(line)) // a bad line is set aside when its turn comes
 		}
 	}
-	l, err := r.want.choose(sample.fields, true)
+	l, err := r.want.choose(sample.fields, true, sample.size)
 	if err != nil && len(sample.fields) == 0 {
 		l, err = shape("", "$", "text"), nil // each line will say what is wrong with it
 	}
@@ -78,7 +78,9 @@ func sliceOfLines(s stream) (content io.Reader, offset int64, err error) {
 }
 
 func (r *reader) parseLine(l layout, line []byte) []Record {
-	if line[0] != '{' {
+	if what := pasted(line); what != "" {
+		return []Record{{Skipped: what}}
+	} else if line[0] != '{' {
 		return []Record{bad(line, errors.New("the line is not a JSON object"))}
 	}
 	if len(l.documents) == 0 {
@@ -93,16 +95,5 @@ func (r *reader) parseLine(l layout, line []byte) []Record {
 	if err != nil {
 		return []Record{bad(line, err)}
 	}
-	documents, found, err := (&node{Result: value}).find(l.documents)
-	if err == nil && !found {
-		err = fmt.Errorf("there is no %s", l.documents)
-	}
-	if err != nil {
-		return []Record{bad(line, err)}
-	}
-	var records []Record
-	for _, document := range documents {
-		records = append(records, r.parseDocument(l, document))
-	}
-	return records
+	return r.parseDocuments(l, value)
 }

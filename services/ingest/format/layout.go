@@ -62,6 +62,8 @@ func spell(paths []fieldpath.Path) (names []string) {
 // shapes are those of known corpora, from public parsers of them.
 var shapes = []layout{
 	shape("NIKL Modu", "document[]", "paragraph[].form"),
+	shape("NIKL Modu, spoken", "document[]", "utterance[].form"),
+	shape("NIKL Modu, sentences", "document[]", "sentence[].form"),
 	shape("AI-Hub web corpus, source", "SJML.text[]", "{title,subtitle,content}"),
 	shape("AI-Hub web corpus, labelled", "named_entity[]", "{title,content}[].sentence"),
 	shape("AI-Hub reading comprehension", "data[]", "paragraphs[].context"),
@@ -92,7 +94,8 @@ var textNames = []fieldpath.Step{{"text"}, {"content", "contents", "body", "docu
 // does not guess between candidates. With rows, each top-level value is a
 // document unless a shape or the recipe says otherwise. Without, a path's first
 // array holds the documents.
-func (w *wanted) choose(fields []fieldpath.Path, rows bool) (layout, error) {
+// size returns about how many bytes a field has, for comparing it with others.
+func (w *wanted) choose(fields []fieldpath.Path, rows bool, size func(fieldpath.Path) int64) (layout, error) {
 	if w.text != nil {
 		return w.given(w.text, rows), nil
 	}
@@ -127,6 +130,14 @@ func (w *wanted) choose(fields []fieldpath.Path, rows bool) (layout, error) {
 	for _, names := range slices.Backward(textNames) {
 		if found := named(names); len(found) > 0 {
 			candidates = found
+		}
+	}
+	// A name such as article may be a label's, beside a list that has the text.
+	if len(candidates) == 1 && w.documents == nil && rows {
+		for _, field := range fields {
+			if list, _ := field.CutAtArray(); len(list) > 0 && size(field) > 5*size(candidates[0]) {
+				candidates = append(candidates, field)
+			}
 		}
 	}
 	switch len(candidates) {

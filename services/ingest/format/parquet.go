@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,28 +25,28 @@ func (r *reader) readParquet(s stream) error {
 	if err != nil {
 		return corrupt(err)
 	}
-	var columns []column
-	var repeated []bool
-	for _, names := range file.Schema().Columns() {
-		leaf, _ := file.Schema().Lookup(names...)
-		repeated = append(repeated, leaf.MaxRepetitionLevel > 0)
-		columns = append(columns, column{namedPath(names...), leaf.MaxRepetitionLevel == 0 && leaf.Node.Type().Kind() == parquet.ByteArray})
+	leaves := parquetLeaves(file.Root(), parquetLeaf{})
+	columns := make([]column, len(leaves))
+	for i, leaf := range leaves {
+		columns[i] = leaf.column
+		for _, group := range file.Metadata().RowGroups {
+			columns[i].size += group.Columns[i].MetaData.TotalUncompressedSize
+		}
 	}
 	t, err := r.newTable(s, "parquet", columns)
 	if err != nil {
 		return err
 	}
 	for _, i := range r.used(t) {
-		if repeated[i] {
-			return fmt.Errorf("the column %s is a list, which is not supported", columns[i].path)
+		if err := r.mayHold(columns[i].size); err != nil {
+			return err
 		}
 	}
-
 	// A row group belongs to the slice that holds its start, going by the sizes of those before it.
 	var rows, offset int64
 	for i, group := range file.RowGroups() {
 		if start := min(offset, content.Size()-1); start >= s.slice.From && (s.slice.To == 0 || start < s.slice.To) {
-			if err := r.readRowGroup(s, t, group, rows); err != nil {
+			if err := r.readRowGroup(s, t, leaves, group, rows); err != nil {
 				return err
 			}
 		}
@@ -58,39 +59,68 @@ func (r *reader) readParquet(s stream) error {
 }
 
 // readRowGroup reads only the columns that are used.
-func (r *reader) readRowGroup(s stream, t *table, group parquet.RowGroup, before int64) error {
+func (r *reader) readRowGroup(s stream, t *table, leaves []parquetLeaf, group parquet.RowGroup, before int64) error {
 	used := r.used(t)
-	readers := make([]parquet.ColumnChunkValueReader, len(used))
-	for i, column := range used {
-		readers[i] = parquet.NewColumnChunkValueReader(group.ColumnChunks()[column])
-		defer readers[i].Close()
+	chunks := make([]chunkReader, len(leaves))
+	for _, i := range used {
+		chunks[i] = chunkReader{parquetLeaf: leaves[i], values: parquet.NewColumnChunkValueReader(group.ColumnChunks()[i])}
+		defer chunks[i].values.Close()
 	}
-	values := make([]parquet.Value, len(t.columns))
-	for row := before + 1; row <= before+group.NumRows(); row++ {
-		for i, column := range used {
-			if n, err := readers[i].ReadValues(values[column : column+1]); n == 0 || err != nil && !errors.Is(err, io.EOF) {
-				return corrupt(fmt.Errorf("at row %d: %w", row, err))
+	for number := before + 1; number <= before+group.NumRows(); number++ {
+		row, meter := &tree{kind: structTree}, rowMeter{reader: r}
+		cells := make([]any, len(leaves))
+		var err error
+		for _, i := range used {
+			if cells[i], err = chunks[i].readRow(row, &meter); err != nil {
+				return fmt.Errorf("row %d: %w", number, corrupt(err))
 			}
 		}
-		if err := r.record(s, row, r.row(t, func(column int) any { return parquetCell(values[column]) })); err != nil {
+		if t.nested != nil {
+			err = r.nestedRow(s, number, *t.nested, row)
+		} else {
+			err = r.record(s, number, r.row(t, func(column int) any { return cells[column] }))
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func parquetCell(value parquet.Value) any {
-	switch kind := value.Kind(); {
-	case value.IsNull():
-		return nil
-	case kind == parquet.Boolean:
-		return value.Boolean()
-	case kind == parquet.Int32 || kind == parquet.Int64:
-		return value.Int64()
-	case kind == parquet.Float:
-		return value.Float()
-	case kind == parquet.Double:
-		return value.Double()
+// A chunkReader reads one column of a row group.
+type chunkReader struct {
+	parquetLeaf
+	values parquet.ColumnChunkValueReader
+	// The start of a row is known only by its first value, which is then held for the next call.
+	ahead    [1]parquet.Value
+	hasAhead bool
+}
+
+// readRow adds the column's values in the next row to a tree, and returns the last.
+func (c *chunkReader) readRow(row *tree, meter *rowMeter) (cell any, err error) {
+	elements := make([]int, c.lists+1) // the place in the list at each repetition level
+	for first := true; first || c.lists > 0; first = false {
+		if !c.hasAhead {
+			n, err := c.values.ReadValues(c.ahead[:])
+			if n == 0 && !first && errors.Is(err, io.EOF) {
+				break
+			} else if n == 0 || err != nil && !errors.Is(err, io.EOF) {
+				return nil, cmp.Or(err, io.ErrNoProgress)
+			}
+		}
+		value, level := c.ahead[0], c.ahead[0].RepetitionLevel()
+		if c.hasAhead = !first && level == 0; c.hasAhead {
+			break
+		} else if level > c.lists || first && level > 0 {
+			return nil, errors.New("its repetition levels are wrong")
+		}
+		elements[level]++
+		clear(elements[level+1:])
+		cell = parquetCell(value, c.logical)
+		if err := meter.add(cell); err != nil {
+			return nil, err
+		}
+		c.place(row, elements, value.DefinitionLevel(), cell)
 	}
-	return value.String()
+	return cell, nil
 }

@@ -46,8 +46,10 @@ func (r *reader) readXML(s stream) error {
 	switch name := root.Name.Local; {
 	case slices.Contains(strings.Fields("badges comments posthistory postlinks tags users votes"), name):
 		return r.skip(s.source, "a StackExchange table other than Posts.xml")
+	case name == "mediawiki":
+		return errors.New("it is a MediaWiki dump, whose pages are in wiki markup; run wikiextractor on it, and give nuruk the output")
 	case name != "posts":
-		return errors.New("of XML and HTML, only StackExchange's Posts.xml is supported; set format: text to take it as it is")
+		return errors.New("of XML, only StackExchange's Posts.xml is supported; set format: text to take it as it is")
 	case err != nil:
 		return corrupt(err)
 	}

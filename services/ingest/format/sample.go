@@ -16,11 +16,15 @@ import (
 type sample struct {
 	fields, empty []fieldpath.Path
 	seen          map[string]bool
+	sizes         map[string]int64
 }
 
 // add takes JSON that may be cut off anywhere, and returns why it stopped early.
 func (s *sample) add(data []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient)
+	if s.seen == nil {
+		s.seen, s.sizes = map[string]bool{}, map[string]int64{}
+	}
 	var path []string // a name for each open object and array
 	for {
 		kind, count := decoder.StackIndex(decoder.StackDepth())
@@ -29,7 +33,11 @@ func (s *sample) add(data []byte) error {
 		if next == jsontext.KindString && !isName { // noted first, as the head may end inside it
 			s.note(&s.fields, path)
 		}
+		start := decoder.InputOffset()
 		token, err := decoder.ReadToken()
+		if next == jsontext.KindString && !isName && len(s.sizes) < 1000 && len(path) <= 16 {
+			s.sizes[keyOf(path)] += decoder.InputOffset() - start
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -48,17 +56,19 @@ func (s *sample) add(data []byte) error {
 	}
 }
 
+func keyOf(names []string) string { return strings.ToLower(strings.Join(names, "\x00")) }
+
+// size returns the bytes of the strings at one of the sample's fields.
+func (s *sample) size(field fieldpath.Path) int64 { return s.sizes[keyOf(slices.Concat(field...))] }
+
 func (s *sample) note(paths *[]fieldpath.Path, names []string) {
 	if len(names) > 16 || len(*paths) >= 1000 {
 		return
 	}
-	if key := strings.ToLower(strings.Join(names, "\x00")); !s.seen[key] || paths == &s.empty {
+	if key := keyOf(names); !s.seen[key] || paths == &s.empty {
 		path := fieldpath.Path{}
 		for _, name := range names {
 			path = append(path, fieldpath.Step{name})
-		}
-		if s.seen == nil {
-			s.seen = map[string]bool{}
 		}
 		*paths, s.seen[key] = append(*paths, path), s.seen[key] || paths == &s.fields
 	}

@@ -131,13 +131,31 @@ type readFunc func([]byte) (int, error)
 
 func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
-// expanding fails once a decompressor's output exceeds maxExpansion.
+var errExpansion = limitError{fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", maxExpansion)}
+
+// expand counts bytes that the file has given, and fails once they exceed maxExpansion.
+func (r *reader) expand(size int64) error {
+	r.expanded += size
+	if r.expanded > MaxRecord && r.expanded/maxExpansion > min(r.file.read.Load(), r.size) {
+		return errExpansion
+	}
+	return nil
+}
+
+// mayHold refuses, before it is decompressed, a block that says it will exceed maxExpansion.
+func (r *reader) mayHold(size int64) error {
+	if size > MaxRecord && size/maxExpansion > r.size {
+		return errExpansion
+	}
+	return nil
+}
+
+// expanding calls expand for a decompressor's output.
 func (r *reader) expanding(decompressed io.Reader) io.Reader {
 	return readFunc(func(p []byte) (int, error) {
 		n, err := decompressed.Read(p)
-		r.expanded += int64(n)
-		if r.expanded > MaxRecord && r.expanded/maxExpansion > min(r.file.read.Load(), r.size) {
-			return 0, limitError{fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", maxExpansion)}
+		if limit := r.expand(int64(n)); limit != nil {
+			return 0, limit
 		}
 		return n, err
 	})

@@ -11,10 +11,28 @@ import (
 	"nuruk/schemas/fieldpath"
 )
 
-// A column is named by one step, or by several inside a struct.
+// A column is a leaf of a table's schema.
 type column struct {
 	path   fieldpath.Path
-	isText bool // its type can hold text
+	isText bool  // its type can hold text
+	size   int64 // about how many bytes it has, if the file says
+}
+
+// isFlat reports whether the column has one value in each row.
+func (c column) isFlat() bool {
+	return !slices.ContainsFunc(c.path, func(s fieldpath.Step) bool { return s.Is(fieldpath.Elements) || s.Is(fieldpath.Members) })
+}
+
+// isOn reports whether a path leads to the column, into it, or to something that holds it.
+func (c column) isOn(path fieldpath.Path) bool {
+	own := slices.DeleteFunc(slices.Clone(c.path), func(s fieldpath.Step) bool { return s.Is(fieldpath.Elements) })
+	path = slices.DeleteFunc(slices.Clone(path), func(s fieldpath.Step) bool { return s.Is(fieldpath.Elements) })
+	for i := range min(len(own), len(path)) {
+		if !own[i].Is(fieldpath.Members) && !path[i].Has(own[i][0]) {
+			return false
+		}
+	}
+	return true
 }
 
 // A table is the columns of a CSV, Parquet or Arrow file, and which hold the text.
@@ -22,6 +40,8 @@ type table struct {
 	columns []column
 	text    []int
 	indexes map[string]int // what index has found, by path
+	// nested is there if the recipe's paths need more than flat columns. Each row is then read as JSON would be.
+	nested *layout
 }
 
 // index returns the first column that a path names, or -1. A name with dots
@@ -47,12 +67,22 @@ func (r *reader) newTable(s stream, format string, columns []column) (*table, er
 			texts = append(texts, c.path)
 		}
 	}
-	l, err := r.want.choose(texts, true)
+	t := &table{columns: columns, indexes: map[string]int{}}
+	l, err := r.want.choose(texts, true, func(path fieldpath.Path) int64 { return columns[t.index(path)].size })
 	r.found(s, l.form(format, all))
 	if err != nil {
 		return nil, err
 	}
-	t := &table{columns: columns, indexes: map[string]int{}}
+	if format != "csv" && format != "tsv" && r.needsNesting(t, l) {
+		t.nested = &l
+		for _, path := range l.text {
+			whole := slices.Concat(l.documents, path)
+			if !slices.ContainsFunc(columns, func(c column) bool { return c.isText && c.isOn(whole) }) {
+				return nil, noField(whole.String(), texts)
+			}
+		}
+		return t, nil
+	}
 	for _, path := range l.text {
 		if len(path) == 0 {
 			return nil, noField(path.String(), texts)
@@ -73,6 +103,9 @@ func (r *reader) newTable(s stream, format string, columns []column) (*table, er
 
 // used returns the columns that records are made from.
 func (r *reader) used(t *table) []int {
+	if t.nested != nil {
+		return r.usedNested(t)
+	}
 	used := append(slices.Clone(t.text), t.index(r.want.id))
 	for _, path := range r.want.fields {
 		used = append(used, t.index(path))
@@ -81,7 +114,7 @@ func (r *reader) used(t *table) []int {
 	return slices.DeleteFunc(slices.Compact(used), func(i int) bool { return i < 0 })
 }
 
-// row makes a record from cell, which gives a string, nil or another value.
+// row makes a record from flat columns. cell gives a string, nil or another value.
 func (r *reader) row(t *table, cell func(column int) any) (record Record) {
 	parts := make([]string, len(t.text))
 	for i, column := range t.text {

@@ -20,13 +20,16 @@ func (r *reader) readText(s stream) error {
 	if format == "" {
 		format = r.detect(s)
 	}
+	if err := standIn(s, format); err != nil {
+		return err
+	}
 	// Only lines can be found from the middle of a file, and not in UTF-16.
 	if what := notText(raw, s); format != "jsonl" || what != "" || strings.HasPrefix(s.encoding, "utf-16") {
 		switch {
 		case s.slice.From > 0:
 			return nil
 		case what == unknownBinary:
-			return errors.New("it is neither text nor a format that nuruk reads")
+			return errors.New("it is neither text nor a format that nuruk reads; for UTF-16 with no BOM, set encoding: utf-16le or utf-16be")
 		case what != "":
 			return errors.Join(r.skip(s.source, what), s.drain())
 		}
@@ -41,6 +44,13 @@ func (r *reader) readText(s stream) error {
 		return r.readCSV(s)
 	case "xml":
 		return r.readXML(s)
+	case "wikiextractor":
+		return r.readWikiextractor(s)
+	case "wikitext":
+		return r.readWikiText(s)
+	case "html":
+		return errors.New("it is a web page; pages are read only from a WARC file, so extract their text first, " +
+			"or set format: text to take the markup as it is")
 	case "lines":
 		return r.readLines(s)
 	}
@@ -49,7 +59,12 @@ func (r *reader) readText(s stream) error {
 
 // readWhole takes a file of plain text or Markdown as one document.
 func (r *reader) readWhole(s stream) error {
-	r.found(s, Form{Format: "text"})
+	form := Form{Format: "text"}
+	if r.Format == "" && mayHoldManyDocuments(s) {
+		form.Notice = s.source + " is read as one document, though it has many lines; " +
+			"for a document per line set format: lines, or set format: text if it is one"
+	}
+	r.found(s, form)
 	text, err := io.ReadAll(io.LimitReader(s, MaxRecord+1))
 	if err != nil {
 		return corrupt(err)
@@ -57,6 +72,21 @@ func (r *reader) readWhole(s stream) error {
 		return fmt.Errorf("%w; for a document per line, set format: lines", errTooLarge)
 	}
 	return r.record(s, 1, textRecord(text))
+}
+
+// mayHoldManyDocuments reports a text that is very large, or large and not divided into paragraphs as a book is.
+func mayHoldManyDocuments(s stream) bool {
+	lines, blanks := 0, 0
+	for rest := s.head; len(rest) > 0; {
+		line := firstLine(rest)
+		rest = rest[len(line):]
+		if len(bytes.TrimSpace(line)) == 0 {
+			blanks++
+		} else {
+			lines++
+		}
+	}
+	return lines >= 100 && (!s.whole || len(s.head) >= 16<<10 && 20*blanks < lines)
 }
 
 // readLines takes each line that is not blank as a document.

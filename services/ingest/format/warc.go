@@ -2,21 +2,13 @@ package format
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"math"
 	"net/textproto"
-	"net/url"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"codeberg.org/readeck/go-readability/v2"
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
 )
 
 // readWARC takes the text of a WET file's conversion records, and the main
@@ -27,7 +19,7 @@ func (r *reader) readWARC(s stream) error {
 	in := bufio.NewReaderSize(limited, 64<<10)
 	for number := int64(1); ; number++ {
 		limited.N = MaxRecord + headSize
-		header, block, err := nextWARC(in)
+		header, block, err := nextWARC(in, limited)
 		if err == io.EOF && limited.N > 0 { //nolint:errorlint // a wrapped EOF is a cut
 			return nil
 		} else if err != nil {
@@ -43,6 +35,10 @@ func (r *reader) readWARC(s stream) error {
 		default:
 			continue
 		}
+		if block == nil {
+			record = bad(nil, errTooLarge)
+		}
+		record.BadPage = record.Err != nil
 		fields := map[string]string{
 			"id": header.Get("WARC-Record-ID"), "url": address, "date": header.Get("WARC-Date"),
 			"language": header.Get("WARC-Identified-Content-Language"),
@@ -54,8 +50,8 @@ func (r *reader) readWARC(s stream) error {
 	}
 }
 
-// nextWARC returns io.EOF only between records.
-func nextWARC(in *bufio.Reader) (textproto.MIMEHeader, []byte, error) {
+// nextWARC returns io.EOF only between records. It passes over a block that is too large, and returns nil for it.
+func nextWARC(in *bufio.Reader, limited *io.LimitedReader) (textproto.MIMEHeader, []byte, error) {
 	lines := textproto.NewReader(in)
 	var version string
 	for version == "" {
@@ -67,15 +63,19 @@ func nextWARC(in *bufio.Reader) (textproto.MIMEHeader, []byte, error) {
 	if !strings.HasPrefix(version, "WARC/") {
 		return nil, nil, fmt.Errorf("it starts with %.40q, not WARC/", version)
 	}
-	header, err := lines.ReadMIMEHeader()
+	header, err := readHeader(lines)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read its header: %w", err)
 	}
 	size, err := strconv.ParseUint(header.Get("Content-Length"), 10, 63)
 	if err != nil {
 		return nil, nil, errors.New("it has no valid Content-Length")
-	} else if size > MaxRecord {
-		return nil, nil, errTooLarge
+	} else if size > MaxRecord { // such as a video
+		limited.N = math.MaxInt64
+		if _, err := io.CopyN(io.Discard, in, int64(size)); err != nil {
+			return nil, nil, fmt.Errorf("read its %d bytes: %w", size, err)
+		}
+		return header, nil, nil
 	}
 	block := make([]byte, size)
 	if _, err := io.ReadFull(in, block); err != nil {
@@ -84,53 +84,16 @@ func nextWARC(in *bufio.Reader) (textproto.MIMEHeader, []byte, error) {
 	return header, block, nil
 }
 
-func readResponse(block []byte, address string) Record {
-	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(block)), nil)
-	if err != nil {
-		return bad(block, err)
-	}
-	defer response.Body.Close()
-	kind := response.Header.Get("Content-Type")
-	if response.StatusCode != http.StatusOK || kind != "" && !strings.Contains(strings.ToLower(kind), "html") {
-		return Record{Skipped: fmt.Sprintf("a response with status %d and type %q", response.StatusCode, kind)}
-	}
-	var body io.Reader = response.Body
-	switch coding := strings.ToLower(response.Header.Get("Content-Encoding")); coding {
-	case "", "identity":
-	case "gzip":
-		if body, err = gzip.NewReader(body); err != nil {
-			return bad(block, err)
+// readHeader reads up to a blank line. Unlike net/textproto it passes over a line that is no field, as browsers do.
+func readHeader(lines *textproto.Reader) (textproto.MIMEHeader, error) {
+	header := textproto.MIMEHeader{}
+	for {
+		line, err := lines.ReadLine()
+		if line == "" {
+			return header, err
 		}
-	default:
-		return bad(block, fmt.Errorf("the content encoding %q is not supported", coding))
+		if name, value, is := strings.Cut(line, ":"); is {
+			header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+		}
 	}
-	page, err := io.ReadAll(io.LimitReader(body, MaxRecord))
-	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // crawlers cut long pages short
-		return bad(block, err)
-	}
-	text, err := mainText(page, kind, address)
-	if err != nil {
-		return bad(block, err)
-	}
-	return textRecord([]byte(text))
-}
-
-func mainText(page []byte, contentType, address string) (string, error) {
-	// With no label, the web's default is Windows-1252, which Korean pages never mean.
-	_, encoding, certain := charset.DetermineEncoding(page, contentType)
-	if guessed := guessEncoding(page); !certain && encoding == "windows-1252" && (guessed == "cp949" || utf8.Valid(page)) {
-		encoding = guessed
-	}
-	document, err := html.Parse(decoding(bytes.NewReader(page), encoding))
-	if err != nil {
-		return "", err
-	}
-	base, _ := url.Parse(address)
-	article, err := readability.FromDocument(document, base)
-	if err != nil || article.Node == nil {
-		return "", err
-	}
-	var text strings.Builder
-	err = article.RenderText(&text)
-	return strings.TrimSpace(text.String()), err
 }

@@ -1,6 +1,7 @@
 package bpe
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -22,18 +23,20 @@ type addedToken struct {
 type addedSet struct {
 	classes *classTable
 	firsts  []byte
-	byFirst [256][]addedToken // longest first
+	lengths [256][]int // of the tokens that start with a byte, from the longest
+	tokens  map[string]*addedToken
 }
 
 func newAddedSet(tokens []addedToken) *addedSet {
-	set := &addedSet{classes: loadClasses()}
+	set := &addedSet{classes: loadClasses(), tokens: map[string]*addedToken{}}
 	slices.SortStableFunc(tokens, func(a, b addedToken) int { return len(b.Content) - len(a.Content) })
-	for _, token := range tokens {
+	for i, token := range tokens {
 		first := token.Content[0]
-		if set.byFirst[first] == nil {
+		if set.lengths[first] == nil {
 			set.firsts = append(set.firsts, first)
 		}
-		set.byFirst[first] = append(set.byFirst[first], token)
+		set.lengths[first] = slices.Compact(append(set.lengths[first], len(token.Content)))
+		set.tokens[token.Content] = cmp.Or(set.tokens[token.Content], &tokens[i])
 	}
 	return set
 }
@@ -90,13 +93,22 @@ func (a *addedSet) matches(text string) iter.Seq2[int, *addedToken] {
 				return
 			}
 			i = at + 1
-			candidates := a.byFirst[text[at]]
-			if k := slices.IndexFunc(candidates, func(t addedToken) bool { return strings.HasPrefix(text[at:], t.Content) }); k >= 0 {
-				if !yield(at, &candidates[k]) {
+			if token := a.longestAt(text[at:]); token != nil {
+				if !yield(at, token) {
 					return
 				}
-				i = at + len(candidates[k].Content)
+				i = at + len(token.Content)
 			}
 		}
 	}
+}
+
+// longestAt returns the longest token that a text starts with, or nil.
+func (a *addedSet) longestAt(text string) *addedToken {
+	for _, length := range a.lengths[text[0]] {
+		if token := a.tokens[text[:min(length, len(text))]]; token != nil {
+			return token
+		}
+	}
+	return nil
 }

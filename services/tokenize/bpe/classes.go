@@ -16,7 +16,7 @@ var classesText string
 // A charSet is a sorted list of inclusive ranges.
 type charSet [][2]rune
 
-// charSetNamed returns a general category ("Lu"), a group of them ("L"), or
+// charSetNamed returns a general category ("Lu"), a group of them ("L"), a script ("Hangul"), or
 // one of "space", "digit" and "word". It is empty for any other name.
 func charSetNamed(name string) charSet {
 	var set charSet

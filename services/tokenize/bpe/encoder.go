@@ -1,6 +1,9 @@
 package bpe
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // batch is the most pieces that are cut before any is looked up, so that the
 // processor can wait for many cache lines at once.
@@ -28,12 +31,12 @@ func (t *Tokenizer) NewEncoder() *Encoder {
 // Encode appends the ids of text, which must be valid UTF-8, to dst.
 func (e *Encoder) Encode(dst []uint32, text string) []uint32 {
 	e.cache.growIfFull()
+	atStart := true
 	for raw, id := range e.rawTokens.split(text) {
-		for _, form := range e.forms {
-			raw = form.String(raw)
-		}
-		for plain, id := range e.normalizedTokens.split(raw) {
-			dst = e.split(dst, plain, e.splitters)
+		normalized, sameStart := e.normalize(raw)
+		for plain, id := range e.normalizedTokens.split(normalized) {
+			dst = e.split(dst, plain, atStart && sameStart, e.splitters)
+			atStart = false
 			if id != noID {
 				dst = append(dst, id)
 			}
@@ -46,13 +49,15 @@ func (e *Encoder) Encode(dst []uint32, text string) []uint32 {
 }
 
 // split passes text through the remaining splitters, then the scanner.
-func (e *Encoder) split(dst []uint32, text string, splitters []splitter) []uint32 {
+func (e *Encoder) split(dst []uint32, text string, atStart bool, splitters []splitter) []uint32 {
 	switch {
 	case text == "":
 	case len(splitters) > 0:
-		for _, piece := range splitters[0](text) {
-			dst = e.split(dst, piece, splitters[1:])
+		for i, piece := range splitters[0](text, atStart) {
+			dst = e.split(dst, piece, atStart && i == 0 && strings.HasPrefix(text, piece), splitters[1:])
 		}
+	case e.characters != nil:
+		dst = e.words(dst, text)
 	case e.scanner == nil:
 		dst = e.piece(dst, text, len(text))
 	default:
@@ -141,7 +146,9 @@ func (e *Encoder) merge(piece string) []uint32 {
 		e.ids, e.ranks = make([]uint32, 2*size), make([]uint32, 2*size)
 	}
 	ids, ranks, t := e.ids, e.ranks, e.merges
-	if e.wholePieces != nil {
+	if e.characters != nil {
+		return e.mergeCharacters(piece)
+	} else if e.wholePieces != nil {
 		if id, ok := e.wholePieces[piece]; ok {
 			return append(ids[:0], id)
 		}
@@ -176,11 +183,5 @@ func (e *Encoder) merge(piece string) []uint32 {
 		n, lastByte = n+1, int(b)
 	}
 
-	switch {
-	case n < 2:
-		return ids[:n]
-	case n <= 64:
-		return t.mergeShort(ids[:n], ranks)
-	}
-	return t.mergeLong(ids[:n], ranks)
+	return t.mergeAll(ids[:n], ranks)
 }

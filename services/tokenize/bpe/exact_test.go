@@ -131,10 +131,14 @@ func TestIDsEqualHuggingFace(t *testing.T) {
 
 type object = map[string]any
 
-// edited returns polyglot-ko with a change.
+// edited returns the tests' small tokenizer with a change.
 func edited(t *testing.T, edit func(file, model object)) []byte {
+	return editedFrom(t, testbed.Tokenizer(), edit)
+}
+
+func editedFrom(t *testing.T, tokenizerJSON []byte, edit func(file, model object)) []byte {
 	var file object
-	require.NoError(t, json.Unmarshal(readTokenizer(t, "polyglot-ko"), &file))
+	require.NoError(t, json.Unmarshal(tokenizerJSON, &file))
 	edit(file, file["model"].(object))
 	data, err := json.Marshal(file)
 	require.NoError(t, err)
@@ -160,11 +164,12 @@ func TestComponentsEqualHuggingFace(t *testing.T) {
 		"no splitting":    preTokenizers(byteLevel(false, false)),
 		"runs of digits":  preTokenizers(object{"type": "Digits", "individual_digits": false}, byteLevel(false, true)),
 		"unknown pattern": preTokenizers(split("Regex", casedWords, "Isolated", false), byteLevel(false, false)),
+		"scripts":         preTokenizers(split("Regex", `\p{Hangul}+|[\p{Han}\p{hiragana}]|\p{Latin}\P{Common}*`, "Isolated", false), byteLevel(false, false)),
 		"NFKC": func(file, _ object) {
 			file["normalizer"] = object{"type": "Sequence", "normalizers": []object{{"type": "NFKC"}}}
 		},
 		"ignore_merges": func(_, model object) {
-			model["ignore_merges"], model["merges"] = true, model["merges"].([]any)[:3000]
+			model["ignore_merges"], model["merges"] = true, model["merges"].([]any)[:300]
 		},
 		"merges in any order": func(_, model object) {
 			merges := model["merges"].([]any)
@@ -185,10 +190,10 @@ func TestComponentsEqualHuggingFace(t *testing.T) {
 			cases[fmt.Sprint(behavior, " ", invert)] = preTokenizers(split("Regex", `[\s.]`, behavior, invert), byteLevel(false, false))
 		}
 	}
-	texts := append(randomTexts(2, 3000), testbed.Texts(t, testbed.Shared(t, "corpus", "ko-wiki.jsonl.gz"), "text")[:40]...)
+	texts := append(randomTexts(2, 3000), testbed.Prose(1, 100)...)
 	for name, edit := range cases {
 		t.Run(name, func(t *testing.T) {
-			if name == "NFKC" {
+			if name == "NFKC" || name == "scripts" {
 				requireSameIDs(t, edited(t, edit), everyCharacter())
 			}
 			requireSameIDs(t, edited(t, edit), texts)
@@ -198,15 +203,14 @@ func TestComponentsEqualHuggingFace(t *testing.T) {
 
 func TestRefusesWhatItCannotReproduce(t *testing.T) {
 	for want, edit := range map[string]func(file, model object){
-		"model Unigram":           func(_, model object) { model["type"] = "Unigram" },
-		"dropout":                 func(_, model object) { model["dropout"] = 0.1 },
-		"end_of_word_suffix":      func(_, model object) { model["end_of_word_suffix"] = "</w>" },
-		"not in the vocabulary":   func(_, model object) { model["merges"] = []string{"없는 토큰"} },
-		"normalizer Lowercase":    func(file, _ object) { file["normalizer"] = object{"type": "Lowercase"} },
-		"pre-tokenizer Metaspace": preTokenizers(object{"type": "Metaspace"}),
-		"without the ByteLevel":   preTokenizers(),
-		"after ByteLevel":         preTokenizers(byteLevel(false, true), object{"type": "Digits"}),
-		`uses \p{Han}`:            preTokenizers(split("Regex", `\p{Han}+`, "Isolated", false), byteLevel(false, false)),
+		"model Unigram":            func(_, model object) { model["type"] = "Unigram" },
+		"dropout":                  func(_, model object) { model["dropout"] = 0.1 },
+		"end_of_word_suffix":       func(_, model object) { model["end_of_word_suffix"] = "</w>" },
+		"not in the vocabulary":    func(_, model object) { model["merges"] = []string{"없는 토큰"} },
+		"normalizer Lowercase":     func(file, _ object) { file["normalizer"] = object{"type": "Lowercase"} },
+		"pre-tokenizer Whitespace": preTokenizers(object{"type": "Whitespace"}),
+		"after ByteLevel":          preTokenizers(byteLevel(false, true), object{"type": "Digits"}),
+		`uses \p{Word}`:            preTokenizers(split("Regex", `\p{Word}+`, "Isolated", false), byteLevel(false, false)),
 	} {
 		_, err := bpe.Parse(edited(t, edit))
 		require.ErrorContains(t, err, want)

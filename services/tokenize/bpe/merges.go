@@ -74,6 +74,17 @@ func (t *mergeTable) rank(left, right uint32) uint32 {
 	return uint32(t.slots[t.find(key, hash)] & noRank)
 }
 
+// mergeAll applies the merges to ids in place. ranks[i] is the rank of ids[i] and ids[i+1].
+func (t *mergeTable) mergeAll(ids, ranks []uint32) []uint32 {
+	switch {
+	case len(ids) < 2:
+		return ids
+	case len(ids) <= 64:
+		return t.mergeShort(ids, ranks)
+	}
+	return t.mergeLong(ids, ranks)
+}
+
 // mergeShort applies the merges to ids in place, by scanning for the lowest
 // rank each time. ranks[i] is the rank of ids[i] and ids[i+1].
 func (t *mergeTable) mergeShort(ids, ranks []uint32) []uint32 {

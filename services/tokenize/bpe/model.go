@@ -19,6 +19,7 @@ type model struct {
 
 	Dropout      float64 `json:"dropout"`
 	UnkToken     string  `json:"unk_token"`
+	FuseUnk      bool    `json:"fuse_unk"`
 	ByteFallback bool    `json:"byte_fallback"`
 	Prefix       string  `json:"continuing_subword_prefix"`
 	Suffix       string  `json:"end_of_word_suffix"`
@@ -40,7 +41,7 @@ func (m *mergeText) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 func (m model) vocabulary() (map[string]uint32, error) {
 	switch {
 	case m.Type != "" && m.Type != "BPE":
-		return nil, fmt.Errorf("model %s is not supported: nuruk reads byte-level BPE", m.Type)
+		return nil, fmt.Errorf("model %s is not supported: nuruk reads BPE", m.Type)
 	case m.Vocab == nil || m.Merges == nil:
 		return nil, errors.New("not a BPE tokenizer.json: it lacks model.vocab or model.merges")
 	case m.Dropout != 0:
@@ -59,13 +60,30 @@ func (m model) vocabulary() (map[string]uint32, error) {
 	return vocab, nil
 }
 
-func (t *Tokenizer) loadModel(m model, vocab map[string]uint32) error {
+func (t *Tokenizer) loadModel(m model, vocab map[string]uint32, byteLevel bool) error {
 	for _, id := range vocab {
 		t.size = max(t.size, int(id)+1)
 	}
 	if t.size > noID/2 {
 		return fmt.Errorf("%d ids are more than the %d supported", t.size, noID/2)
 	}
+	merges := make([]merge, len(m.Merges))
+	for rank, pair := range m.Merges {
+		left, okLeft := vocab[pair[0]]
+		right, okRight := vocab[pair[1]]
+		joined, okJoined := vocab[pair[0]+pair[1]]
+		if !okLeft || !okRight || !okJoined {
+			return fmt.Errorf("merge %d (%q and %q) uses a token that is not in the vocabulary", rank+1, pair[0], pair[1])
+		}
+		merges[rank] = merge{left, right, joined}
+	}
+	if byteLevel {
+		return t.loadBytes(m, vocab, merges)
+	}
+	return t.loadCharacters(m, vocab, merges)
+}
+
+func (t *Tokenizer) loadBytes(m model, vocab map[string]uint32, merges []merge) error {
 	if m.IgnoreMerges {
 		t.wholePieces = make(map[string]uint32, len(vocab))
 	}
@@ -82,19 +100,9 @@ func (t *Tokenizer) loadModel(m model, vocab map[string]uint32) error {
 		}
 	}
 	if slices.Contains(byteIDs[:], noID) && (m.UnkToken != "" || m.ByteFallback) {
-		return errors.New("unk_token or byte_fallback in a vocabulary that lacks some bytes is not supported")
+		return errors.New("unk_token or byte_fallback in a byte-level vocabulary that lacks some bytes is not supported")
 	}
 
-	merges := make([]merge, len(m.Merges))
-	for rank, pair := range m.Merges {
-		left, okLeft := vocab[pair[0]]
-		right, okRight := vocab[pair[1]]
-		joined, okJoined := vocab[pair[0]+pair[1]]
-		if !okLeft || !okRight || !okJoined {
-			return fmt.Errorf("merge %d (%q and %q) uses a token that is not in the vocabulary", rank+1, pair[0], pair[1])
-		}
-		merges[rank] = merge{left, right, joined}
-	}
 	t.merges = newMergeTable(merges, byteIDs)
 	t.seeds = newSeedTable(t.merges, merges, tokens)
 	return nil

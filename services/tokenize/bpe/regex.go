@@ -62,7 +62,9 @@ func pinClasses(pattern string) (string, error) {
 			name = "Nd"
 		case 'p', 'P':
 			escape = rest[:max(2, strings.IndexByte(rest, '}')+1)]
-			name = strings.Trim(escape[2:], "{}")
+			// Oniguruma ignores the case of a name, and none of those in lower case is its own.
+			name = strings.ToLower(strings.Trim(escape[2:], "{}"))
+			name = strings.ToUpper(name[:min(1, len(name))]) + name[min(1, len(name)):]
 		case 'w', 'W', 'b', 'B', 'h', 'H', 'R', 'X', 'K':
 			return "", fmt.Errorf("it uses %s", escape)
 		default:

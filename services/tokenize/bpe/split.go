@@ -1,13 +1,16 @@
 package bpe
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A splitter is one pre-tokenizer: it cuts text into pieces that merge apart.
-type splitter func(text string) []string
+// atStart says that the text is the very start of its document.
+type splitter func(text string, atStart bool) []string
 
 // A finder reports each match in text, in order and without overlap.
 type finder func(text string, found func(start, end int))
@@ -16,14 +19,18 @@ type preTokenizer struct {
 	Type     string         `json:"type"`
 	Sequence []preTokenizer `json:"pretokenizers"`
 
-	Pattern  struct{ String, Regex string } `json:"pattern"`
-	Behavior string                         `json:"behavior"`
-	Invert   bool                           `json:"invert"`
+	Pattern  pattern `json:"pattern"`
+	Behavior string  `json:"behavior"`
+	Invert   bool    `json:"invert"`
 
 	IndividualDigits bool `json:"individual_digits"`
 
-	AddPrefixSpace bool  `json:"add_prefix_space"`
+	AddPrefixSpace *bool `json:"add_prefix_space"`
 	UseRegex       *bool `json:"use_regex"`
+
+	Replacement   string `json:"replacement"`
+	PrependScheme string `json:"prepend_scheme"`
+	Split         *bool  `json:"split"`
 }
 
 func (p preTokenizer) flatten() []preTokenizer {
@@ -56,11 +63,17 @@ func (p preTokenizer) compile() (splitters []splitter, last *scanner, err error)
 				return nil, nil, err
 			}
 			add(split, fast)
+		case "Metaspace":
+			split, err := step.compileMetaspace()
+			if err != nil {
+				return nil, nil, err
+			}
+			add(split, nil)
 		case "ByteLevel":
 			if i != len(steps)-1 {
 				return nil, nil, fmt.Errorf("pre-tokenizer %s after ByteLevel is not supported", steps[i+1].Type)
 			}
-			if step.AddPrefixSpace {
+			if step.AddPrefixSpace != nil && *step.AddPrefixSpace {
 				add(prefixSpace, nil)
 			}
 			if step.UseRegex == nil || *step.UseRegex {
@@ -75,7 +88,39 @@ func (p preTokenizer) compile() (splitters []splitter, last *scanner, err error)
 			return nil, nil, fmt.Errorf("pre-tokenizer %s is not supported", step.Type)
 		}
 	}
-	return nil, nil, errors.New("a BPE model without the ByteLevel pre-tokenizer is not supported")
+	return splitters, nil, nil
+}
+
+func (p preTokenizer) isByteLevel() bool {
+	return slices.ContainsFunc(p.flatten(), func(step preTokenizer) bool { return step.Type == "ByteLevel" })
+}
+
+// prependsAfterCutting reports a Metaspace that has to know which of another pre-tokenizer's pieces start the document.
+// After a normalizer, several may.
+func (p preTokenizer) prependsAfterCutting() bool {
+	return slices.IndexFunc(p.flatten(), func(step preTokenizer) bool { return step.PrependScheme == "first" }) > 0
+}
+
+// compileMetaspace returns the splitter that writes spaces as SentencePiece does.
+func (p preTokenizer) compileMetaspace() (splitter, error) {
+	scheme, mark := cmp.Or(p.PrependScheme, "always"), p.Replacement
+	if p.AddPrefixSpace != nil && !*p.AddPrefixSpace { // as older files say it
+		scheme = "never"
+	}
+	if !slices.Contains([]string{"always", "first", "never"}, scheme) || utf8.RuneCountInString(mark) != 1 {
+		return nil, fmt.Errorf("a Metaspace with the replacement %q and the prepend_scheme %q is not supported", mark, scheme)
+	}
+	cut := cutter(findString(mark), "MergedWithNext", false)
+	return func(text string, atStart bool) []string {
+		text = strings.ReplaceAll(text, " ", mark)
+		if (scheme == "always" || scheme == "first" && atStart) && !strings.HasPrefix(text, mark) {
+			text = mark + text
+		}
+		if p.Split != nil && !*p.Split {
+			return []string{text}
+		}
+		return cut(text, atStart)
+	}, nil
 }
 
 // compileSplit also returns a scanner that makes the same cuts, if there is one.
@@ -85,12 +130,9 @@ func (p preTokenizer) compileSplit() (splitter, *scanner, error) {
 	default:
 		return nil, nil, fmt.Errorf("split behavior %q is not supported", p.Behavior)
 	}
-	if p.Pattern.String != "" {
-		return cutter(findString(p.Pattern.String), p.Behavior, p.Invert), nil, nil
-	}
-	find, err := findRegex(p.Pattern.Regex)
+	find, err := p.Pattern.compile()
 	if err != nil {
-		return nil, nil, fmt.Errorf("split pattern %q is not supported: %w", p.Pattern.Regex, err)
+		return nil, nil, err
 	}
 	var fast *scanner
 	if p.Behavior == "Isolated" || p.Behavior == "Removed" && p.Invert {
@@ -102,7 +144,7 @@ func (p preTokenizer) compileSplit() (splitter, *scanner, error) {
 // cutter returns a splitter that treats matches as delimiters or, inverted,
 // what lies between them.
 func cutter(find finder, behavior string, invert bool) splitter {
-	return func(text string) []string {
+	return func(text string, _ bool) []string {
 		var pieces []string
 		var pieceStart, done int
 		var started, afterDelimiter bool
@@ -131,7 +173,7 @@ func cutter(find finder, behavior string, invert bool) splitter {
 	}
 }
 
-func prefixSpace(text string) []string {
+func prefixSpace(text string, _ bool) []string {
 	if text[0] != ' ' {
 		text = " " + text
 	}

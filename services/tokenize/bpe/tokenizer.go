@@ -1,19 +1,15 @@
-// Package bpe is a byte-level BPE tokenizer that reads Hugging Face's
+// Package bpe is a BPE tokenizer, byte-level or in the style of SentencePiece, that reads Hugging Face's
 // tokenizer.json and gives the same ids as its tokenizers library does with
 // add_special_tokens=False.
 package bpe
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
-
-	"nuruk/infra/unorm"
 )
-
-// normalizerUnicode is the version that Hugging Face's normalizers follow.
-const normalizerUnicode = "9.0.0"
 
 // A Tokenizer is a loaded tokenizer.json. It never changes, and is shared by
 // the encoders made from it.
@@ -22,7 +18,7 @@ type Tokenizer struct {
 	added []addedToken
 
 	rawTokens        *addedSet
-	forms            []*unorm.Form
+	normalizers      []normalizer
 	normalizedTokens *addedSet
 	splitters        []splitter
 	scanner          *scanner
@@ -30,21 +26,18 @@ type Tokenizer struct {
 	wholePieces map[string]uint32 // set by ignore_merges
 	merges      *mergeTable
 	seeds       *seedTable
-}
-
-type normalizer struct {
-	Type     string       `json:"type"`
-	Sequence []normalizer `json:"normalizers"`
+	// characters is there if the model starts from characters, and not from bytes.
+	characters *characterTable
 }
 
 // Parse loads a tokenizer.json. It refuses, by name, any component that it
 // cannot reproduce exactly.
 func Parse(data []byte) (*Tokenizer, error) {
 	var file struct {
-		AddedTokens  []addedToken `json:"added_tokens"`
-		Normalizer   normalizer   `json:"normalizer"`
-		PreTokenizer preTokenizer `json:"pre_tokenizer"`
-		Model        model        `json:"model"`
+		AddedTokens  []addedToken   `json:"added_tokens"`
+		Normalizer   normalizerFile `json:"normalizer"`
+		PreTokenizer preTokenizer   `json:"pre_tokenizer"`
+		Model        model          `json:"model"`
 	}
 	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fmt.Errorf("not a tokenizer.json: %w", err)
@@ -54,40 +47,21 @@ func Parse(data []byte) (*Tokenizer, error) {
 		return nil, err
 	}
 	t := new(Tokenizer)
-	if t.forms, err = file.Normalizer.compile(); err != nil {
+	if t.normalizers, err = file.Normalizer.compile(); err != nil {
 		return nil, err
 	}
 	if t.splitters, t.scanner, err = file.PreTokenizer.compile(); err != nil {
 		return nil, err
 	}
-	if err := t.loadModel(file.Model, vocab); err != nil {
+	if t.normalizers != nil && file.PreTokenizer.prependsAfterCutting() {
+		return nil, errors.New("a normalizer is not supported with a Metaspace that prepends to the first piece of another pre-tokenizer")
+	}
+	if err := t.loadModel(file.Model, vocab, file.PreTokenizer.isByteLevel()); err != nil {
 		return nil, err
 	}
 	t.numberAdded(file.AddedTokens, vocab)
 	t.indexAdded()
 	return t, nil
-}
-
-func (n normalizer) compile() ([]*unorm.Form, error) {
-	switch n.Type {
-	case "":
-		return nil, nil
-	case "NFC":
-		return []*unorm.Form{unorm.NFC(normalizerUnicode)}, nil
-	case "NFKC":
-		return []*unorm.Form{unorm.NFKC(normalizerUnicode)}, nil
-	case "Sequence":
-		var forms []*unorm.Form
-		for _, step := range n.Sequence {
-			more, err := step.compile()
-			if err != nil {
-				return nil, err
-			}
-			forms = append(forms, more...)
-		}
-		return forms, nil
-	}
-	return nil, fmt.Errorf("normalizer %s is not supported", n.Type)
 }
 
 // numberAdded gives ids as Hugging Face does, which ignores those in the file:
@@ -116,10 +90,9 @@ func (t *Tokenizer) indexAdded() {
 			raw = append(raw, token)
 			continue
 		}
-		for _, form := range t.forms {
-			token.Content = form.String(token.Content)
+		if token.Content, _ = t.normalize(token.Content); token.Content != "" {
+			normalized = append(normalized, token)
 		}
-		normalized = append(normalized, token)
 	}
 	t.rawTokens, t.normalizedTokens = newAddedSet(raw), newAddedSet(normalized)
 }

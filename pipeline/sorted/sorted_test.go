@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"nuruk/pipeline/sorted"
 	"nuruk/pipeline/testbed"
 	"nuruk/schemas/artifact"
-	"nuruk/services/curate/sorted"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

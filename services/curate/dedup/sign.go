@@ -1,4 +1,4 @@
-package curate
+package dedup
 
 import (
 	"context"
@@ -6,16 +6,23 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
 	"nuruk/pipeline/shardfile"
+	"nuruk/pipeline/sorted"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/run"
 	"nuruk/services/curate/shingle"
-	"nuruk/services/curate/sorted"
 )
 
-// sign makes a record for each band of each document: the band, the document's place, and its sketch.
+// signOnce also reports whether the signature was there already.
+func (s *Stage) signOnce(ctx context.Context, settings *run.Dedup, docs artifact.Blob) (run.Signature, bool, error) {
+	return store.Once(ctx, s.Store, keys.Sign(settings, docs), func() (run.Signature, error) { return s.sign(ctx, settings, docs) })
+}
+
+// sign makes a record for each band of each document: the band, the document's row, and its sketch.
 // The hash of the whole text is a band too, and for exact dedup the only one.
-func (s *Service) sign(ctx context.Context, settings *run.Dedup, docs artifact.Blob) (signature run.Signature, err error) {
+func (s *Stage) sign(ctx context.Context, settings *run.Dedup, docs artifact.Blob) (signature run.Signature, err error) {
 	if docs.Size == 0 {
 		return signature, nil
 	}
@@ -26,28 +33,31 @@ func (s *Service) sign(ctx context.Context, settings *run.Dedup, docs artifact.B
 	var (
 		search  = shingle.NewSearch(settings.Similarity)
 		records []sorted.Record
+		places  []int64
 		folded  []byte
 	)
 	err = shardfile.Texts(data, func(at int64, text string) {
+		row := uint64(len(places))
+		places = append(places, at)
 		if settings.Similarity == 0 {
 			hash := xxh3.HashString128(text)
-			records = append(records, sorted.Record{hash.Hi, uint64(at), hash.Lo})
+			records = append(records, sorted.Record{hash.Hi, row, hash.Lo})
 			return
 		}
 		folded = fold(folded, text)
 		minHash := shingle.Sign(folded)
 		sketch := minHash.Sketch()
-		records = append(records, sorted.Record{xxh3.Hash(folded), uint64(at), sketch[0], sketch[1]})
+		records = append(records, sorted.Record{xxh3.Hash(folded), row, sketch[0], sketch[1]})
 		for band := range search.Bands(&minHash) {
-			records = append(records, sorted.Record{band, uint64(at), sketch[0], sketch[1]})
+			records = append(records, sorted.Record{band, row, sketch[0], sketch[1]})
 		}
 	})
-	signature.Docs = docs
+	signature.Format, signature.Docs = run.SignatureFormat, docs
 	if err == nil {
-		signature.Blocks, err = s.Store.Put(ctx, shardfile.BlocksOf(data))
+		signature.Blocks, err = s.Store.Put(ctx, shardfile.BlocksOf(data, places))
 	}
 	if err == nil {
-		signature.Bands, err = sorted.Put(ctx, s.Store, records)
+		signature.Bands, err = s.Store.Put(ctx, sorted.Encode(records))
 	}
 	return signature, err
 }

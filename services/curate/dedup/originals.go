@@ -1,4 +1,4 @@
-package curate
+package dedup
 
 import (
 	"context"
@@ -25,12 +25,12 @@ func newOriginals(s *store.Store) *originals {
 	return &originals{store: s, kept: kept}
 }
 
-func (o *originals) get(ctx context.Context, from run.Signature, at int64) (shard.Document, error) {
+func (o *originals) get(ctx context.Context, from run.Signature, row int) (shard.Document, error) {
 	table, err := o.once(from.Blocks.BLAKE3, func() ([]byte, error) { return o.store.Get(ctx, from.Blocks) })
 	if err != nil {
 		return shard.Document{}, err
 	}
-	return shardfile.Blocks(table).Document(at, func(n int) ([]byte, error) {
+	return shardfile.Blocks(table).Document(row, func(n int) ([]byte, error) {
 		return o.once(fmt.Sprint(from.Docs.BLAKE3, "/", n), func() ([]byte, error) {
 			start, end, crc := shardfile.Blocks(table).Range(n)
 			block, err := o.store.GetRange(ctx, from.Docs, start, end, crc)

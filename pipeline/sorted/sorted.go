@@ -49,14 +49,14 @@ type File struct {
 // Blobs lists what the result refers to.
 func (f File) Blobs() []artifact.Blob { return f.Chunks }
 
-// Put sorts records, and stores them as one chunk.
-func Put(ctx context.Context, s *store.Store, records []Record) (artifact.Blob, error) {
+// Encode sorts records, and returns the distinct ones as a chunk.
+func Encode(records []Record) []byte {
 	slices.SortFunc(records, compare)
 	data := make([]byte, 0, len(records)*recordSize)
 	for _, record := range slices.Compact(records) {
 		data = record.appendTo(data)
 	}
-	return s.Put(ctx, data)
+	return data
 }
 
 // A Sorter holds FanIn connections and Buffer records for each core, however many it sorts.
@@ -68,12 +68,17 @@ type Sorter struct {
 	Key func(...any) artifact.Key
 }
 
+// NewSorter returns one with the usual limits.
+func NewSorter(s *store.Store, key func(...any) artifact.Key) Sorter {
+	return Sorter{Store: s, FanIn: 64, Buffer: 1 << 18, Key: key}
+}
+
 // Sort calls take with the distinct records that fill adds, in order.
 func (s Sorter) Sort(ctx context.Context, fill func(add func(Record) error) error, take func(Record) error) error {
 	var files []File
 	var records []Record
 	spill := func() error {
-		chunk, err := Put(ctx, s.Store, records)
+		chunk, err := s.Store.Put(ctx, Encode(records))
 		files, records = append(files, File{Chunks: []artifact.Blob{chunk}}), records[:0]
 		return err
 	}
