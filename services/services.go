@@ -58,7 +58,13 @@ func New(c *lifecycle.Client, kinds stage.Kinds) *App {
 		launcher  = &trainlaunch.Service{Store: c.Store, Log: c.Log, Workdir: DefaultWorkdir(c.Home)}
 		evaluator = &eval.Service{Store: c.Store, Log: c.Log}
 		curator   = &curate.Service{Store: c.Store, Log: c.Log, FromFile: ingest.Benchmark, FromTask: evaluator.Benchmark}
-		recoverer = &recovery.Service{Bus: c.Bus, Store: c.Store, History: c.History, Log: c.Log, Webhook: os.Getenv("NURUK_WEBHOOK_URL")}
+		recoverer = &recovery.Service{
+			Bus:     c.Bus,
+			Store:   c.Store,
+			History: c.History,
+			Log:     c.Log,
+			Webhook: os.Getenv("NURUK_WEBHOOK_URL"),
+		}
 	)
 	barriers := &barrier.Service{Store: c.Store, Combiners: stages.Combiners()}
 	maps.Copy(barriers.Combiners, curator.Combiners())
@@ -69,7 +75,11 @@ func New(c *lifecycle.Client, kinds stage.Kinds) *App {
 	c.Routes = slices.Concat(planner.Routes(), ingester.Routes(), curator.Routes(), barriers.Routes(), stages.Routes(),
 		tokenizer.Routes(), packer.Routes(), launcher.Routes(), evaluator.Routes(), recoverer.Routes())
 	c.Recorder = &recorder.Service{Bus: c.Bus, Store: c.Store, History: c.History, Log: c.Log}
-	return &App{Client: c, Recovery: recoverer, Dashboard: &dashboard.Service{Store: c.Store, History: c.History, Results: c.Results}}
+	return &App{
+		Client:    c,
+		Recovery:  recoverer,
+		Dashboard: &dashboard.Service{Store: c.Store, History: c.History, Results: c.Results},
+	}
 }
 
 // DefaultWorkdir is where trainings go whose recipes name no folder.

@@ -43,7 +43,8 @@ func Connect(ctx context.Context, servers string, log *slog.Logger) (*Bus, error
 		b.stream, err = b.open(ctx, jetstream.StreamConfig{Name: streamName, Subjects: subjectsOf("*"), Replicas: replicas})
 	}
 	if err == nil {
-		b.requests, err = b.open(ctx, jetstream.StreamConfig{Name: requestStream, Subjects: []string{event.CorpusAddedSubject}, Replicas: replicas, NoAck: true})
+		b.requests, err = b.open(ctx,
+			jetstream.StreamConfig{Name: requestStream, Subjects: []string{event.CorpusAddedSubject}, Replicas: replicas, NoAck: true})
 	}
 	if err != nil {
 		b.conn.Close()
@@ -97,14 +98,21 @@ func (b *Bus) open(ctx context.Context, config jetstream.StreamConfig) (jetstrea
 
 // persist retries a request for as long as a cluster may take to elect a leader.
 func persist[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second}
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval:     50 * time.Millisecond,
+		RandomizationFactor: 0.5,
+		Multiplier:          2,
+		MaxInterval:         time.Second,
+	}
 	return backoff.Retry(ctx, func() (T, error) {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		result, err := request(ctx)
 		refusal, refused := errors.AsType[*jetstream.APIError](err)
-		passing := !refused || refusal.Code == 503 || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) || refusal.ErrorCode == noPeers
-		if !passing || errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
+		passing := !refused || refusal.Code == 503 || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) ||
+			refusal.ErrorCode == noPeers
+		if !passing || errors.Is(err, nats.ErrConnectionClosed) || errors.Is(err, nats.ErrMaxPayload) ||
+			errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
 			err = backoff.Permanent(err)
 		}
 		return result, err

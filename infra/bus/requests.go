@@ -26,7 +26,8 @@ func (b *Bus) Requests(ctx context.Context, lease time.Duration) (*Queue, error)
 
 // Answer publishes the answer to a message from [Bus.Requests].
 func (b *Bus) Answer(ctx context.Context, request Message, answer event.CorpusAnswered) error {
-	answer.Request, answer.Stream, answer.Sequence = contentID(request.Subject(), request.Data()), requestStream, request.metadata().Sequence.Stream
+	answer.Request, answer.Stream, answer.Sequence = contentID(request.Subject(),
+		request.Data()), requestStream, request.metadata().Sequence.Stream
 	return b.Publish(ctx, event.SharedPool, answer)
 }
 

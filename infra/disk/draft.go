@@ -57,7 +57,8 @@ func RemoveAbandoned(dir string) {
 			continue
 		}
 		// An empty draft may have just been created, and not be locked yet.
-		if info, err := file.Stat(); err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		if info, err := file.Stat(); err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) &&
+			unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
 			_ = os.Remove(file.Name())
 		}
 		_ = file.Close()

@@ -51,7 +51,8 @@ func (c *chdb) run(ctx context.Context) error {
 		return err
 	}
 	defer os.Remove(c.socket())
-	return py.Run(ctx, python.Command{Module: script, Args: []string{c.data, c.socket()}, Output: os.Stderr, Grace: 10 * time.Second})
+	return py.Run(ctx,
+		python.Command{Module: script, Args: []string{c.data, c.socket()}, Output: os.Stderr, Grace: 10 * time.Second})
 }
 
 func (c *chdb) socket() string { return filepath.Join(c.scratch, "socket") }
@@ -82,7 +83,9 @@ func (c *chdb) query(ctx context.Context, format string, statements ...string) (
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := json.MarshalEncode(jsontext.NewEncoder(conn, jsontext.AllowInvalidUTF8(true)), map[string]any{"format": format, "statements": statements}); err != nil {
+	if err := json.MarshalEncode(
+		jsontext.NewEncoder(conn, jsontext.AllowInvalidUTF8(true)), map[string]any{"format": format, "statements": statements},
+	); err != nil {
 		return nil, err
 	}
 	reply, err := io.ReadAll(conn)

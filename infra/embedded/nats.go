@@ -33,11 +33,17 @@ func startNATS(ctx context.Context, running *sync.WaitGroup, dir, password strin
 		}},
 	}
 	nats, err := server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: port,
-		Users:     []*server.User{{Username: "nuruk", Password: password}, {Username: "publisher", Password: publisherPassword, Permissions: publisher}},
-		JetStream: true, StoreDir: dir,
+		Host: "127.0.0.1",
+		Port: port,
+		Users: []*server.User{
+			{Username: "nuruk", Password: password},
+			{Username: "publisher", Password: publisherPassword, Permissions: publisher},
+		},
+		JetStream:  true,
+		StoreDir:   dir,
 		SyncAlways: true, // by default, two minutes of acknowledged events can be lost
-		NoSigs:     true, Logtime: true,
+		NoSigs:     true,
+		Logtime:    true,
 	})
 	if err != nil {
 		return "", err
@@ -52,7 +58,8 @@ func startNATS(ctx context.Context, running *sync.WaitGroup, dir, password strin
 	if !nats.ReadyForConnections(time.Minute) {
 		return "", errors.New("not ready after a minute")
 	}
-	err = renameio.WriteFile(filepath.Join(dir, publisherFile), fmt.Appendf(nil, "nats://publisher:%s@%s\n", publisherPassword, nats.Addr()), 0o600)
+	err = renameio.WriteFile(filepath.Join(dir, publisherFile),
+		fmt.Appendf(nil, "nats://publisher:%s@%s\n", publisherPassword, nats.Addr()), 0o600)
 	return fmt.Sprintf("nats://nuruk:%s@%s", password, nats.Addr()), err
 }
 

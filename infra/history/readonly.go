@@ -16,7 +16,8 @@ var (
 	quoted = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`")
 	// reachesFiles matches what ClickHouse's readonly setting lets through: writing the result to a file,
 	// the file function however it is called, and a query that is made from a text.
-	reachesFiles = regexp.MustCompile(`(?i)\bINTO OUTFILE\b|\bFROM INFILE\b|\b(file|eval|catboostEvaluate)\(|\bAPPLY\W+file\b|\b(array|map)\w*\(\s*file,`)
+	reachesFiles = regexp.MustCompile(
+		`(?i)\bINTO OUTFILE\b|\bFROM INFILE\b|\b(file|eval|catboostEvaluate)\(|\bAPPLY\W+file\b|\b(array|map)\w*\(\s*file,`)
 )
 
 // CheckReadOnly refuses a user's query if it is more than one statement, or could read or write a file.
@@ -31,7 +32,8 @@ func (h *History) CheckReadOnly(ctx context.Context, sql string) error {
 		return err
 	}
 	if found := reachesFiles.FindString(quoted.ReplaceAllString(formatted, "''")); found != "" {
-		return fmt.Errorf("a query may only read the history, and %s can reach files; to save a result, redirect the output", strings.TrimRight(found, "(,"))
+		return fmt.Errorf("a query may only read the history, and %s can reach files; to save a result, redirect the output",
+			strings.TrimRight(found, "(,"))
 	}
 	return nil
 }

@@ -148,7 +148,8 @@ func (c *Client) retry(ctx context.Context, request Request, p Payer) (Reply, er
 		case past.blamed >= blameToGiveUp, past.blamed >= refusalsToGiveUp && x.Outcome == balancer.Refused:
 			return Reply{Finish: Unanswerable, Text: x.Err.Error()}, nil
 		case past.amidAnswers == failuresToGiveUp:
-			return Reply{}, fmt.Errorf("it failed %d times while others were answered, and may be crashing the servers; last on %s: %w", failuresToGiveUp, x.URL, x.Err)
+			return Reply{}, fmt.Errorf("it failed %d times while others were answered, and may be crashing the servers; last on %s: %w",
+				failuresToGiveUp, x.URL, x.Err)
 		}
 	}
 }

@@ -35,7 +35,12 @@ func newCaller(llm run.LLM) caller {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, llm.Concurrency
 	transport.ReadBufferSize, transport.WriteBufferSize = 1024, 1024 // for the headers, on each of thousands of connections
 	transport.IdleConnTimeout = 4 * time.Second                      // sglang and vLLM close theirs after five, which can cut a request off
-	return caller{model: llm.Model, key: os.Getenv(llm.APIKeyEnv), http: &http.Client{Transport: transport}, failedGreetings: new(atomic.Int64)}
+	return caller{
+		model:           llm.Model,
+		key:             os.Getenv(llm.APIKeyEnv),
+		http:            &http.Client{Transport: transport},
+		failedGreetings: new(atomic.Int64),
+	}
 }
 
 // chat sends a request once.
@@ -68,7 +73,8 @@ func (c caller) withoutKey(text string) string {
 		return text
 	}
 	const hidden = "[key]"
-	return strings.NewReplacer(c.key, hidden, strings.ReplaceAll(c.key, "/", `\/`), hidden, url.QueryEscape(c.key), hidden).Replace(text)
+	return strings.NewReplacer(c.key, hidden, strings.ReplaceAll(c.key, "/", `\/`), hidden, url.QueryEscape(c.key), hidden).
+		Replace(text)
 }
 
 // greet asks for one token, to see whether a server generates at all.
@@ -86,7 +92,8 @@ func (c caller) greet(ctx context.Context, endpoint string) error {
 // A server that hung may well answer that, so it must generate too.
 func (c caller) probe(ctx context.Context, endpoint string, ejectedFor error) error {
 	_, err := c.call(ctx, http.MethodGet, strings.TrimSuffix(endpoint, "/v1")+"/health", nil)
-	if status, answered := errors.AsType[*statusError](err); answered && (status.code < 500 || status.code == http.StatusNotImplemented) {
+	if status, answered := errors.AsType[*statusError](err); answered &&
+		(status.code < 500 || status.code == http.StatusNotImplemented) {
 		err = nil // it has no such route
 	}
 	if err == nil && errors.Is(ejectedFor, balancer.ErrHung) {

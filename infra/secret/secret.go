@@ -29,7 +29,8 @@ const (
 )
 
 // ErrOtherKey means that a text was sealed by a process with another key.
-var ErrOtherKey = errors.New("it was sealed with another key; give every nuruk process the same " + keyVariable + ", and submit the recipe again")
+var ErrOtherKey = errors.New(
+	"it was sealed with another key; give every nuruk process the same " + keyVariable + ", and submit the recipe again")
 
 // Seal encrypts a text. The empty one stays empty, and needs no key.
 func Seal(text string) (string, error) {

@@ -20,11 +20,13 @@ import (
 
 // withheld is what a job does not inherit: the servers' addresses and keys, and
 // variables that would override its script or change a command's output.
-var withheld = regexp.MustCompile(`^(NURUK_|AWS_|OTEL_|SBATCH_|SRUN_|SQUEUE_|SINFO_|SACCT_|SCANCEL_|SLURM_|(RANK|LOCAL_RANK|WORLD_SIZE)=)`)
+var withheld = regexp.MustCompile(
+	`^(NURUK_|AWS_|OTEL_|SBATCH_|SRUN_|SQUEUE_|SINFO_|SACCT_|SCANCEL_|SLURM_|(RANK|LOCAL_RANK|WORLD_SIZE)=)`)
 
 func environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return withheld.MatchString(variable) && !strings.HasPrefix(variable, "SLURM_CONF") && !strings.HasPrefix(variable, "SLURM_JWT=")
+		return withheld.MatchString(variable) && !strings.HasPrefix(variable, "SLURM_CONF") &&
+			!strings.HasPrefix(variable, "SLURM_JWT=")
 	})
 }
 
@@ -64,7 +66,8 @@ func rows(output string, n int) (all [][]string) {
 }
 
 // refusal matches sbatch's messages for errors that a retry cannot fix.
-var refusal = regexp.MustCompile(`(?i)invalid|unrecognized|ambiguous|can ?not be satisfied|more processors|permission denied|not permitted`)
+var refusal = regexp.MustCompile(
+	`(?i)invalid|unrecognized|ambiguous|can ?not be satisfied|more processors|permission denied|not permitted`)
 
 // Refused reports whether an error of sbatch is the script's own fault.
 func Refused(err error) bool { return err != nil && refusal.MatchString(err.Error()) }

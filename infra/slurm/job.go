@@ -127,7 +127,17 @@ type Status struct {
 // Ended reports whether the job is over. An unknown state counts as live.
 func (s Status) Ended() bool {
 	return slices.Contains([]string{
-		"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE", "REVOKED", "LOST",
+		"COMPLETED",
+		"FAILED",
+		"CANCELLED",
+		"TIMEOUT",
+		"NODE_FAIL",
+		"PREEMPTED",
+		"OUT_OF_MEMORY",
+		"BOOT_FAIL",
+		"DEADLINE",
+		"REVOKED",
+		"LOST",
 	}, s.State)
 }
 
@@ -155,7 +165,8 @@ func (j Job) Status(ctx context.Context) (Status, error) {
 		}
 	}
 	if s.State == "" && s.Job != "" {
-		out, _ := Do(ctx, "sacct", "--noheader", "--parsable2", "--allocations", "--jobs="+s.Job, "--format=JobName,State,ExitCode,NodeList")
+		out, _ := Do(ctx, "sacct", "--noheader", "--parsable2", "--allocations", "--jobs="+s.Job,
+			"--format=JobName,State,ExitCode,NodeList")
 		s.account(out, j.Name())
 	}
 	if exit, err := strconv.Atoi(j.read("exit")); err == nil {
@@ -222,7 +233,8 @@ func (j Job) Stop(ctx context.Context, patience bool) (live bool, err error) {
 // Kill ends a hung job's steps at once. Cancelling the job would give them a useless grace period of half a minute.
 func (j Job) Kill(ctx context.Context) error {
 	out, err := Do(ctx, "squeue", "--noheader", "--steps", "--jobs="+j.ID(), "--format=%i")
-	steps := slices.DeleteFunc(strings.Fields(out), func(step string) bool { return strings.HasSuffix(step, ".batch") || strings.HasSuffix(step, ".extern") })
+	steps := slices.DeleteFunc(strings.Fields(out),
+		func(step string) bool { return strings.HasSuffix(step, ".batch") || strings.HasSuffix(step, ".extern") })
 	if len(steps) > 0 {
 		_, err = Do(ctx, "scancel", append([]string{"--signal=KILL"}, steps...)...)
 	}

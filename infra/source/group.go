@@ -96,7 +96,8 @@ func orderParts[T any](whole Whole[T], describe func(T) (string, int64)) error {
 // aiHubFolder returns what comes before a folder such as "01.원천데이터" in a name.
 func aiHubFolder(name, kind string) (parent string, is bool) {
 	folders := strings.Split(norm.NFC.String(name), "/")
-	i := slices.IndexFunc(folders[:len(folders)-1], func(folder string) bool { return strings.Contains(strings.ReplaceAll(folder, " ", ""), kind) })
+	i := slices.IndexFunc(folders[:len(folders)-1],
+		func(folder string) bool { return strings.Contains(strings.ReplaceAll(folder, " ", ""), kind) })
 	return strings.Join(folders[:max(i, 0)], "/"), i >= 0
 }
 
@@ -106,7 +107,11 @@ var notDataNames = []struct {
 }{
 	{"a hidden file", regexp.MustCompile(`(?i)(^|/)(\.[^/]|__MACOSX/|thumbs\.db$|desktop\.ini$)`)},
 	{"a note", regexp.MustCompile(`(?i)(^|/)(readme|licen[sc]e)([_-]\w+)?((\.\w\w)?\.(md|txt|rst))?$`)},
-	{"data set metadata", regexp.MustCompile(`(?i)(^|/)(_success|_metadata|_common_metadata|(dataset_infos?|dataset_dict|state|metadata|manifest)\.json|cache-\w+\.arrow)$|\.(md5|sha1|sha256|crc)$`)},
+	{
+		"data set metadata",
+		regexp.MustCompile(
+			`(?i)(^|/)(_success|_metadata|_common_metadata|(dataset_infos?|dataset_dict|state|metadata|manifest)\.json|cache-\w+\.arrow)$|\.(md5|sha1|sha256|crc)$`),
+	},
 	{"a PDF", regexp.MustCompile(`(?i)\.pdf$`)},
 	{"an office document", regexp.MustCompile(`(?i)\.(hwpx?|docx?|xlsx?|pptx?)$`)},
 	{"an image, sound or video", regexp.MustCompile(`(?i)\.(png|jpe?g|gif|bmp|tiff?|svg|webp|wav|mp3|pcm|flac|mp4|avi)$`)},

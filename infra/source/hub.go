@@ -51,7 +51,9 @@ func listHub(ctx context.Context, address string) (files []run.File, err error) 
 		return nil, err
 	}
 	pattern := keyPattern(path)
-	next := strings.TrimSuffix(fmt.Sprintf("%s/api/datasets/%s/tree/%s/%s", hub.Endpoint(), d.repo, d.revision, escapePath(pattern.folder())), "/") + "?recursive=true"
+	next := strings.TrimSuffix(
+		fmt.Sprintf("%s/api/datasets/%s/tree/%s/%s", hub.Endpoint(), d.repo, d.revision, escapePath(pattern.folder())),
+		"/") + "?recursive=true"
 	for next != "" {
 		page, err := backoff.Retry(ctx, func() (treePage, error) { return getTree(ctx, next) }, backoff.WithMaxTries(5))
 		if err != nil {

@@ -40,7 +40,8 @@ func listS3(ctx context.Context, rawURL string) ([]run.File, error) {
 			return nil, fmt.Errorf("list %s: %w", rawURL, object.Err)
 		}
 		if name, matches := pattern.name(object.Key); matches && !strings.HasSuffix(object.Key, "/") {
-			files = append(files, run.File{URL: "s3://" + bucket + "/" + object.Key, Name: name, Size: object.Size, Version: object.ETag})
+			files = append(files,
+				run.File{URL: "s3://" + bucket + "/" + object.Key, Name: name, Size: object.Size, Version: object.ETag})
 		}
 	}
 	return files, ctx.Err()

@@ -13,7 +13,8 @@ import (
 )
 
 // signing matches the parameters with which S3, CloudFront, Google and Azure sign a URL.
-var signing = regexp.MustCompile(`(?i)^(x-amz-.*|x-goog-.*|awsaccesskeyid|googleaccessid|signature|expires|policy|key-pair-id|token|sig|s[eprtv]|spr|sip|sk\w+)$`)
+var signing = regexp.MustCompile(
+	`(?i)^(x-amz-.*|x-goog-.*|awsaccesskeyid|googleaccessid|signature|expires|policy|key-pair-id|token|sig|s[eprtv]|spr|sip|sk\w+)$`)
 
 // digestMark begins what stands for a query in [run.File.URL].
 const digestMark = "?nuruk-query="

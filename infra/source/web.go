@@ -60,7 +60,9 @@ func get(ctx context.Context, address string, header http.Header, root string) (
 }
 
 // getFrom returns a file's bytes from an offset on, if same accepts the response.
-func getFrom(ctx context.Context, address string, header http.Header, root string, offset int64, same func(*http.Response) bool) (io.ReadCloser, error) {
+func getFrom(
+	ctx context.Context, address string, header http.Header, root string, offset int64, same func(*http.Response) bool,
+) (io.ReadCloser, error) {
 	header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	response, err := get(ctx, address, header, root)
 	if err != nil {
@@ -113,7 +115,14 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 			return file, err
 		}
 		defer response.Body.Close()
-		file = run.File{URL: Unsigned(address), Query: query, Name: path.Base(u.Path), Root: root, Size: sizeOf(response), Version: versionOf(response)}
+		file = run.File{
+			URL:     Unsigned(address),
+			Query:   query,
+			Name:    path.Base(u.Path),
+			Root:    root,
+			Size:    sizeOf(response),
+			Version: versionOf(response),
+		}
 		if file.Size < 0 || file.Version == "" { // only the content can tell
 			hash := sha256.New()
 			file.Size, err = io.Copy(io.MultiWriter(hash, watchdog{stalled}), response.Body)

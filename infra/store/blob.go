@@ -41,7 +41,9 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 		return artifact.Blob{}, err
 	}
 	blob := namer.Blob()
-	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobPath(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions()); err != nil {
+	if _, err := s.client.PutObject(
+		ctx, s.bucket, s.prefix+blobPath(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions(),
+	); err != nil {
 		return blob, fmt.Errorf("store %s: %w", path, err)
 	}
 	return blob, nil
@@ -60,7 +62,8 @@ func (s *Store) Get(ctx context.Context, blob artifact.Blob) ([]byte, error) {
 // Copy writes a blob to w. What it wrote can be trusted only if it returns nil.
 func (s *Store) Copy(ctx context.Context, w io.Writer, blob artifact.Blob) error {
 	return s.check(ctx, blob, func(body io.Reader) error {
-		_, err := io.CopyBuffer(struct{ io.Writer }{w}, body, make([]byte, min(blob.Size+1, 256<<10))) // w's own ReadFrom may have a smaller buffer
+		_, err := io.CopyBuffer(struct{ io.Writer }{w}, body,
+			make([]byte, min(blob.Size+1, 256<<10))) // w's own ReadFrom may have a smaller buffer
 		return err
 	})
 }

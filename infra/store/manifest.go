@@ -41,7 +41,9 @@ func stands[T Manifest](ctx context.Context, s *Store, key artifact.Key, result 
 	if len(blobs) == 0 {
 		return true, nil
 	}
-	if err := At[Claim[T]](s, fmt.Sprintf("claims/%s.%d", spread(key), time.Now().UnixNano())).Put(ctx, Claim[T]{manifest, result}); err != nil {
+	if err := At[Claim[T]](
+		s, fmt.Sprintf("claims/%s.%d", spread(key), time.Now().UnixNano()),
+	).Put(ctx, Claim[T]{manifest, result}); err != nil {
 		return false, err
 	}
 	if still, err := s.stat(ctx, manifest); still == nil {
@@ -73,7 +75,9 @@ func find[T Manifest](ctx context.Context, s *Store, key artifact.Key) (result *
 // Once returns the stored result of the work that key names, or calls build
 // and stores its result. Within a process, one worker builds while the others
 // wait. Processes that race all go on with the first result.
-func Once[T Manifest](ctx context.Context, s *Store, key artifact.Key, build func() (T, error)) (result T, reused bool, err error) {
+func Once[T Manifest](
+	ctx context.Context, s *Store, key artifact.Key, build func() (T, error),
+) (result T, reused bool, err error) {
 	return OnceUnless(ctx, s, key, func(T) (bool, error) { return false, nil }, build)
 }
 

@@ -89,7 +89,9 @@ func (s *Store) read(ctx context.Context, path string, take func(io.Reader) erro
 	return s.readWith(ctx, path, minio.GetObjectOptions{}, take)
 }
 
-func (s *Store) readWith(ctx context.Context, path string, options minio.GetObjectOptions, take func(io.Reader) error) (found bool, err error) {
+func (s *Store) readWith(
+	ctx context.Context, path string, options minio.GetObjectOptions, take func(io.Reader) error,
+) (found bool, err error) {
 	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+path, options)
 	if hasCode(err, minio.NoSuchKey) || hasCode(err, minio.InvalidRange) {
 		return false, nil

@@ -103,7 +103,8 @@ func (r Record[T]) put(ctx context.Context, value T, options minio.PutObjectOpti
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", r.key, err)
 	}
-	return r.store.put(ctx, r.key, fmt.Appendf(nil, `{"format":%d,"crc32":%d,"value":%s}`, Format, crc32.ChecksumIEEE(data), data), options)
+	return r.store.put(ctx, r.key,
+		fmt.Appendf(nil, `{"format":%d,"crc32":%d,"value":%s}`, Format, crc32.ChecksumIEEE(data), data), options)
 }
 
 // Values returns the records in a folder, by name. If the error is [ErrCorrupt], it has all that are not damaged.

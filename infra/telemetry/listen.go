@@ -24,7 +24,9 @@ type Check func(context.Context) error
 
 // Listen answers /healthz, /readyz and /metrics until stop is called, unless address is empty.
 // The process is ready while ctx is live and the checks pass.
-func Listen(ctx context.Context, address string, metrics prometheus.Gatherer, checks map[string]Check) (bound string, stop func(), err error) {
+func Listen(
+	ctx context.Context, address string, metrics prometheus.Gatherer, checks map[string]Check,
+) (bound string, stop func(), err error) {
 	if address == "" {
 		return "", func() {}, nil
 	}

@@ -18,7 +18,8 @@ import (
 // are exported over OTLP/HTTP only if the standard variables name an endpoint;
 // their ids reach the history either way.
 func Start(ctx context.Context) (tracer trace.Tracer, stop func(), err error) {
-	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "nuruk")), resource.WithHost(), resource.WithFromEnv())
+	about, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "nuruk")),
+		resource.WithHost(), resource.WithFromEnv())
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the OTEL variables: %w", err)
 	}
@@ -42,5 +43,6 @@ func Start(ctx context.Context) (tracer trace.Tracer, stop func(), err error) {
 // one, since no viewer can show a run's hundred thousand in a single trace.
 func Branch(ctx context.Context, name string) (context.Context, trace.Span) {
 	tracer := trace.SpanFromContext(ctx).TracerProvider().Tracer("nuruk")
-	return tracer.Start(ctx, name, trace.WithNewRoot(), trace.WithLinks(trace.LinkFromContext(ctx))) //nolint:spancheck // the caller ends it
+	return tracer.Start(ctx, name, trace.WithNewRoot(),
+		trace.WithLinks(trace.LinkFromContext(ctx))) //nolint:spancheck // the caller ends it
 }

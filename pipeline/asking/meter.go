@@ -67,7 +67,11 @@ func (m *meter) take(force bool) *event.LLMUsed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	used, now := m.used, time.Now().UTC()
-	if due := now.Sub(used.From) >= min(used.From.Sub(m.opened)/2, reportEvery); !due && !force || used.Documents == 0 && len(m.endpoints) == 0 {
+	if due := now.Sub(used.From) >= min(
+		used.From.Sub(m.opened)/2,
+		reportEvery,
+	); !due && !force ||
+		used.Documents == 0 && len(m.endpoints) == 0 {
 		return nil
 	}
 	used.To = now

@@ -107,7 +107,9 @@ func (r *replies) loadPack(ctx context.Context, pack artifact.Blob) error {
 
 // recall returns a stored reply, or else calls ask. Concurrent callers with the same key share one call.
 // With answersOnly, it ignores a stored server failure.
-func (r *replies) recall(ctx context.Context, key artifact.Key, answersOnly bool, ask func() (llm.Reply, error)) (llm.Reply, error) {
+func (r *replies) recall(
+	ctx context.Context, key artifact.Key, answersOnly bool, ask func() (llm.Reply, error),
+) (llm.Reply, error) {
 	reply, err, _ := r.asking.Do(fmt.Sprint(key, answersOnly), func() (any, error) {
 		stored, err := r.find(ctx, key)
 		if err != nil {

@@ -161,9 +161,13 @@ func (s *session) review(ctx context.Context) error {
 	case s.LLM.Served() && waited > ownServerWait:
 		return fmt.Errorf("the server for %s has failed (see %s): %w", s.LLM.Model, s.model.ServerLog(), outage.Cause)
 	case waited > patience:
-		return worker.Permanent(fmt.Errorf("no server for %s took requests for %s, which is the llm's wait: %w", s.LLM.Model, patience, outage.Cause))
+		return worker.Permanent(
+			fmt.Errorf("no server for %s took requests for %s, which is the llm's wait: %w", s.LLM.Model, patience, outage.Cause))
 	case s.meter.mayNote(now):
-		s.job.Notes(ctx)(fmt.Sprintf("waiting, for up to %s more: no server for %s takes requests: %v", (patience - waited).Round(time.Second), s.LLM.Model, outage.Cause))
+		s.job.Notes(ctx)(
+			fmt.Sprintf("waiting, for up to %s more: no server for %s takes requests: %v",
+				(patience - waited).Round(time.Second), s.LLM.Model, outage.Cause),
+		)
 	}
 	return nil
 }

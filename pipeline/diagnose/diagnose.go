@@ -68,8 +68,10 @@ func (r *Reader) Read(log io.Reader, name, node string) error {
 var (
 	colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 	// Before an exception's name may stand labels such as "12: ", "gpu01: " and "[rank3]: ".
-	exception = regexp.MustCompile(`^\s*(?:\[[^\]]*\]:?\s*|\([^)]*\)\s+|[\w.:-]*\d[\w.:-]*:?\s+)*(?:[a-zA-Z_]\w*\.)*(\w*(?:Error|Exception))(?::|\s*$)`)
-	tolerated = regexp.MustCompile(`\w+warning: |\bnccl info\b|\bretrying\b|will retry|falling back|\bignored?\b|\bignoring\b|\bsuccessfully\b`)
+	exception = regexp.MustCompile(
+		`^\s*(?:\[[^\]]*\]:?\s*|\([^)]*\)\s+|[\w.:-]*\d[\w.:-]*:?\s+)*(?:[a-zA-Z_]\w*\.)*(\w*(?:Error|Exception))(?::|\s*$)`)
+	tolerated = regexp.MustCompile(
+		`\w+warning: |\bnccl info\b|\bretrying\b|will retry|falling back|\bignored?\b|\bignoring\b|\bsuccessfully\b`)
 )
 
 // take considers a line as the cause, and reports whether it is the best candidate so far.
@@ -92,7 +94,8 @@ func (r *Reader) take(text, node string) bool {
 	r.learn(text)
 	found := r.match(text, line)
 	wasClosing := r.closing
-	r.closing = r.closing || strings.Contains(line, "*** step ") || strings.Contains(line, "terminating step") || strings.Contains(line, "terminating job step")
+	r.closing = r.closing || strings.Contains(line, "*** step ") || strings.Contains(line, "terminating step") ||
+		strings.Contains(line, "terminating job step")
 	switch best := r.best.weight; {
 	case found == nil || found.weight <= best:
 		return false
@@ -139,7 +142,8 @@ func isStep(line string) bool {
 	for _, label := range []string{"loss: ", "loss': ", "loss="} {
 		if _, rest, found := strings.Cut(line, label); found {
 			rest = strings.TrimLeft(rest, " '")
-			return rest != "" && rest[0] >= '0' && rest[0] <= '9' && len(line) < 2000 && !strings.Contains(line, "error") && !strings.Contains(line, "norm: nan")
+			return rest != "" && rest[0] >= '0' && rest[0] <= '9' && len(line) < 2000 && !strings.Contains(line, "error") &&
+				!strings.Contains(line, "norm: nan")
 		}
 	}
 	return false

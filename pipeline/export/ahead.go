@@ -61,7 +61,9 @@ func Begin(ctx context.Context, s *store.Store, dir string, r *runstore.Run) *He
 	return h
 }
 
-func (h *HeadStart) follow(ctx context.Context, r *runstore.Run, corpus *run.Corpus, dir string, add func(*draft, run.Piece) error) error {
+func (h *HeadStart) follow(
+	ctx context.Context, r *runstore.Run, corpus *run.Corpus, dir string, add func(*draft, run.Piece) error,
+) error {
 	var d *draft
 	take := func(shard run.PackedShard) (err error) {
 		piece := shard.Split.Train

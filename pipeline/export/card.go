@@ -36,8 +36,14 @@ func cardFile(results *runstore.Results, written map[string]stamp) File {
 		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
 	}
 	page := template.Must(template.New("").Funcs(template.FuncMap{
-		"text": markdownText, "fenced": markdownBlock, "counts": human.Counts, "number": human.Number[int64], "percent": human.Percent,
-		"bytes": human.Bytes[int64], "settings": report.Flatten, "multiline": func(text string) bool { return strings.Contains(text, "\n") },
+		"text":      markdownText,
+		"fenced":    markdownBlock,
+		"counts":    human.Counts,
+		"number":    human.Number[int64],
+		"percent":   human.Percent,
+		"bytes":     human.Bytes[int64],
+		"settings":  report.Flatten,
+		"multiline": func(text string) bool { return strings.Contains(text, "\n") },
 	}).Parse(cardTemplate))
 	return File{Path: CardFile, Key: "card", Write: func(w io.Writer) error { return page.Execute(w, c) }}
 }

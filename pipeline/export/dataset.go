@@ -109,7 +109,14 @@ func pair(ctx context.Context, s *store.Store, prefix string, pieces []run.Piece
 		bin, idx = bin+piece.Bin.Size, idx+piece.Idx.Size
 	}
 	return []File{
-		{Path: prefix + ".bin", Key: key, Size: bin, Write: func(w io.Writer) error { return from(w, 0) }, pieces: pieces, from: from},
+		{
+			Path:   prefix + ".bin",
+			Key:    key,
+			Size:   bin,
+			Write:  func(w io.Writer) error { return from(w, 0) },
+			pieces: pieces,
+			from:   from,
+		},
 		{Path: prefix + ".idx", Key: key, Size: idx, Write: writeIdx},
 	}
 }

@@ -53,15 +53,25 @@ func Model(ctx context.Context, s *store.Store, model map[string]artifact.Blob) 
 
 // Blob returns a file that holds a blob.
 func Blob(ctx context.Context, s *store.Store, path string, blob artifact.Blob) File {
-	return File{Path: path, Key: artifact.Key(blob.BLAKE3), Size: blob.Size, Write: func(w io.Writer) error { return s.Copy(ctx, w, blob) }}
+	return File{
+		Path:  path,
+		Key:   artifact.Key(blob.BLAKE3),
+		Size:  blob.Size,
+		Write: func(w io.Writer) error { return s.Copy(ctx, w, blob) },
+	}
 }
 
 // Literal returns a file that holds data.
 func Literal(path string, data []byte) File {
-	return File{Path: path, Key: artifact.Key(artifact.BlobOf(data).BLAKE3), Size: int64(len(data)), Write: func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}}
+	return File{
+		Path: path,
+		Key:  artifact.Key(artifact.BlobOf(data).BLAKE3),
+		Size: int64(len(data)),
+		Write: func(w io.Writer) error {
+			_, err := w.Write(data)
+			return err
+		},
+	}
 }
 
 func under(folder string, files []File) []File {

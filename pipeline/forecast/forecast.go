@@ -86,7 +86,13 @@ func (f *Forecast) addCorpora(spec *run.Spec, built map[string]run.Packed, blend
 		weights += corpus.Weight
 	}
 	for _, corpus := range spec.Corpora {
-		c := Corpus{Name: corpus.Name, Published: corpus.Published, Skipped: corpus.Skipped, Stages: stages(corpus), Tokens: built[corpus.Name].Tokens}
+		c := Corpus{
+			Name:      corpus.Name,
+			Published: corpus.Published,
+			Skipped:   corpus.Skipped,
+			Stages:    stages(corpus),
+			Tokens:    built[corpus.Name].Tokens,
+		}
 		_, c.Built = built[corpus.Name]
 		c.Files, c.Bytes = len(corpus.WholeFiles()), corpus.Bytes()
 		if blend == nil && weights > 0 {
@@ -137,7 +143,9 @@ func (f *Forecast) addTraining(ctx context.Context, s *store.Store, spec *run.Sp
 }
 
 // BuiltCorpora returns the corpora that a run would reuse whole. If that is all of them, it returns their blend too.
-func BuiltCorpora(ctx context.Context, s *store.Store, spec *run.Spec) (built map[string]run.Packed, blend []run.Part, err error) {
+func BuiltCorpora(
+	ctx context.Context, s *store.Store, spec *run.Spec,
+) (built map[string]run.Packed, blend []run.Part, err error) {
 	built = map[string]run.Packed{}
 	for _, corpus := range spec.Corpora {
 		packed, err := artifacts.FindCorpus(ctx, s, spec, &corpus)

@@ -71,11 +71,13 @@ func Run(ctx context.Context, s *store.Store, options Options) (Report, error) {
 
 // spare adds a period to the spans. It has no end if to is zero.
 func (w *collector) spare(from, to time.Time) {
-	w.spans = append(w.spans, [2]time.Time{from.Add(-w.Grace - time.Second), cmp.Or(to, from.AddDate(100, 0, 0)).Add(w.Grace)}) // S3 drops fractions of a second
+	w.spans = append(w.spans,
+		[2]time.Time{from.Add(-w.Grace - time.Second), cmp.Or(to, from.AddDate(100, 0, 0)).Add(w.Grace)}) // S3 drops fractions of a second
 }
 
 func (w *collector) recent(o store.Object) bool {
-	return slices.ContainsFunc(w.spans, func(span [2]time.Time) bool { return !o.Modified.Before(span[0]) && !o.Modified.After(span[1]) })
+	return slices.ContainsFunc(w.spans,
+		func(span [2]time.Time) bool { return !o.Modified.Before(span[0]) && !o.Modified.After(span[1]) })
 }
 
 // each visits the objects beneath a folder, several at once.

@@ -75,7 +75,13 @@ func (localExecutor) Wait(ctx context.Context, _ *worker.Job, p Program) (run.Jo
 	defer kill(nil)
 	ranks, running := errgroup.WithContext(life)
 	for rank := range p.RanksPerNode() {
-		command := python.Command{Module: filepath.Join(p.Dir, p.Args[0]), Args: p.Args[1:], Dir: p.Dir, Output: log, Grace: time.Minute}
+		command := python.Command{
+			Module: filepath.Join(p.Dir, p.Args[0]),
+			Args:   p.Args[1:],
+			Dir:    p.Dir,
+			Output: log,
+			Grace:  time.Minute,
+		}
 		command.Env = append(slices.Clone(env), fmt.Sprint("RANK=", rank), fmt.Sprint("LOCAL_RANK=", rank))
 		ranks.Go(func() error { return p.Interpreter().Run(running, command) })
 	}

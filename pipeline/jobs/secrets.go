@@ -15,7 +15,8 @@ func CheckSecrets(p run.Placement) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the environment lacks %s; set each of train.secrets for the nuruk that starts the job", strings.Join(missing, ", "))
+	return fmt.Errorf("the environment lacks %s; set each of train.secrets for the nuruk that starts the job",
+		strings.Join(missing, ", "))
 }
 
 // WithoutSecrets returns a line of a job's log with the names of its secrets in place of their values.

@@ -20,7 +20,8 @@ func (s slurmExecutor) Cluster(ctx context.Context, r *runstore.Run, own []strin
 	unwanted := excludedByFlag(s.settings)
 	for _, node := range nodes {
 		if !slices.Contains(unwanted, node.Name) {
-			c.Usable[node.Name] = slices.Contains(own, node.Name) || node.Usable() && (own == nil || strings.HasPrefix(node.State, "idle"))
+			c.Usable[node.Name] = slices.Contains(own, node.Name) ||
+				node.Usable() && (own == nil || strings.HasPrefix(node.State, "idle"))
 		}
 	}
 	c.Standings, err = r.Standings(ctx)

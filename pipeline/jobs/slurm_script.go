@@ -69,7 +69,8 @@ func (p Program) containerFlags() []string {
 		"--container-mounts=" + strings.Join(append(mounts, p.Slurm.Mounts...), ","),
 		"--container-workdir=" + p.Dir,
 		"--no-container-mount-home",
-		"--container-env=" + strings.Join(slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, []string{"MASTER_ADDR", "MASTER_PORT"}), ","),
+		"--container-env=" + strings.Join(
+			slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, []string{"MASTER_ADDR", "MASTER_PORT"}), ","),
 	}
 }
 

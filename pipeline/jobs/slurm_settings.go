@@ -21,8 +21,15 @@ func SlurmOf(r *recipe.Recipe, executor string, given *recipe.Slurm) *run.Slurm 
 		return nil
 	}
 	s := &run.Slurm{
-		Partition: given.Partition, Account: given.Account, QOS: given.QOS, Time: given.Time, Flags: given.Flags,
-		SignalSeconds: int(time.Duration(given.SignalBefore).Seconds()), Container: given.Container, Mounts: given.Mounts, Python: given.Python,
+		Partition:     given.Partition,
+		Account:       given.Account,
+		QOS:           given.QOS,
+		Time:          given.Time,
+		Flags:         given.Flags,
+		SignalSeconds: int(time.Duration(given.SignalBefore).Seconds()),
+		Container:     given.Container,
+		Mounts:        given.Mounts,
+		Python:        given.Python,
 	}
 	if strings.HasSuffix(s.Container, ".sqsh") {
 		s.Container = r.Path(s.Container)
@@ -37,7 +44,8 @@ func SlurmOf(r *recipe.Recipe, executor string, given *recipe.Slurm) *run.Slurm 
 
 // DefaultGPUs returns 1, or 0 for a partition that is known to have none.
 func (s slurmExecutor) DefaultGPUs(ctx context.Context) int {
-	if nodes, _ := slurm.Nodes(ctx, s.settings.Partition); len(nodes) > 0 && !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.GPUs > 0 }) {
+	if nodes, _ := slurm.Nodes(ctx, s.settings.Partition); len(nodes) > 0 &&
+		!slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.GPUs > 0 }) {
 		return 0
 	}
 	return 1

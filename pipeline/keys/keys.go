@@ -149,5 +149,6 @@ func replies(c *run.Corpus, files []run.File) artifact.Key {
 // Corpus names a packed corpus. Its name and weight are no part of it.
 func Corpus(s *run.Spec, c *run.Corpus) artifact.Key {
 	var none artifact.Blob
-	return artifact.KeyOf("corpus", replies(c, Identities(c.Files)), lastThreshold(c.Stages), Tokenize(s.Tokenizer, none), Split(s, run.Piece{}))
+	return artifact.KeyOf("corpus", replies(c, Identities(c.Files)), lastThreshold(c.Stages), Tokenize(s.Tokenizer, none),
+		Split(s, run.Piece{}))
 }

@@ -30,14 +30,17 @@ func (c *Client) Run(ctx context.Context, spec *run.Spec, out *export.Out, obser
 
 // runInto does a run, and writes what it produced unless it was interrupted. The run succeeds
 // only once that is done. damaged is its results if the export failed for a fault of the store's.
-func (c *Client) runInto(ctx context.Context, observer Observer, spec *run.Spec, out *export.Out) (_ run.Summary, damaged *runstore.Results, err error) {
+func (c *Client) runInto(
+	ctx context.Context, observer Observer, spec *run.Spec, out *export.Out,
+) (_ run.Summary, damaged *runstore.Results, err error) {
 	pool, closePool, err := c.ownPool(ctx, spec)
 	if err != nil {
 		return run.Summary{}, nil, err
 	}
 	defer closePool()
 	var ahead *export.HeadStart
-	started, outcome, err := c.work(ctx, observer, pool, spec, func(r *runstore.Run) { ahead = export.Begin(ctx, c.Store, out.Dir, r) })
+	started, outcome, err := c.work(ctx, observer, pool, spec,
+		func(r *runstore.Run) { ahead = export.Begin(ctx, c.Store, out.Dir, r) })
 	if err != nil {
 		return run.Summary{}, nil, err
 	}

@@ -24,7 +24,9 @@ type VerifyOptions struct {
 }
 
 // Verify checks a run's records and artifacts.
-func (c *Client) Verify(ctx context.Context, r *runstore.Run, results *runstore.Results, o VerifyOptions) (f Findings, err error) {
+func (c *Client) Verify(
+	ctx context.Context, r *runstore.Run, results *runstore.Results, o VerifyOptions,
+) (f Findings, err error) {
 	f.Run = r.ID
 	if results.Damage() != nil && o.Repair {
 		if results, err = f.restoreRecords(ctx, c, r, results); err != nil {
@@ -53,7 +55,9 @@ type Findings struct {
 }
 
 // restoreRecords mends a run's own records from the history, and returns its results as they are then.
-func (f *Findings) restoreRecords(ctx context.Context, c *Client, r *runstore.Run, results *runstore.Results) (*runstore.Results, error) {
+func (f *Findings) restoreRecords(
+	ctx context.Context, c *Client, r *runstore.Run, results *runstore.Results,
+) (*runstore.Results, error) {
 	c.Record(ctx)() // the history catches up first
 	if err := verify.RestoreRecords(ctx, c.History, r, results.Damaged); err != nil {
 		return nil, err
@@ -104,7 +108,9 @@ func (f *Findings) repair(ctx context.Context, c *Client, observer Observer, r *
 		return err
 	}
 	if f.Report, err = verify.Run(ctx, c.Store, results); err == nil {
-		f.Repaired = append(f.Repaired, slices.DeleteFunc(found, func(problem string) bool { return slices.Contains(f.Problems, problem) })...)
+		f.Repaired = append(
+			f.Repaired,
+			slices.DeleteFunc(found, func(problem string) bool { return slices.Contains(f.Problems, problem) })...)
 	}
 	return err
 }

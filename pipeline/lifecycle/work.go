@@ -49,7 +49,9 @@ func (c *Client) ownPool(ctx context.Context, spec *run.Spec) (pool *worker.Pool
 
 // work submits a spec to its own pool, and returns when the run has ended and the workers have stopped.
 // A success is not yet recorded. The caller delivers the results, and then calls [Client.conclude].
-func (c *Client) work(ctx context.Context, observer Observer, pool *worker.Pool, spec *run.Spec, submitted func(*runstore.Run)) (*runstore.Run, run.Outcome, error) {
+func (c *Client) work(
+	ctx context.Context, observer Observer, pool *worker.Pool, spec *run.Spec, submitted func(*runstore.Run),
+) (*runstore.Run, run.Outcome, error) {
 	started, err := c.Submit(ctx, spec, pool.Name)
 	if err != nil {
 		return nil, run.Outcome{}, err

@@ -63,7 +63,8 @@ func (t *Tracer) examplesOf(ctx context.Context, corpus string, want Sampling) (
 		if packed == nil {
 			return nil, err
 		}
-		if (packed.Counts.Kept == 0 || !lacks(Kept)) && !slices.ContainsFunc(slices.Collect(maps.Keys(packed.Counts.Dropped)), lacks) {
+		if (packed.Counts.Kept == 0 || !lacks(Kept)) &&
+			!slices.ContainsFunc(slices.Collect(maps.Keys(packed.Counts.Dropped)), lacks) {
 			continue
 		}
 		docs, err := t.outcomes(ctx, corpus, *packed)

@@ -22,7 +22,8 @@ func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Documen
 	for _, everywhere := range []bool{false, true} {
 		for _, c := range t.Results.Spec.Corpora {
 			if _, packed := t.Results.Corpora[c.Name]; c.Name == corpus || corpus == "" && packed {
-				docs, err := t.search(ctx, &c, named, func(file run.File) bool { return everywhere || strings.HasPrefix(name, file.Name) })
+				docs, err := t.search(ctx, &c, named,
+					func(file run.File) bool { return everywhere || strings.HasPrefix(name, file.Name) })
 				found = append(found, docs...)
 				if err != nil {
 					return nil, err
@@ -36,7 +37,8 @@ func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Documen
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("%w document in %s: none has %q as its id or its FILE:RECORD", ErrNoSuch, cmp.Or(corpus, "the packed corpora of run "+t.Results.Spec.ID), name)
+		return nil, fmt.Errorf("%w document in %s: none has %q as its id or its FILE:RECORD", ErrNoSuch,
+			cmp.Or(corpus, "the packed corpora of run "+t.Results.Spec.ID), name)
 	}
 	for i := 0; i < len(found) && err == nil; i++ {
 		found[i].Survivor, err = t.survivor(ctx, found[i])
@@ -45,7 +47,9 @@ func (t *Tracer) Find(ctx context.Context, corpus, name string) (found []Documen
 	return found, err
 }
 
-func (t *Tracer) search(ctx context.Context, corpus *run.Corpus, wanted func(Document) bool, within func(run.File) bool) ([]Document, error) {
+func (t *Tracer) search(
+	ctx context.Context, corpus *run.Corpus, wanted func(Document) bool, within func(run.File) bool,
+) ([]Document, error) {
 	l, err := t.layout(ctx, corpus.Name)
 	if err != nil {
 		return nil, err

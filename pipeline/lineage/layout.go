@@ -56,7 +56,8 @@ func (t *Tracer) layout(ctx context.Context, corpus string) (*layout, error) {
 	}
 	packed, is := t.Results.Corpora[corpus]
 	if !is {
-		return nil, fmt.Errorf("run %s has not packed %s; nuruk sample shows documents of its finished shards", t.Results.Spec.ID, corpus)
+		return nil, fmt.Errorf("run %s has not packed %s; nuruk sample shows documents of its finished shards",
+			t.Results.Spec.ID, corpus)
 	}
 	listing, err := artifacts.GetListing(ctx, t.Store, packed.Listing)
 	if err != nil {

@@ -76,7 +76,8 @@ func (t *Tracer) outcomes(ctx context.Context, corpus string, packed run.PackedS
 			if drop.CopyOf != nil {
 				drop.CopyOf.Corpus = cmp.Or(drop.CopyOf.Corpus, corpus)
 			}
-			all = append(all, Document{Corpus: corpus, Ref: drop.Ref, Reason: drop.Reason, Detail: drop.Detail, Reply: drop.Reply, CopyOf: drop.CopyOf})
+			all = append(all,
+				Document{Corpus: corpus, Ref: drop.Ref, Reason: drop.Reason, Detail: drop.Detail, Reply: drop.Reply, CopyOf: drop.CopyOf})
 		}
 		err = errors.Join(err, dropsErr)
 	}

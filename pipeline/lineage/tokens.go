@@ -94,7 +94,9 @@ func (t *Tracer) fill(ctx context.Context, spans []Span) error {
 			mu.Lock()
 			defer mu.Unlock()
 			for _, span := range spans {
-				span.Documents = append(span.Documents, slices.DeleteFunc(slices.Clone(docs), func(doc Document) bool { return !span.overlaps(doc.At) })...)
+				span.Documents = append(
+					span.Documents,
+					slices.DeleteFunc(slices.Clone(docs), func(doc Document) bool { return !span.overlaps(doc.At) })...)
 				slices.SortFunc(span.Documents, func(a, b Document) int { return cmp.Compare(a.At.Offset, b.At.Offset) })
 			}
 			return err
@@ -104,7 +106,8 @@ func (t *Tracer) fill(ctx context.Context, spans []Span) error {
 }
 
 func (p *Place) overlaps(other *Place) bool {
-	return other != nil && p.Validation == other.Validation && p.Offset < other.Offset+other.Tokens && other.Offset < p.Offset+p.Tokens
+	return other != nil && p.Validation == other.Validation && p.Offset < other.Offset+other.Tokens &&
+		other.Offset < p.Offset+p.Tokens
 }
 
 // pick returns those of a shard's documents that are wanted, with all that is known of them.

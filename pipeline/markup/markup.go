@@ -79,7 +79,8 @@ func fenceOf(line string, rest []string) string {
 }
 
 var (
-	headingOrDirective = regexp.MustCompile(`^(#{1,6} \S|(= ?){1,6}[^=]+( ?=){1,6}$|\\(begin|end|item|hline|centering)\b|:\w+:|:::|\.\. \w+::|\{[{%])`)
+	headingOrDirective = regexp.MustCompile(
+		`^(#{1,6} \S|(= ?){1,6}[^=]+( ?=){1,6}$|\\(begin|end|item|hline|centering)\b|:\w+:|:::|\.\. \w+::|\{[{%])`)
 	// statement is tried on lines that start in ASCII, and not with a capital, as a sentence would.
 	statement = regexp.MustCompile(`^(` + strings.Join([]string{
 		`(import|package|using|use) [\w."<({*]\S*( as \w+|(, \w+)+| from \S+)?$`,

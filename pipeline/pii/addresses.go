@@ -20,7 +20,8 @@ func email(text string, at int) Span {
 	domain = strings.TrimRight(domain, ".-")
 	// A sentence may follow with no space.
 	for dot := strings.LastIndexByte(domain, '.'); dot > 0 && name != "" && name != "git"; dot = strings.LastIndexByte(domain, '.') {
-		if _, real := publicsuffix.PublicSuffix("a" + strings.ToLower(domain[dot:])); real && byteAt(text, at+1+len(domain)) != '(' || real && len(name) > 2 {
+		if _, real := publicsuffix.PublicSuffix("a" + strings.ToLower(domain[dot:])); real && byteAt(text, at+1+len(domain)) != '(' ||
+			real && len(name) > 2 {
 			return Span{at - len(name), at + 1 + len(domain), Email}
 		}
 		domain = domain[:dot]
@@ -39,7 +40,9 @@ func ipv6(text string, at int) Span {
 	_, to := widen(text, at, 40, func(c byte) bool { return isHex(c) || c == ':' })
 	written := strings.TrimRight(text[from:to], ":")
 	address, err := netip.ParseAddr(written)
-	if err != nil || strings.Count(written, ":") < 3 || isWord(byteAt(text, from+len(written))) || !strings.ContainsRune("2fF", rune(written[0])) || address.IsMulticast() {
+	if err != nil || strings.Count(written, ":") < 3 || isWord(byteAt(text, from+len(written))) ||
+		!strings.ContainsRune("2fF", rune(written[0])) ||
+		address.IsMulticast() {
 		return Span{}
 	}
 	return Span{from, from + len(written), IP}

@@ -47,7 +47,8 @@ var (
 
 // passport looks at a digit, and the letters before it. Korean numbers since 2021 have a form of their own.
 func passport(text string, at int) Span {
-	if isDigit(byteAt(text, at-1)) || !isDigit(byteAt(text, at+1)) || !isDigit(byteAt(text, at+2)) || !isWord(byteAt(text, at+3)) || !isDigit(byteAt(text, at+6)) {
+	if isDigit(byteAt(text, at-1)) || !isDigit(byteAt(text, at+1)) || !isDigit(byteAt(text, at+2)) || !isWord(byteAt(text, at+3)) ||
+		!isDigit(byteAt(text, at+6)) {
 		return Span{}
 	}
 	from, _ := widen(text, at, 2, isLetter)

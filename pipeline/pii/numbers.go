@@ -31,7 +31,8 @@ var forms = sync.OnceValue(func() (all []form) {
 	add(licence, `(1[1-9]|2[0-8])GAP\d\dGAP\d{6}GAP\d\d`, `\d\dDASH\d{6}DASH\d\d`, `(1[1-9]|2[0-8])\d{10}`)
 	add(registration, `\d{6}(DASH| )?[1-8](\d{6}|[*xX]{6})`)
 	add(card, `\d{4}(GAP\d{4}){3}`, `\d{4}GAP\d{6}GAP\d{4,5}`, `\d{15,16}`, `\d{4}GAP[\d*]{4}GAP\*{4}GAP\d{4}`)
-	add(always(Phone), `\(?01[016789](\) ?-?|GAP|[/~])\d{3,4}(GAP|[/~])?\d{4}`, `\(?82\)?GAP(\(0\) ?|0)?(1[016789]|2|[3-6][1-5]|70)GAP\d{3,4}GAP\d{4}`)
+	add(always(Phone), `\(?01[016789](\) ?-?|GAP|[/~])\d{3,4}(GAP|[/~])?\d{4}`,
+		`\(?82\)?GAP(\(0\) ?|0)?(1[016789]|2|[3-6][1-5]|70)GAP\d{3,4}GAP\d{4}`)
 	add(mobile, `(0|82)10\d{4}GAP?\d{4}`, `01[16789]\d{7,8}`)
 	add(account, `\d{2,8}(DASH\d{1,8}){1,4}`, `\d{10,14}`, `\d{3,6}([ .]\d{2,7}){2,3}`)
 	add(always(Phone), landline, `\([2-9]\d\d\) ?\d{3}GAP\d{4}`, `(1-)?[2-9]\d\d-[2-9]\d\d-\d{4}`)

@@ -33,7 +33,8 @@ func plainForms(text string) (string, shifts) {
 // mayStartForm is a quick test, by the first byte.
 func mayStartForm(text string, at int) bool {
 	c := text[at]
-	return c == '(' || c == '[' || c == 0xc2 || c == 0xe2 || c == 0xe3 || c == 0xef || c == 0xea && strings.HasPrefix(text[at:], "골뱅이")
+	return c == '(' || c == '[' || c == 0xc2 || c == 0xe2 || c == 0xe3 || c == 0xef ||
+		c == 0xea && strings.HasPrefix(text[at:], "골뱅이")
 }
 
 // plainAt returns the ASCII for what is at a place, and the bytes that it stands for. Those are none if there is no such form.

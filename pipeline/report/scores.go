@@ -129,7 +129,8 @@ func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distributio
 	case 2*d.Unscored > d.Documents:
 		d.Warning = "most replies had no readable score; nuruk sample --reason unscored shows some"
 	case kept < nearlyNone && rubric.Name == "edu":
-		d.Warning = fmt.Sprintf("min %d keeps only %s; news scores low on edu however well it is written, and has a rubric of its own", d.Min, human.Percent(kept))
+		d.Warning = fmt.Sprintf("min %d keeps only %s; news scores low on edu however well it is written, and has a rubric of its own",
+			d.Min, human.Percent(kept))
 	case kept < nearlyNone:
 		d.Warning = fmt.Sprintf("min %d keeps only %s; the rubric may not suit this corpus", d.Min, human.Percent(kept))
 	}

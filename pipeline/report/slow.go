@@ -120,7 +120,13 @@ func findSlowdown(paces []Pace) *Slowdown {
 		}
 	}
 	slow := slices.SortedFunc(slices.Values(paces[first:last+1]), func(a, b Pace) int { return cmp.Compare(a.Seconds, b.Seconds) })
-	s := &Slowdown{Step: paces[first].First, Attempt: paces[first].Attempt, Over: last < len(paces)-1, Fast: paces[first-1], Slow: slow[len(slow)/2]}
+	s := &Slowdown{
+		Step:    paces[first].First,
+		Attempt: paces[first].Attempt,
+		Over:    last < len(paces)-1,
+		Fast:    paces[first-1],
+		Slow:    slow[len(slow)/2],
+	}
 	grown, waited := s.Slow.Seconds-s.Fast.Seconds, s.Slow.DataWait-s.Fast.DataWait
 	switch s.Grew, s.Storage = "all_nodes", "cleared"; {
 	case waited > grown/2:

@@ -133,7 +133,12 @@ func (r *Results) Summary() run.Summary {
 	}
 	for name, packed := range r.Corpora {
 		packed.Skipped += int64(len(r.Spec.Corpus(name).Skipped))
-		summary.Corpora[name] = run.CorpusSummary{Counts: packed.Counts, Tokens: packed.Tokens, ValidationTokens: packed.ValidationTokens, Stopped: packed.Stopped}
+		summary.Corpora[name] = run.CorpusSummary{
+			Counts:           packed.Counts,
+			Tokens:           packed.Tokens,
+			ValidationTokens: packed.ValidationTokens,
+			Stopped:          packed.Stopped,
+		}
 	}
 	for _, part := range r.Blend {
 		corpus := summary.Corpora[part.Corpus]
@@ -167,7 +172,9 @@ func (r *Results) Builder(corpus string) run.Builder {
 
 // ShardsSoFar returns a reader for each shard of a corpus that has been through every stage.
 // A packed corpus has them in its listing, so it needs no record of the run that built it.
-func (r *Results) ShardsSoFar(ctx context.Context, s *store.Store, corpus string) (shards []func(context.Context) (*run.PackedShard, error), err error) {
+func (r *Results) ShardsSoFar(
+	ctx context.Context, s *store.Store, corpus string,
+) (shards []func(context.Context) (*run.PackedShard, error), err error) {
 	if packed, is := r.Corpora[corpus]; is {
 		listing, err := artifacts.GetListing(ctx, s, packed.Listing)
 		for _, shard := range listing.Shards {

@@ -23,7 +23,8 @@ import (
 // too. Options that are valid cannot make the constructors fail.
 var (
 	compressors = sync.Pool{New: func() any {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(1))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+			zstd.WithEncoderConcurrency(1))
 		return encoder
 	}}
 	decompressors = sync.Pool{New: func() any {

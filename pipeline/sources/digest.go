@@ -77,5 +77,6 @@ func untouched(was run.File, listed time.Time, is run.File) bool {
 		sameInode = is.Inode.Changed < listed.UnixNano()
 	}
 	samePart := func(was, is run.File) bool { return untouched(was, listed, is) }
-	return was.URL == is.URL && was.Size == is.Size && was.Version == is.Version && sameInode && slices.EqualFunc(was.Parts, is.Parts, samePart)
+	return was.URL == is.URL && was.Size == is.Size && was.Version == is.Version && sameInode &&
+		slices.EqualFunc(was.Parts, is.Parts, samePart)
 }

@@ -113,7 +113,9 @@ func (r *Runner) once(ctx context.Context, job *worker.Job, kind Kind, s *run.St
 	return out, reused, err
 }
 
-func (r *Runner) process(ctx context.Context, job *worker.Job, kind Kind, s *run.Stage, e event.Shard) (answers asking.Answers, err error) {
+func (r *Runner) process(
+	ctx context.Context, job *worker.Job, kind Kind, s *run.Stage, e event.Shard,
+) (answers asking.Answers, err error) {
 	if e.Docs.Size == 0 {
 		return answers, nil
 	}

@@ -32,7 +32,9 @@ func (r *Runner) unanswered(ctx context.Context, out output) (int64, error) {
 }
 
 // keep applies a threshold.
-func (r *Runner) keep(ctx context.Context, threshold *run.Threshold, docsBlob, scoresBlob artifact.Blob) (run.StageResult, error) {
+func (r *Runner) keep(
+	ctx context.Context, threshold *run.Threshold, docsBlob, scoresBlob artifact.Blob,
+) (run.StageResult, error) {
 	docs, err := artifacts.GetRows[shard.Document](ctx, r.Store, docsBlob)
 	if err != nil {
 		return run.StageResult{}, err
@@ -45,7 +47,12 @@ func (r *Runner) keep(ctx context.Context, threshold *run.Threshold, docsBlob, s
 	for i, score := range scores {
 		verdict := shard.Verdict{Keep: docs[i], Drop: score.Failure()}
 		if least := threshold.RubricFor(score.Ref).Min; score.Score != nil && *score.Score < least {
-			verdict.Drop = shard.Drop{Ref: score.Ref, Reason: "score", Detail: fmt.Sprintf("scored %d, below %d", *score.Score, least), Reply: score.Reply}
+			verdict.Drop = shard.Drop{
+				Ref:    score.Ref,
+				Reason: "score",
+				Detail: fmt.Sprintf("scored %d, below %d", *score.Score, least),
+				Reply:  score.Reply,
+			}
 		}
 		partition.Add(verdict)
 	}

@@ -37,7 +37,8 @@ func WriteForms(ctx context.Context, py python.Interpreter, texts []string, dir 
 		return err
 	}
 	_, here, _, _ := runtime.Caller(0)
-	return py.Run(ctx, python.Command{Module: filepath.Join(filepath.Dir(here), "forms.py"), Args: append([]string{source, dir}, forms...)})
+	return py.Run(ctx,
+		python.Command{Module: filepath.Join(filepath.Dir(here), "forms.py"), Args: append([]string{source, dir}, forms...)})
 }
 
 // Forms returns model-written Korean documents, and a folder that has them in every form.

@@ -68,7 +68,8 @@ func NewScriptedLLM(t testing.TB, script func(Chat) Answer) *ScriptedLLM {
 func (a Answer) write(w http.ResponseWriter) {
 	if a.Body == "" {
 		content, _ := json.Marshal(a.Content)
-		a.Body = fmt.Sprintf(`{"choices": [{"message": {"content": %s}, "finish_reason": %q}], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}`,
+		a.Body = fmt.Sprintf(
+			`{"choices": [{"message": {"content": %s}, "finish_reason": %q}], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}`,
 			content, cmp.Or(a.Finish, "stop"))
 	}
 	if a.RetryAfter != "" {

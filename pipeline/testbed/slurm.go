@@ -76,7 +76,11 @@ func (c *Cluster) configure(nodes map[string]string) {
 	var conf strings.Builder
 	require.NoError(c.t, template.Must(template.New("").Parse(slurmConf)).Execute(&conf,
 		map[string]any{"Dir": c.dir, "User": me.Username, "Port": c.freePort(), "FirstJob": nodes["n1"], "Nodes": nodes}))
-	files := map[string]string{"slurm.conf": conf.String(), "gres.conf": "Name=gpu File=" + c.dir + "/gpu[0-7]\n", "munge.key": rand.Text() + rand.Text()}
+	files := map[string]string{
+		"slurm.conf": conf.String(),
+		"gres.conf":  "Name=gpu File=" + c.dir + "/gpu[0-7]\n",
+		"munge.key":  rand.Text() + rand.Text(),
+	}
 	for i := range 8 {
 		files[fmt.Sprint("gpu", i)] = ""
 	}

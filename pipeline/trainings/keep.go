@@ -118,7 +118,8 @@ func outdated(spec *run.Spec, earlier *runstore.Results) (reasons []string) {
 		if packed.Stopped != "" {
 			reasons = append(reasons, corpus.Name+" was stopped early")
 		} else if n := packed.Unanswered(); n > 0 {
-			reasons = append(reasons, fmt.Sprintf("%s lacks up to %s documents that the LLM's servers failed on", corpus.Name, human.Number(n)))
+			reasons = append(reasons,
+				fmt.Sprintf("%s lacks up to %s documents that the LLM's servers failed on", corpus.Name, human.Number(n)))
 		}
 	}
 	unkept := *earlier.Spec
@@ -146,7 +147,8 @@ func CheckWorkdir(ctx context.Context, s *store.Store, spec *run.Spec) error {
 	}
 	was, is := earlier.Train.Folder(key), spec.Train.Folder(key)
 	if disk.Exists(filepath.Join(was, "checkpoints")) && !disk.Exists(is) {
-		return fmt.Errorf("the unfinished training's checkpoints are in %s; move that folder to %s, or start again with --rebuild", was, is)
+		return fmt.Errorf("the unfinished training's checkpoints are in %s; move that folder to %s, or start again with --rebuild",
+			was, is)
 	}
 	return nil
 }

@@ -49,7 +49,8 @@ func Notice(ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Par
 	if blend == nil && keys.Training(last.Spec, nil) == keys.Training(spec, nil) {
 		condition = " if the dataset's ids change"
 	}
-	return fmt.Sprintf("the training of run %s is not continued, and a new one starts from step 0%s, since %s", last.ID, condition, list(causes)), err
+	return fmt.Sprintf("the training of run %s is not continued, and a new one starts from step 0%s, since %s", last.ID,
+		condition, list(causes)), err
 }
 
 func list(causes []string) string {

@@ -57,7 +57,9 @@ func all(ctx context.Context, s *store.Store) (found []begun, err error) {
 
 // Identify returns the training of a spec on a blend, and whether it has begun.
 // The same ids in other pieces, as after files are joined or split, make the same training.
-func Identify(ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Part) (training run.Begun, hasBegun bool, err error) {
+func Identify(
+	ctx context.Context, s *store.Store, spec *run.Spec, blend []run.Part,
+) (training run.Begun, hasBegun bool, err error) {
 	if spec.Kept != nil {
 		return spec.Kept.Training, true, nil
 	}

@@ -99,7 +99,8 @@ func (v *verifier) corpus(ctx context.Context, name string, packed run.Packed, t
 		v.group.Go(func() error { return v.piece(ctx, fmt.Sprintf("%s: piece %d", name, i+1), piece, tokenizer) })
 	}
 	if documents != packed.Kept || tokens != packed.Tokens {
-		v.problemf("%s: its pieces hold %d documents and %d tokens, not %d and %d", name, documents, tokens, packed.Kept, packed.Tokens)
+		v.problemf("%s: its pieces hold %d documents and %d tokens, not %d and %d", name, documents, tokens, packed.Kept,
+			packed.Tokens)
 	}
 	for _, shard := range listing.Shards {
 		seen := map[artifact.Blob]bool{{}: true}
@@ -120,7 +121,8 @@ func (v *verifier) corpus(ctx context.Context, name string, packed run.Packed, t
 		found.CountDrops(drops)
 	}
 	if whole && (found.Read != packed.Read || !maps.Equal(found.Dropped, packed.Dropped)) {
-		v.problemf("%s: %d documents are listed, with the drops %v, not %d with %v", name, found.Read, found.Dropped, packed.Read, packed.Dropped)
+		v.problemf("%s: %d documents are listed, with the drops %v, not %d with %v", name, found.Read, found.Dropped,
+			packed.Read, packed.Dropped)
 	}
 	v.Documents += packed.Read
 	return nil

@@ -25,7 +25,15 @@ var errRunEnded = errors.New("the run has ended")
 // An acknowledgement that does not reach NATS only causes a redelivery, so those errors are ignored.
 func (p *Pool) deliver(ctx context.Context, route Route, msg bus.Message, yield func()) {
 	host, _ := os.Hostname()
-	work := event.Work{Place: msg.Place(), Service: route.name, Event: route.typ, EventID: msg.ID(), Attempt: msg.Deliveries(), Round: msg.Round(), Host: host}
+	work := event.Work{
+		Place:   msg.Place(),
+		Service: route.name,
+		Event:   route.typ,
+		EventID: msg.ID(),
+		Attempt: msg.Deliveries(),
+		Round:   msg.Round(),
+		Host:    host,
+	}
 	ctx, span := p.Tracer.Start(msg.Trace(ctx), route.name, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
 		attribute.String("nuruk.event", string(work.Event)), attribute.String("nuruk.run", work.Run),
 		attribute.String("nuruk.corpus", work.Corpus), attribute.String("nuruk.shard", work.Shard),
@@ -95,7 +103,13 @@ func meetsFailure(t event.Type) bool {
 
 func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err error) {
 	permanent, cause := isPermanent(err), fmt.Sprintf("%.8000s", err)
-	failed := event.WorkFailed{Work: work, Error: cause, Permanent: permanent, Corrupt: errors.Is(err, store.ErrCorrupt), Body: string(msg.Data())}
+	failed := event.WorkFailed{
+		Work:      work,
+		Error:     cause,
+		Permanent: permanent,
+		Corrupt:   errors.Is(err, store.ErrCorrupt),
+		Body:      string(msg.Data()),
+	}
 	switch {
 	case meetsFailure(work.Event):
 		// Reporting a failure of this event would cause an endless loop, and giving up would leave a run unfinished.
@@ -115,7 +129,8 @@ func (p *Pool) fail(ctx context.Context, msg bus.Message, work event.Work, err e
 
 func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *Job) error {
 	if job.work.Attempt > p.Policy.Attempts && !meetsFailure(route.typ) && !route.harmless {
-		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory", p.Policy.Attempts)
+		return fmt.Errorf("no worker finished it in %d attempts, and the last went silent; it may be killing them, as by using up memory",
+			p.Policy.Attempts)
 	}
 	r, err := p.run(ctx, job.work.Run)
 	if err != nil {

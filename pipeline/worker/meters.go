@@ -30,7 +30,10 @@ func newMeters(registry prometheus.Registerer) meters {
 		busy:      gauge("busy", "Events that are being handled.", "service"),
 		waiting:   gauge("waiting", "Events in a queue behind the last that this process took.", "service", "event", "lane"),
 		seconds: in.NewHistogramVec(prometheus.HistogramOpts{
-			Namespace: "nuruk", Name: "work_seconds", Help: "The time that finished work took.", Buckets: prometheus.ExponentialBuckets(0.01, 4, 10),
+			Namespace: "nuruk",
+			Name:      "work_seconds",
+			Help:      "The time that finished work took.",
+			Buckets:   prometheus.ExponentialBuckets(0.01, 4, 10),
 		}, []string{"service"}),
 	}
 }

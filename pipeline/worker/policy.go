@@ -27,7 +27,12 @@ func DefaultPolicy() Policy {
 
 // pause returns the time to wait after the nth failure in a row.
 func (p Policy) pause(n int) (pause time.Duration) {
-	schedule := backoff.ExponentialBackOff{InitialInterval: p.Backoff, RandomizationFactor: 0.25, Multiplier: 2, MaxInterval: time.Minute}
+	schedule := backoff.ExponentialBackOff{
+		InitialInterval:     p.Backoff,
+		RandomizationFactor: 0.25,
+		Multiplier:          2,
+		MaxInterval:         time.Minute,
+	}
 	for range min(n, 20) {
 		pause = schedule.NextBackOff()
 	}

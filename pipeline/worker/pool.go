@@ -61,7 +61,11 @@ func (p *Pool) Serve(ctx context.Context, routes ...Route) error {
 		if route.takesShards() {
 			handlers = &shards
 		}
-		c := crew{route, semaphore.NewWeighted(int64(route.workers)), func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) }}
+		c := crew{
+			route,
+			semaphore.NewWeighted(int64(route.workers)),
+			func(handle func(context.Context)) { handlers.Go(func() { handle(working) }) },
+		}
 		for _, lane := range route.typ.Lanes() {
 			pullers.Go(func() error { return p.pull(pulling, c, lane.Of(p.Name)) })
 		}

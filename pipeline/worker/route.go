@@ -67,16 +67,22 @@ func OnShard(service string, kind run.StageName, workers int, handle Handler[eve
 }
 
 func route[E event.Event](service string, t event.Type, workers int, handle Handler[E]) Route {
-	return Route{service: service, name: service, typ: t, workers: workers, handle: func(ctx context.Context, job *Job, msg bus.Message) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	return Route{
+		service: service,
+		name:    service,
+		typ:     t,
+		workers: workers,
+		handle: func(ctx context.Context, job *Job, msg bus.Message) (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+				}
+			}()
+			var e E
+			if err := msg.Decode(&e); err != nil {
+				return Permanent(err)
 			}
-		}()
-		var e E
-		if err := msg.Decode(&e); err != nil {
-			return Permanent(err)
-		}
-		return handle(ctx, job, e)
-	}}
+			return handle(ctx, job, e)
+		},
+	}
 }

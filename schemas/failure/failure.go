@@ -25,7 +25,20 @@ const (
 
 // Classes returns those of a failure.
 func Classes() []Class {
-	return []Class{GPUHardware, Network, NodeFail, NCCLTimeout, OOMGPU, OOMHost, NaNLoss, Storage, Preempted, TimeLimit, UserError, Unknown}
+	return []Class{
+		GPUHardware,
+		Network,
+		NodeFail,
+		NCCLTimeout,
+		OOMGPU,
+		OOMHost,
+		NaNLoss,
+		Storage,
+		Preempted,
+		TimeLimit,
+		UserError,
+		Unknown,
+	}
 }
 
 // An Action is what to do next.

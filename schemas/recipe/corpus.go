@@ -103,13 +103,16 @@ func (v *validator) corpus(i int, c Corpus) {
 	v.require(*c.MaxUnreadable <= 1, at("max_unreadable"), "is a share, and must be at most 1")
 	v.reading(at, c)
 	v.filters(at("filters"), c.Filters)
-	v.require(v.lines[at("filters.language")] == 0 || c.Filters.Language.Or(1) == 0 || v.FiltersOf(c).Language != nil, at("filters.language"), "needs the corpus's language to be ko or en")
+	v.require(v.lines[at("filters.language")] == 0 || c.Filters.Language.Or(1) == 0 || v.FiltersOf(c).Language != nil,
+		at("filters.language"), "needs the corpus's language to be ko or en")
 	for _, part := range c.Exempt {
 		v.oneOf(at("exempt"), part, Dedup, RepeatedLines, PII, Decontaminate)
 	}
-	v.require(c.Stages == nil || c.Translate == nil && c.Score == nil, at("stages"), "cannot be given beside translate or score, which are its short form")
+	v.require(c.Stages == nil || c.Translate == nil && c.Score == nil, at("stages"),
+		"cannot be given beside translate or score, which are its short form")
 	for n, entry := range c.Stages {
-		v.require(len(entry) == 1, at(fmt.Sprintf("stages[%d]", n)), "must be a map with one key, its kind, such as {score: {rubric: edu}}")
+		v.require(len(entry) == 1, at(fmt.Sprintf("stages[%d]", n)),
+			"must be a map with one key, its kind, such as {score: {rubric: edu}}")
 	}
 }
 
@@ -126,14 +129,16 @@ func (v *validator) reading(at func(key string) string, c Corpus) {
 		v.oneOf(at("format"), c.Format, "jsonl", "json", "csv", "tsv", "text", "lines")
 	}
 	_, err := htmlindex.Get(c.Encoding)
-	v.require(err == nil || c.Encoding == "" || c.Encoding == "cp949", at("encoding"), "%q is not an encoding such as utf-8, cp949 or windows-1252", c.Encoding)
+	v.require(err == nil || c.Encoding == "" || c.Encoding == "cp949", at("encoding"),
+		"%q is not an encoding such as utf-8, cp949 or windows-1252", c.Encoding)
 	v.fieldPaths(at("documents"), cmp.Or(c.Documents, "$"))
 	v.fieldPaths(at("text"), c.Text...)
 	v.fieldPaths(at("id"), cmp.Or(c.ID, "id"))
 	v.fieldPaths(at("metadata"), c.Metadata...)
 	if s := c.Select; s != nil {
 		v.fieldPaths(at("select.field"), cmp.Or(s.Field, "$"))
-		v.require((s.Field != "") == (s.Min != nil || s.Max != nil || s.In != nil), at("select"), "field and one of min, max or in go together")
+		v.require((s.Field != "") == (s.Min != nil || s.Max != nil || s.In != nil), at("select"),
+			"field and one of min, max or in go together")
 		v.require(s.Field != "" || s.Fraction != nil, at("select"), "needs a field or a fraction")
 		v.require(s.Min == nil || s.Max == nil || *s.Min <= *s.Max, at("select.max"), "is below min")
 		v.require(s.Fraction == nil || *s.Fraction > 0 && *s.Fraction <= 1, at("select.fraction"), "must be above 0 and at most 1")

@@ -85,7 +85,14 @@ func (Benchmark) JSONSchemaExtend(s *jsonschema.Schema) { orElse(s, "string") }
 
 // AsCorpus returns a corpus that is read in the same way.
 func (b Benchmark) AsCorpus() Corpus {
-	return Corpus{Path: b.Path, Text: b.Text, Documents: b.Documents, Format: b.Format, Quoting: b.Quoting, Encoding: strings.ToLower(b.Encoding)}
+	return Corpus{
+		Path:      b.Path,
+		Text:      b.Text,
+		Documents: b.Documents,
+		Format:    b.Format,
+		Quoting:   b.Quoting,
+		Encoding:  strings.ToLower(b.Encoding),
+	}
 }
 
 // orElse lets a value also be of some plain types.
@@ -129,7 +136,8 @@ func (v *validator) curate(c *Curate) {
 	}
 	v.require(c.RepeatedLines == nil || *c.RepeatedLines > 0, "curate.repeated_lines", "must be at least 1")
 	v.filters("curate.filters", c.Filters)
-	v.require(c.Decontaminate == nil || len(c.Decontaminate)+len(c.Tasks) > 0, "curate.decontaminate", "has nothing to match; name benchmark files, or give the recipe eval tasks")
+	v.require(c.Decontaminate == nil || len(c.Decontaminate)+len(c.Tasks) > 0, "curate.decontaminate",
+		"has nothing to match; name benchmark files, or give the recipe eval tasks")
 	for i, task := range c.Tasks {
 		if v.lines["curate.tasks"] > 0 {
 			v.name(fmt.Sprintf("curate.tasks[%d]", i), task)
@@ -142,7 +150,8 @@ func (v *validator) curate(c *Curate) {
 		v.reading(at, b.AsCorpus())
 		v.fieldPaths(at("choices"), b.Choices...)
 		v.fieldPaths(at("passage"), cmp.Or(b.Passage, "$"))
-		v.require(!slices.Contains(names, b.Name), at("name"), "%q already names a task or a benchmark; give {path: ..., name: ...}", b.Name)
+		v.require(!slices.Contains(names, b.Name), at("name"),
+			"%q already names a task or a benchmark; give {path: ..., name: ...}", b.Name)
 		names = append(names, b.Name)
 	}
 }

@@ -86,7 +86,9 @@ func (l *Limit) setScalar(text string) (err error) {
 
 // JSONSchema describes the spellings.
 func (Limit) JSONSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{OneOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "number"}, {Type: "string", Pattern: countPattern}}}
+	return &jsonschema.Schema{
+		OneOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "number"}, {Type: "string", Pattern: countPattern}},
+	}
 }
 
 // Or returns the limit, which is zero if the filter is off.

@@ -84,7 +84,8 @@ func (v *validator) llm(place string, llm *LLM) {
 		return
 	}
 	v.required(place+".model", llm.Model)
-	v.require(llm.Served() || len(llm.Fallbacks) == 0, place+".fallbacks", "applies only when nuruk serves the model, with no endpoints")
+	v.require(llm.Served() || len(llm.Fallbacks) == 0, place+".fallbacks",
+		"applies only when nuruk serves the model, with no endpoints")
 	v.require(variableName.MatchString(llm.APIKeyEnv), place+".api_key_env", "must be a variable's name, not the key")
 	for i, endpoint := range llm.Endpoints {
 		if _, err := Endpoints(endpoint); err != nil {

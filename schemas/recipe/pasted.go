@@ -19,9 +19,21 @@ const oddSpace = `[\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}]`
 const oddSpaceMessage = "has a no-break or wide space, which YAML takes for part of a word; replace it with an ordinary space"
 
 var pastings = []pasting{
-	{regexp.MustCompile("^\\s*(```|~~~)"), "is a Markdown code fence; delete the fence's lines, and keep what is between them", true},
-	{regexp.MustCompile(`^[ -]*` + oddSpace + `|^[ -]*[\w.]+` + oddSpace + `*: *` + oddSpace + `|^[ -]*[\w.]+` + oddSpace), oddSpaceMessage, true},
-	{regexp.MustCompile(`[,\[{] *` + oddSpace + `|[,{] *\w+: *` + oddSpace + `|` + oddSpace + ` *([,\]}#]|$)`), oddSpaceMessage, true},
+	{
+		regexp.MustCompile("^\\s*(```|~~~)"),
+		"is a Markdown code fence; delete the fence's lines, and keep what is between them",
+		true,
+	},
+	{
+		regexp.MustCompile(`^[ -]*` + oddSpace + `|^[ -]*[\w.]+` + oddSpace + `*: *` + oddSpace + `|^[ -]*[\w.]+` + oddSpace),
+		oddSpaceMessage,
+		true,
+	},
+	{
+		regexp.MustCompile(`[,\[{] *` + oddSpace + `|[,{] *\w+: *` + oddSpace + `|` + oddSpace + ` *([,\]}#]|$)`),
+		oddSpaceMessage,
+		true,
+	},
 	{regexp.MustCompile(`^[ -]*\t\s*\S`), "is indented with a tab, which YAML does not allow; indent with spaces", false},
 }
 

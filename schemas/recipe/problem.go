@@ -34,7 +34,12 @@ func (r *Recipe) Problemf(place, format string, args ...any) error {
 	var i int
 	if _, err := fmt.Sscanf(place, "corpora[%d]", &i); err == nil && i < len(r.Corpora) && r.Corpora[i].Root != "" {
 		_, key, _ := strings.Cut(place, ".")
-		return &Problem{File: strings.TrimSpace("published corpus " + r.Corpora[i].Name), Published: r.Corpora[i].Name, Place: key, Err: fmt.Errorf(format, args...)}
+		return &Problem{
+			File:      strings.TrimSpace("published corpus " + r.Corpora[i].Name),
+			Published: r.Corpora[i].Name,
+			Place:     key,
+			Err:       fmt.Errorf(format, args...),
+		}
 	}
 	near := place
 	for near != "" && r.lines[near] == 0 {

@@ -67,7 +67,8 @@ func (r *Recipe) CheckPublishedShare() error {
 		return nil
 	}
 	return r.Problemf(CorpusPlace(len(r.Corpora)-1, "weight"),
-		"would give published corpora %.4g%% of the blend, and the recipe's max_published_share allows %.4g%%", 100*published/total, 100*most)
+		"would give published corpora %.4g%% of the blend, and the recipe's max_published_share allows %.4g%%",
+		100*published/total, 100*most)
 }
 
 // LastCorpusAlone returns a copy of the recipe without the other corpora.

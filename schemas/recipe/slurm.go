@@ -60,11 +60,18 @@ func (v *validator) slurm(place string, s *Slurm) {
 	if s == nil {
 		return
 	}
-	values := map[string]string{"partition": s.Partition, "account": s.Account, "qos": s.QOS, "container": s.Container, "python": s.Python}
+	values := map[string]string{
+		"partition": s.Partition,
+		"account":   s.Account,
+		"qos":       s.QOS,
+		"container": s.Container,
+		"python":    s.Python,
+	}
 	if s.Time != "" && v.require(s.limit() > 0, place+".time", "%q is not a time such as 24:00:00 or 3-0", s.Time) {
 		v.require(time.Duration(s.SignalBefore) < s.limit(), place+".signal_before", "must be less than time")
 	}
-	v.require(time.Duration(s.SignalBefore) <= 18*time.Hour, place+".signal_before", "must be at most 18h, which is all that Slurm takes")
+	v.require(time.Duration(s.SignalBefore) <= 18*time.Hour, place+".signal_before",
+		"must be at most 18h, which is all that Slurm takes")
 	v.require(len(s.Mounts) == 0 || s.Container != "", place+".mounts", "needs a container")
 	for i, mount := range s.Mounts {
 		v.require(strings.HasPrefix(mount, "/") && !strings.ContainsFunc(mount, func(r rune) bool { return r == ',' || r <= ' ' }),
@@ -76,7 +83,11 @@ func (v *validator) slurm(place string, s *Slurm) {
 	}
 	for i, flag := range s.Flags {
 		key := fmt.Sprintf("flags[%d]", i)
-		if parts := sbatchFlag.FindStringSubmatch(flag); v.require(parts != nil, place+"."+key, "must be one --name or --name=value") {
+		if parts := sbatchFlag.FindStringSubmatch(flag); v.require(
+			parts != nil,
+			place+"."+key,
+			"must be one --name or --name=value",
+		) {
 			v.require(!slices.Contains(own, parts[1]), place+"."+key, "nuruk decides --%s itself", parts[1])
 		}
 		values[key] = flag

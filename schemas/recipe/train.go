@@ -166,7 +166,8 @@ func (v *validator) train(t *Train) {
 	}
 	if m.Heads > 0 && m.Hidden > 0 {
 		v.require(m.Heads%m.KVHeads == 0, "train.model.kv_heads", "%d does not divide the %d heads", m.KVHeads, m.Heads)
-		v.require(m.HeadDim > 0 && m.HeadDim%2 == 0, "train.model.head_dim", "is %d, and rotary embeddings need a positive even size", m.HeadDim)
+		v.require(m.HeadDim > 0 && m.HeadDim%2 == 0, "train.model.head_dim",
+			"is %d, and rotary embeddings need a positive even size", m.HeadDim)
 	}
 	v.oneOf("train.framework", t.Framework, "torch", "nemo")
 	v.oneOf("train.executor", t.Executor, "local", "slurm")
@@ -179,7 +180,8 @@ func (v *validator) train(t *Train) {
 	if (t.Tokens == 0) == (t.Steps == 0) {
 		v.add("train", "give either tokens or steps, above zero")
 	} else {
-		v.require(*t.WarmupSteps <= t.TotalSteps(), "train.warmup_steps", "%d is more than the %d steps of the training", *t.WarmupSteps, t.TotalSteps())
+		v.require(*t.WarmupSteps <= t.TotalSteps(), "train.warmup_steps",
+			"%d is more than the %d steps of the training", *t.WarmupSteps, t.TotalSteps())
 	}
 	v.require(t.SeqLen >= 2, "train.seq_len", "must be at least 2")
 	v.batch(t)
@@ -196,7 +198,8 @@ func (v *validator) nemo(t *Train) {
 		return
 	}
 	v.require(t.GPUsPerNode == nil || *t.GPUsPerNode > 0, "train.gpus_per_node", "NeMo cannot train without GPUs")
-	v.require(t.Executor != "slurm" || t.Slurm.Container+t.Slurm.Python != "", "train.slurm.container", "is required for NeMo, unless python names an interpreter that has megatron-bridge")
+	v.require(t.Executor != "slurm" || t.Slurm.Container+t.Slurm.Python != "", "train.slurm.container",
+		"is required for NeMo, unless python names an interpreter that has megatron-bridge")
 	for name := range t.Overrides {
 		v.require(settingName.MatchString(name), "train.overrides."+name, "is not a name such as model.recompute_granularity")
 	}

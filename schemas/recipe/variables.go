@@ -7,9 +7,11 @@ import (
 
 var (
 	// secretName matches within words, for the likes of WANDB_APIKEY and PGPASSWORD.
-	secretName = regexp.MustCompile(`(?i)TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|WEBHOOK|(API|ACCESS|PRIVATE)KEY|(^|_)(PASS|PWD|KEY|JWT|AUTH|PAT|DSN|COOKIE)($|_)`)
+	secretName = regexp.MustCompile(
+		`(?i)TOKEN($|_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|WEBHOOK|(API|ACCESS|PRIVATE)KEY|(^|_)(PASS|PWD|KEY|JWT|AUTH|PAT|DSN|COOKIE)($|_)`)
 	// secretValue matches a URL with a login or a query, a connection string with a password, and well-known forms of keys.
-	secretValue = regexp.MustCompile(`(?i)://\S*[@?]|^[^\s:@/]+:[^\s@]+@|(password|pwd|token|secret|api[-_]?key)\s*[=:]|bearer\s|^(hf_|sk-|ghp_)\S{16}|PRIVATE KEY`)
+	secretValue = regexp.MustCompile(
+		`(?i)://\S*[@?]|^[^\s:@/]+:[^\s@]+@|(password|pwd|token|secret|api[-_]?key)\s*[=:]|bearer\s|^(hf_|sk-|ghp_)\S{16}|PRIVATE KEY`)
 )
 
 // variables refuses what looks secret in env. Its messages quote no value.

@@ -20,7 +20,8 @@ func (s *Spec) Blend(corpora map[string]Packed) ([]Part, error) {
 		if s.Kept != nil {
 			share = s.Kept.Shares[i]
 		}
-		parts = append(parts, Part{Corpus: corpus.Name, Share: share, Tokens: tokens, Content: packed.Content, Listing: packed.Listing})
+		parts = append(parts,
+			Part{Corpus: corpus.Name, Share: share, Tokens: tokens, Content: packed.Content, Listing: packed.Listing})
 	}
 	if len(parts) == 0 {
 		return nil, errors.New("every corpus is empty, so there is no dataset")

@@ -33,9 +33,18 @@ type Policy struct {
 func PolicyOf(r *recipe.Recovery) Policy {
 	seconds := func(d recipe.Duration) Seconds { return Seconds(time.Duration(d).Seconds()) }
 	p := Policy{
-		Attempts: r.Attempts, Resends: *r.Resends, Backoff: seconds(r.Backoff), HangAfter: seconds(r.HangAfter), StartWithin: seconds(r.StartWithin),
-		Spike: r.Spike, SkipSteps: r.SkipSteps, ExcludeFor: seconds(r.ExcludeFor), Probation: seconds(r.Probation),
-		MaxExcluded: *r.MaxExcluded, Shrink: *r.Shrink, On: map[failure.Class]failure.Action{},
+		Attempts:    r.Attempts,
+		Resends:     *r.Resends,
+		Backoff:     seconds(r.Backoff),
+		HangAfter:   seconds(r.HangAfter),
+		StartWithin: seconds(r.StartWithin),
+		Spike:       r.Spike,
+		SkipSteps:   r.SkipSteps,
+		ExcludeFor:  seconds(r.ExcludeFor),
+		Probation:   seconds(r.Probation),
+		MaxExcluded: *r.MaxExcluded,
+		Shrink:      *r.Shrink,
+		On:          map[failure.Class]failure.Action{},
 	}
 	for class, action := range r.On {
 		p.On[failure.Class(class)] = failure.Action(action)

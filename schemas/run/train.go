@@ -81,7 +81,8 @@ func (t *Train) DecisiveOverrides() map[string]string {
 }
 
 // tuningVariable matches the variables of the libraries that a job runs on.
-var tuningVariable = regexp.MustCompile(`^((NCCL|TORCH|PYTORCH|CUDA|CUBLAS|CUDNN|NVIDIA|NVTE|GLOO|UCX|FI|OMP|MKL|SLURM|MASTER|LD|HF)_|PATH$|PYTHONPATH$)`)
+var tuningVariable = regexp.MustCompile(
+	`^((NCCL|TORCH|PYTORCH|CUDA|CUBLAS|CUDNN|NVIDIA|NVTE|GLOO|UCX|FI|OMP|MKL|SLURM|MASTER|LD|HF)_|PATH$|PYTHONPATH$)`)
 
 // ForHistory returns the settings without the values of the user's own variables, since a secret may have any name.
 func (t Train) ForHistory() Train {

@@ -13,7 +13,9 @@ import (
 	"nuruk/services/curate/overlap"
 )
 
-func (s *Service) benchmarks(ctx context.Context, r *recipe.Recipe, given *recipe.Curate, spec *run.Spec) (all []run.Benchmark, _ error) {
+func (s *Service) benchmarks(
+	ctx context.Context, r *recipe.Recipe, given *recipe.Curate, spec *run.Spec,
+) (all []run.Benchmark, _ error) {
 	var problems []error
 	add := func(place, name string, source run.QuestionSource, err error) {
 		var benchmark run.Benchmark
@@ -55,7 +57,9 @@ func (s *Service) read(ctx context.Context, name string, source run.QuestionSour
 	case 0:
 		return b, errors.New("it has no question, so nothing could match it")
 	case b.TooShort:
-		return b, fmt.Errorf("all its %d questions, such as %.40q, are too short to be told from ordinary text; text and choices can name their fields", b.Count, questions[0].Text)
+		return b, fmt.Errorf(
+			"all its %d questions, such as %.40q, are too short to be told from ordinary text; text and choices can name their fields",
+			b.Count, questions[0].Text)
 	}
 	const examples = 3
 	for i := range min(examples, b.Count) {

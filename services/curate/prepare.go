@@ -58,8 +58,13 @@ func refuseCovered(r *recipe.Recipe, spec *run.Spec, i int) error {
 	}
 	for _, name := range corpus.Dedup().Earlier {
 		if dedup.Covers(spec.Corpus(name), corpus) {
-			return r.Problemf(recipe.CorpusPlace(i, "path"), "%s reads the same source first, so dedup would drop all of %s as copies; "+
-				"give %[2]s exempt: [dedup] to have its documents twice, or list it before %[1]s if it is a selection", name, corpus.Name)
+			return r.Problemf(
+				recipe.CorpusPlace(i, "path"),
+				"%s reads the same source first, so dedup would drop all of %s as copies; "+
+					"give %[2]s exempt: [dedup] to have its documents twice, or list it before %[1]s if it is a selection",
+				name,
+				corpus.Name,
+			)
 		}
 	}
 	return nil

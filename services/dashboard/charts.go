@@ -41,7 +41,14 @@ func (p *trainingPage) marks() (marks []plot.Mark) {
 	}
 	for _, a := range p.Attempts {
 		if a.Attempt > 1 && a.FromStep != nil {
-			marks = append(marks, plot.Mark{Kind: "restart", X: float64(*a.FromStep), Label: fmt.Sprintf("Attempt %d started from step %d, on %s", a.Attempt, *a.FromStep, a.Nodes)})
+			marks = append(
+				marks,
+				plot.Mark{
+					Kind:  "restart",
+					X:     float64(*a.FromStep),
+					Label: fmt.Sprintf("Attempt %d started from step %d, on %s", a.Attempt, *a.FromStep, a.Nodes),
+				},
+			)
 		}
 	}
 	return marks
@@ -50,8 +57,11 @@ func (p *trainingPage) marks() (marks []plot.Mark) {
 // LossChart also has the highest loss of each stretch, where a mean would hide a spike.
 func (p *trainingPage) LossChart() plot.Chart {
 	c := plot.Chart{Title: "Loss", Width: wide, Height: 280, Marks: p.marks()}
-	if slices.ContainsFunc(p.Curve, func(s stretch) bool { return s.Loss != nil && s.HighestLoss != nil && *s.HighestLoss > *s.Loss }) {
-		c.Series = append(c.Series, plot.Series{Name: "highest", Class: "faint", Strokes: p.strokes(func(s stretch) *float64 { return s.HighestLoss })})
+	if slices.ContainsFunc(
+		p.Curve, func(s stretch) bool { return s.Loss != nil && s.HighestLoss != nil && *s.HighestLoss > *s.Loss },
+	) {
+		c.Series = append(c.Series,
+			plot.Series{Name: "highest", Class: "faint", Strokes: p.strokes(func(s stretch) *float64 { return s.HighestLoss })})
 	}
 	c.Series = append(c.Series, plot.Series{Name: "training", Class: "first", Strokes: p.strokes(meanLoss)})
 	var held []plot.Point
@@ -59,7 +69,8 @@ func (p *trainingPage) LossChart() plot.Chart {
 		held = append(held, plot.Point{X: float64(v.Step), Y: v.Loss})
 	}
 	if held != nil {
-		c.Series = append(c.Series, plot.Series{Name: "held out", Class: "second", Strokes: [][]plot.Point{held}, Dots: len(held) <= 100})
+		c.Series = append(c.Series,
+			plot.Series{Name: "held out", Class: "second", Strokes: [][]plot.Point{held}, Dots: len(held) <= 100})
 	}
 	return withoutFirstFall(c)
 }
@@ -118,7 +129,8 @@ func evalCharts(pages ...*trainingPage) (charts []plot.Chart) {
 			if i < 0 {
 				i, charts = len(charts), append(charts, plot.Chart{Title: title, Width: third, Height: 180})
 				for n, page := range pages {
-					charts[i].Series = append(charts[i].Series, plot.Series{Name: page.Run, Class: classes()[n], Strokes: make([][]plot.Point, 1), Dots: true})
+					charts[i].Series = append(charts[i].Series,
+						plot.Series{Name: page.Run, Class: classes()[n], Strokes: make([][]plot.Point, 1), Dots: true})
 				}
 			}
 			addScore(&charts[i], n, s)

@@ -68,7 +68,8 @@ func settingsOf(spec run.Spec) (map[string]string, error) {
 	}
 	corpora, files := map[string]run.Corpus{}, map[string]string{}
 	for _, c := range spec.Corpora {
-		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)), human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", keys.Identities(c.Files)))))
+		files["corpora."+c.Name+".files"] = fmt.Sprintf("%s, of %s bytes, version %.8s", human.Number(len(c.Files)),
+			human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", keys.Identities(c.Files)))))
 		for _, s := range c.Stages {
 			settings := map[string]any{"settings": s.Settings, "asking": s.Asking}
 			if t := s.Threshold; t != nil {
@@ -87,7 +88,12 @@ func settingsOf(spec run.Spec) (map[string]string, error) {
 		corpora[c.Name] = c
 	}
 	text, err := json.Marshal(map[string]any{
-		"corpora": corpora, "tokenizer": spec.Tokenizer, "validation": spec.Validation, "train": spec.Train, "eval": spec.Eval, "recovery": spec.Recovery,
+		"corpora":    corpora,
+		"tokenizer":  spec.Tokenizer,
+		"validation": spec.Validation,
+		"train":      spec.Train,
+		"eval":       spec.Eval,
+		"recovery":   spec.Recovery,
 	}, json.Deterministic(true))
 	settings := map[string]string{}
 	for name, value := range report.Flatten(text) {
@@ -118,7 +124,10 @@ func (p *comparePage) LossChart() plot.Chart {
 }
 
 func (p *comparePage) SpeedCharts() []plot.Chart {
-	return []plot.Chart{p.overlay("Seconds a step", half, 200, stepSeconds), p.overlay("Tokens a second", half, 200, tokensPerSecond)}
+	return []plot.Chart{
+		p.overlay("Seconds a step", half, 200, stepSeconds),
+		p.overlay("Tokens a second", half, 200, tokensPerSecond),
+	}
 }
 
 func (p *comparePage) EvalCharts() []plot.Chart { return evalCharts(p.Runs...) }

@@ -124,7 +124,10 @@ func (s *Service) data(ctx context.Context, o *opened) (*dataPage, error) {
 func pipeline(spec *run.Spec, worked []report.Stage, flows []report.Flow) (stages []stage) {
 	names := append([]run.StageName{"ingest"}, route.Stages(spec)...)
 	for _, w := range worked { // a run that gc has removed has no routes
-		if name := run.StageName(w.Service); !slices.Contains(append(names, barrier.Summarizing, barrier.Combining, "train-launch", "eval"), name) {
+		if name := run.StageName(w.Service); !slices.Contains(
+			append(names, barrier.Summarizing, barrier.Combining, "train-launch", "eval"),
+			name,
+		) {
 			names = append(names, name)
 		}
 	}

@@ -33,7 +33,8 @@ func (s *Service) askedDocuments(r *http.Request) (*documentsPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.documents(r.Context(), o, lineage.Sampling{Corpus: r.FormValue("corpus"), Reason: r.FormValue("reason"), Count: count, Seed: uint64(seed)})
+	return s.documents(r.Context(), o,
+		lineage.Sampling{Corpus: r.FormValue("corpus"), Reason: r.FormValue("reason"), Count: count, Seed: uint64(seed)})
 }
 
 func (s *Service) documents(ctx context.Context, o *opened, asked lineage.Sampling) (page *documentsPage, err error) {

@@ -54,7 +54,8 @@ func urlOf(address *net.TCPAddr) string {
 
 func guarded(next http.Handler, token string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+		w.Header().
+			Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
@@ -62,12 +63,15 @@ func guarded(next http.Handler, token string) http.Handler {
 			fmt.Fprintln(w, "ok")
 		case token != "" && !brings(r, token):
 			w.Header().Set("WWW-Authenticate", `Basic realm="nuruk", charset="UTF-8"`)
-			http.Error(w, "This dashboard needs its token: as the password, with any user name, or as a bearer token.", http.StatusUnauthorized)
+			http.Error(w, "This dashboard needs its token: as the password, with any user name, or as a bearer token.",
+				http.StatusUnauthorized)
 		case token == "" && !isLoopbackName(r.Host):
 			// Another site could otherwise read it through the browser, by pointing its own name at loopback.
 			http.Error(w, "Without a token, this dashboard answers only as localhost or a loopback address.", http.StatusForbidden)
 		case token == "" && !fromOwner(r):
-			http.Error(w, "This dashboard answers only the user who started it, unless that user sets NURUK_DASHBOARD_TOKEN and shares it.", http.StatusForbidden)
+			http.Error(w,
+				"This dashboard answers only the user who started it, unless that user sets NURUK_DASHBOARD_TOKEN and shares it.",
+				http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}

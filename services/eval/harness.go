@@ -51,7 +51,14 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	r := v.job.Run
 	work := path.Base(string(artifact.KeyOf("job", keys.Eval(v.settings, v.content, 0), lacking)))
 	p := program(r.Spec, fmt.Sprintf("%s-%.12s", v.subject, work))
-	file := jobFile{missing: lacking, Model: p.Dir + ".model", Revision: "main", Tasks: r.Eval.Tasks, Include: r.Eval.Include, Limit: r.Eval.Limit}
+	file := jobFile{
+		missing:  lacking,
+		Model:    p.Dir + ".model",
+		Revision: "main",
+		Tasks:    r.Eval.Tasks,
+		Include:  r.Eval.Include,
+		Limit:    r.Eval.Limit,
+	}
 	if b := v.baseline; b != nil {
 		name, revision, _ := strings.Cut(b.Name, "@")
 		file.Model = cmp.Or(b.Folder, name)
@@ -63,7 +70,8 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	if err != nil {
 		return err
 	}
-	file.GPU = trained != nil || p.Executor().Detached() || jobs.ExecutorOf(r.Train.Placement).Detached() // otherwise the training has it
+	file.GPU = trained != nil || p.Executor().Detached() ||
+		jobs.ExecutorOf(r.Train.Placement).Detached() // otherwise the training has it
 
 	v.job.Notes(ctx)("running " + strings.Join(r.Eval.Tasks, ", "))
 	err = p.Once(ctx, v.job, func() error {

@@ -35,14 +35,20 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 			return r.Problemf("eval.include", "cannot read the folder %s: %w", e.Include, err)
 		}
 	}
-	problems := []error{jobs.CheckFolder(r, "train.workdir", spec.Train.Workdir, e.Placement), jobs.CheckFolder(r, "eval.include", e.Include, e.Placement)}
+	problems := []error{
+		jobs.CheckFolder(r, "train.workdir", spec.Train.Workdir, e.Placement),
+		jobs.CheckFolder(r, "eval.include", e.Include, e.Placement),
+	}
 	for i, name := range given.Baselines {
 		place := fmt.Sprintf("eval.baselines[%d]", i)
 		baseline, err := findBaseline(ctx, r, name)
 		if err != nil {
 			problems = append(problems, r.Problemf(place, "%w", err))
 		}
-		e.Baselines, problems = append(e.Baselines, baseline), append(problems, jobs.CheckFolder(r, place, baseline.Folder, e.Placement))
+		e.Baselines, problems = append(e.Baselines, baseline), append(
+			problems,
+			jobs.CheckFolder(r, place, baseline.Folder, e.Placement),
+		)
 	}
 	if err := errors.Join(append(problems, program(spec, "check").Check(ctx, r, "eval", s.Log))...); err != nil {
 		return err

@@ -40,7 +40,8 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 			nearest := slices.MinFunc(strings.Split(string(listed), "\n"), func(a, b string) int {
 				return levenshtein.ComputeDistance(task, a) - levenshtein.ComputeDistance(task, b)
 			})
-			problems = append(problems, r.Problemf(fmt.Sprintf("eval.tasks[%d]", i), "lm-eval has no task %q; the nearest is %q", task, nearest))
+			problems = append(problems,
+				r.Problemf(fmt.Sprintf("eval.tasks[%d]", i), "lm-eval has no task %q; the nearest is %q", task, nearest))
 		}
 	}
 	return errors.Join(problems...)

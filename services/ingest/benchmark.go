@@ -78,7 +78,8 @@ func (l itemLayout) filledIn(fields []fieldpath.Path) itemLayout {
 	}
 	if l.Text != nil {
 		list := lastList(fieldpath.MustParse(l.Text[0]))
-		if texts := relativeTo(list, l.Text); len(list) > 0 && !slices.ContainsFunc(l.Text, func(text string) bool { return slices.Contains(texts, text) }) {
+		if texts := relativeTo(list, l.Text); len(list) > 0 &&
+			!slices.ContainsFunc(l.Text, func(text string) bool { return slices.Contains(texts, text) }) {
 			items = slices.Concat(items, list)
 			l.Documents, l.Text, l.Choices = items.String(), texts, relativeTo(list, l.Choices)
 			l.Passage = relativeTo(list, []string{l.Passage})[0]

@@ -98,12 +98,18 @@ func Read(ctx context.Context, file run.File, options format.Options, take func(
 	return read(ctx, file, &source.Watched{Reader: opened}, options, take)
 }
 
-func read(ctx context.Context, file run.File, content *source.Watched, options format.Options, take func(format.Record) error) error {
+func read(
+	ctx context.Context, file run.File, content *source.Watched, options format.Options, take func(format.Record) error,
+) error {
 	var takeErr error
-	err := format.Read(format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice}, options, func(record format.Record) error {
-		takeErr = cmp.Or(ctx.Err(), take(record))
-		return takeErr
-	})
+	err := format.Read(
+		format.File{Name: file.Name, Size: file.Size, Content: content, Slice: file.Slice},
+		options,
+		func(record format.Record) error {
+			takeErr = cmp.Or(ctx.Err(), take(record))
+			return takeErr
+		},
+	)
 	_, ourDisk := errors.AsType[*fs.PathError](err)
 	switch {
 	case takeErr != nil:

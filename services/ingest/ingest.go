@@ -73,7 +73,13 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 	publish := func(c cut) error {
 		ctx, span := telemetry.Branch(ctx, "ingest")
 		defer span.End()
-		shard := event.Shard{Place: e.Place, Rebuild: e.Rebuild, Route: route.Of(job.Corpus), Origin: c.Origin, Counts: run.Counts{Read: c.Counts.Read}}
+		shard := event.Shard{
+			Place:   e.Place,
+			Rebuild: e.Rebuild,
+			Route:   route.Of(job.Corpus),
+			Origin:  c.Origin,
+			Counts:  run.Counts{Read: c.Counts.Read},
+		}
 		shard.At = run.Cursor{File: e.File, Shard: published}
 		shard.Shard = shard.At.String()
 		published++

@@ -142,7 +142,8 @@ func try(ctx context.Context, files []run.File, reading run.Reading) error {
 	case !readable:
 		return first
 	case len(missing) > 0:
-		return fmt.Errorf("none of the first %d records has the field %q; nuruk inspect shows those that they have", records, missing[0])
+		return fmt.Errorf("none of the first %d records has the field %q; nuruk inspect shows those that they have",
+			records, missing[0])
 	}
 	return nil
 }

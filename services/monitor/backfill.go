@@ -29,8 +29,8 @@ type Backfill struct {
 
 // selector asks for what the detector and the reports read. NFS has series for dozens of other operations.
 func selector() string {
-	names := append(slices.Sorted(maps.Keys(sourceTable())),
-		"node_mountstats_nfs_operations_queue_time_seconds_total", "node_infiniband_rate_bytes_per_second", "node_network_speed_bytes")
+	names := append(slices.Sorted(maps.Keys(sourceTable())), "node_mountstats_nfs_operations_queue_time_seconds_total",
+		"node_infiniband_rate_bytes_per_second", "node_network_speed_bytes")
 	return fmt.Sprintf(`{__name__=~%q, operation=~"|GETATTR|WRITE"}`, strings.Join(names, "|"))
 }
 
@@ -43,7 +43,8 @@ func (s *Service) Backfill(ctx context.Context, b Backfill) (copied int, warning
 	detector, span := NewDetector(), scrapesPerQuery*s.Interval
 	for from := b.From.Truncate(s.Interval); from.Before(b.To); from = from.Add(span) {
 		// A range of raw samples has their own times, which a range query would round.
-		value, _, _, err := prometheus.NewAPI(client).Query(ctx, fmt.Sprintf("%s[%s]", selector(), model.Duration(span)), from.Add(span))
+		value, _, _, err := prometheus.NewAPI(client).
+			Query(ctx, fmt.Sprintf("%s[%s]", selector(), model.Duration(span)), from.Add(span))
 		if err != nil {
 			return copied, warnings, fmt.Errorf("ask Prometheus for the metrics from %s: %w", from.Format(time.RFC3339), err)
 		}
@@ -70,13 +71,17 @@ func (s *Service) Backfill(ctx context.Context, b Backfill) (copied int, warning
 func (b Backfill) scrapes(matrix model.Matrix, from time.Time, interval time.Duration) [][]Sample {
 	scrapes := make([][]Sample, scrapesPerQuery)
 	for _, series := range matrix {
-		sample := Sample{Metric: string(series.Metric[model.MetricNameLabel]), Node: nodeName(string(series.Metric[model.LabelName(b.NodeLabel)]))}
+		sample := Sample{
+			Metric: string(series.Metric[model.MetricNameLabel]),
+			Node:   nodeName(string(series.Metric[model.LabelName(b.NodeLabel)])),
+		}
 		sample.Labels = labels(series.Metric)
 		last := -1
 		for _, point := range series.Values {
 			sample.Time, sample.Value = point.Timestamp.Time(), float64(point.Value)
 			i := int((sample.Time.Sub(from) - 1) / interval)
-			if sample.Node != "" && sample.Time.After(from) && i > last && i < len(scrapes) && !sample.Time.Before(b.From) && !sample.Time.After(b.To) {
+			if sample.Node != "" && sample.Time.After(from) && i > last && i < len(scrapes) && !sample.Time.Before(b.From) &&
+				!sample.Time.After(b.To) {
 				scrapes[i], last = append(scrapes[i], sample), i
 			}
 		}

@@ -89,7 +89,8 @@ func (d *Detector) Observe(now time.Time, readings map[string]*Reading) (warning
 				node.before[source] = sample
 			}
 		}
-		if signs := d.judge(node); signs != nil && (now.Sub(node.warned.Time) > quietFor || !slices.Equal(signs, node.warned.Signals)) {
+		if signs := d.judge(node); signs != nil &&
+			(now.Sub(node.warned.Time) > quietFor || !slices.Equal(signs, node.warned.Signals)) {
 			node.warned = run.Warning{Node: names[i], Time: now, Signals: signs}
 			clear(node.pasts) // so that one lasting change is one warning
 			warnings = append(warnings, node.warned)

@@ -14,7 +14,8 @@ import (
 // judge says why a packed corpus fails its run, if it does.
 func judge(corpus run.Corpus, packed run.Packed) error {
 	if unreadable := packed.Dropped[shard.Unreadable]; float64(unreadable) > corpus.MaxUnreadable*float64(packed.Read) {
-		return fmt.Errorf("%d of %d records are unreadable, more than max_unreadable (%g) allows", unreadable, packed.Read, corpus.MaxUnreadable)
+		return fmt.Errorf("%d of %d records are unreadable, more than max_unreadable (%g) allows", unreadable, packed.Read,
+			corpus.MaxUnreadable)
 	}
 	if packed.Stopped != "" && !corpus.Optional {
 		return stopError(packed.Stopped)

@@ -39,12 +39,20 @@ func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) err
 	if err != nil {
 		return err
 	}
-	job.Metrics = event.Metrics{Reused: reused, Bytes: e.Tokens.Bin.Size, Read: e.Counts.Kept, Kept: e.Counts.Kept, Tokens: e.Tokens.Tokens}
+	job.Metrics = event.Metrics{
+		Reused: reused,
+		Bytes:  e.Tokens.Bin.Size,
+		Read:   e.Counts.Kept,
+		Kept:   e.Counts.Kept,
+		Tokens: e.Tokens.Tokens,
+	}
 	if err := job.Report(ctx); err != nil {
 		return err
 	}
 	e.Trail.Kept = e.Docs
-	if _, err := job.Run.Shards(job.Corpus).At(e.At).PutIfAbsent(ctx, run.PackedShard{At: e.At, Split: split, Counts: e.Counts, Drops: e.Drops, Trail: e.Trail}); err != nil {
+	if _, err := job.Run.Shards(job.Corpus).
+		At(e.At).
+		PutIfAbsent(ctx, run.PackedShard{At: e.At, Split: split, Counts: e.Counts, Drops: e.Drops, Trail: e.Trail}); err != nil {
 		return err
 	}
 	// The shard that stopped a corpus ends the run, now that its replies are there to look at.
@@ -74,7 +82,8 @@ func (s *Service) dataset(ctx context.Context, job *worker.Job, e event.CorpusPa
 		return err
 	}
 	results, err := job.Run.Results(ctx)
-	if err != nil || slices.ContainsFunc(job.Run.Corpora, func(c run.Corpus) bool { return judge(c, results.Corpora[c.Name]) != nil }) {
+	if err != nil ||
+		slices.ContainsFunc(job.Run.Corpora, func(c run.Corpus) bool { return judge(c, results.Corpora[c.Name]) != nil }) {
 		return err // that corpus's own event fails the run
 	}
 	parts, err := job.Run.Spec.Blend(results.Corpora)

@@ -20,7 +20,8 @@ func stopOf(ctx context.Context, job *worker.Job) (*run.Stop, error) {
 }
 
 func stopError(cause string) error {
-	return fmt.Errorf("%s. nuruk sample shows the replies; mend the prompt or the model, raise max_failed, or set optional: true", cause)
+	return fmt.Errorf("%s. nuruk sample shows the replies; mend the prompt or the model, raise max_failed, or set optional: true",
+		cause)
 }
 
 // dropAll empties the shards of a stopped corpus.
@@ -41,7 +42,12 @@ func (s *Service) dropAll(ctx context.Context, shards []run.PackedShard) ([]run.
 			return nil, err
 		}
 		packed.Trail.Kept = result.Docs
-		emptied[i] = run.PackedShard{At: packed.At, Counts: packed.Counts.Then(result.Counts), Drops: packed.Drops, Trail: packed.Trail}
+		emptied[i] = run.PackedShard{
+			At:     packed.At,
+			Counts: packed.Counts.Then(result.Counts),
+			Drops:  packed.Drops,
+			Trail:  packed.Trail,
+		}
 		if len(docs) > 0 {
 			emptied[i].Drops = append(slices.Clone(packed.Drops), result.Drops)
 		}

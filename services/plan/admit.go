@@ -56,7 +56,8 @@ func (in *Intake) tryAdmit(ctx context.Context, name string, requests []*request
 			r.answer.Run = additions[same].Run
 		} else if more, err := in.check(ctx, whole, r); err == nil {
 			added := more.Corpora[len(more.Corpora)-1]
-			whole, additions = more, append(additions, runstore.Addition{Name: added.Name, Corpus: r.Corpus, Root: added.Root, Added: time.Now().UTC()})
+			whole, additions = more, append(additions,
+				runstore.Addition{Name: added.Name, Corpus: r.Corpus, Root: added.Root, Added: time.Now().UTC()})
 		} else if _, invalid := errors.AsType[*recipe.Problem](err); invalid && ctx.Err() == nil {
 			r.refuse(err)
 			continue

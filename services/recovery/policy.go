@@ -48,7 +48,8 @@ func DecideWork(p run.Policy, e event.WorkFailed, at time.Time) run.Decision {
 	d := run.Decision{Made: at, Action: failure.Stop, Class: found.Class, Reason: e.Error}
 	if source := rebuild(e); source != nil && source.Rebuilds <= p.Resends {
 		d.Action, d.Class = failure.Retry, failure.Storage
-		d.Reason = fmt.Sprintf("%s is damaged, so its file is sent through again (%d of %d)", strings.Fields(e.Error)[0], source.Rebuilds, p.Resends)
+		d.Reason = fmt.Sprintf("%s is damaged, so its file is sent through again (%d of %d)", strings.Fields(e.Error)[0],
+			source.Rebuilds, p.Resends)
 	} else if !e.Permanent && e.Round < p.Resends && cmp.Or(p.On[d.Class], found.Action) != failure.Stop {
 		pause := pauseAfter(p, e.Round)
 		d.Action, d.NotBefore = failure.Retry, at.Add(pause)
@@ -69,7 +70,12 @@ func rebuild(e event.WorkFailed) *event.SourcePlanned {
 
 // DecideJob decides what follows the failure of a training job.
 func DecideJob(p run.Policy, e event.TrainFailed, facts Facts) run.Decision {
-	c := &jobCase{policy: p, job: e, Facts: facts, Decision: run.Decision{Made: facts.Now, Class: e.Class, Node: e.Node, Progressed: e.Progressed}}
+	c := &jobCase{
+		policy:   p,
+		job:      e,
+		Facts:    facts,
+		Decision: run.Decision{Made: facts.Now, Class: e.Class, Node: e.Node, Progressed: e.Progressed},
+	}
 	c.Action = cmp.Or(p.On[e.Class], e.Action)
 	if p.On[e.Class] == "" && c.Action == failure.Retry {
 		c.suspect()

@@ -95,7 +95,10 @@ func read(scale string, reply llm.Reply, text string) (score *int, reason string
 // Estimate returns about what it costs to score a document, if the first reply is readable.
 func (j judge) Estimate(doc shard.Document) (llm.Tokens, string) {
 	const reasonTokens = 80
-	return llm.Tokens{Prompt: llm.Guess(run.Threshold(j).RubricFor(doc.Ref).Prompt) + llm.Guess(excerpt(doc.Text, excerptSize)), Completion: reasonTokens}, doc.Text
+	return llm.Tokens{
+		Prompt:     llm.Guess(run.Threshold(j).RubricFor(doc.Ref).Prompt) + llm.Guess(excerpt(doc.Text, excerptSize)),
+		Completion: reasonTokens,
+	}, doc.Text
 }
 
 // echoes reports a reply that only copies the document, whose last line is then

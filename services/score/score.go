@@ -67,7 +67,8 @@ func (r *Rubric) check(c recipe.Checker, prefix string) {
 	highest := run.Rubric{Scale: r.Name}.Highest()
 	r.Min = cmp.Or(r.Min, new((highest+1)/2))
 	if c.Require(r.Name != "", prefix+"rubric", "is required") {
-		c.Require(r.Name == "edu" || r.Name == "news", prefix+"rubric", "%q is not supported; use edu or news, or give your own file as prompt", r.Name)
+		c.Require(r.Name == "edu" || r.Name == "news", prefix+"rubric",
+			"%q is not supported; use edu or news, or give your own file as prompt", r.Name)
 	}
 	c.Require(*r.Min <= highest, prefix+"min", "would keep nothing: the highest %s score is %d", r.Name, highest)
 }

@@ -126,7 +126,16 @@ func chooseEOD(tokenizer *bpe.Tokenizer, given string, config []byte) (string, u
 	candidates := []string{given}
 	if given == "" {
 		candidates = []string{"<|end_of_text|>", "<|endoftext|>", "</s>", "<eos>"}
-		chat := []string{"<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<|return|>", "<end_of_turn>", "[|endofturn|]", "<|endofturn|>"}
+		chat := []string{
+			"<|im_end|>",
+			"<|eot_id|>",
+			"<|eom_id|>",
+			"<|end|>",
+			"<|return|>",
+			"<end_of_turn>",
+			"[|endofturn|]",
+			"<|endofturn|>",
+		}
 		if end := endToken(config); !slices.Contains(chat, end) {
 			candidates = slices.Insert(candidates, 0, end)
 		}

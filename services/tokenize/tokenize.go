@@ -44,7 +44,13 @@ func (s *Service) tokenize(ctx context.Context, job *worker.Job, e event.Shard) 
 	if err != nil {
 		return err
 	}
-	job.Metrics = event.Metrics{Reused: reused, Bytes: e.Docs.Size, Read: e.Counts.Kept, Kept: e.Tokens.Documents, Tokens: e.Tokens.Tokens}
+	job.Metrics = event.Metrics{
+		Reused: reused,
+		Bytes:  e.Docs.Size,
+		Read:   e.Counts.Kept,
+		Kept:   e.Tokens.Documents,
+		Tokens: e.Tokens.Tokens,
+	}
 	return job.Report(ctx, e.Next())
 }
 
@@ -60,7 +66,10 @@ func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob arti
 	if err != nil {
 		return run.Piece{}, err
 	}
-	dataset := megatron.Dataset{Index: megatron.Index{Type: tokenizer.IDType()}, Bin: slices.Grow(encoder.bin[:0], len(data)/2*tokenizer.IDType().Size())}
+	dataset := megatron.Dataset{
+		Index: megatron.Index{Type: tokenizer.IDType()},
+		Bin:   slices.Grow(encoder.bin[:0], len(data)/2*tokenizer.IDType().Size()),
+	}
 	var ids []uint32
 	if err := shardfile.Texts(data, func(_ int64, text string) {
 		ids = append(encoder.Encode(ids[:0], text), tokenizer.EODID)

@@ -46,8 +46,15 @@ func (t *training) settle(ctx context.Context, a *jobFile, end run.JobEnd) error
 func (t *training) describe(ctx context.Context, a *jobFile, end ending, lastStep int) *event.TrainFailed {
 	cluster, _ := a.executor().Cluster(ctx, t.job.Run, nil) // without it, no node is excluded
 	f := &event.TrainFailed{
-		Attempt: t.event(a), Log: filepath.Join(a.dir(), jobs.LogFile), Settings: a.Settings.ForHistory(), Hosts: hostlist.Nodes(end.Nodes),
-		Saved: end.Saved, Progressed: end.Saved > a.From, BadStep: a.Recovery.BadStep, Skips: a.Recovery.Skips, Usable: cluster.Usable,
+		Attempt:    t.event(a),
+		Log:        filepath.Join(a.dir(), jobs.LogFile),
+		Settings:   a.Settings.ForHistory(),
+		Hosts:      hostlist.Nodes(end.Nodes),
+		Saved:      end.Saved,
+		Progressed: end.Saved > a.From,
+		BadStep:    a.Recovery.BadStep,
+		Skips:      a.Recovery.Skips,
+		Usable:     cluster.Usable,
 	}
 	if !f.Progressed {
 		f.Earlier = a.Recovery.Earlier
@@ -59,7 +66,11 @@ func (t *training) describe(ctx context.Context, a *jobFile, end ending, lastSte
 	case f.Class == failure.NodeFail && f.Node == "" && down >= 0:
 		f.Node = f.Hosts[down]
 	case end.State == "COMPLETED" && f.Progressed && f.Class != failure.NaNLoss && halted == nil:
-		f.Diagnosis = failure.Diagnosis{Class: failure.TimeLimit, Action: failure.Continue, Evidence: fmt.Sprintf("the job saved step %d and stopped", end.Saved)}
+		f.Diagnosis = failure.Diagnosis{
+			Class:    failure.TimeLimit,
+			Action:   failure.Continue,
+			Evidence: fmt.Sprintf("the job saved step %d and stopped", end.Saved),
+		}
 	case f.Action == failure.ExcludeNode:
 	case halted != nil:
 		f.Diagnosis = *halted

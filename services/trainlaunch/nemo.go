@@ -25,7 +25,8 @@ type nemo struct {
 
 func (n nemo) check(r *recipe.Recipe) error {
 	if jobs.ExecutorOf(n.Placement).Python() == "" && os.Getenv("NURUK_PYTHON") == "" {
-		return r.Problemf("train.framework", "nemo with the local executor needs NURUK_PYTHON to name a Python that has megatron-bridge")
+		return r.Problemf("train.framework",
+			"nemo with the local executor needs NURUK_PYTHON to name a Python that has megatron-bridge")
 	}
 	return nil
 }
@@ -116,7 +117,8 @@ func (n nemo) whole(step int) bool {
 }
 
 func (n nemo) saved() []int {
-	return slices.DeleteFunc(stepsIn(filepath.Join(n.folder, "checkpoints"), "iter_%d"), func(step int) bool { return !n.whole(step) })
+	return slices.DeleteFunc(stepsIn(filepath.Join(n.folder, "checkpoints"), "iter_%d"),
+		func(step int) bool { return !n.whole(step) })
 }
 
 func (n nemo) trained() bool {

@@ -163,13 +163,20 @@ func (f follower) tell(ctx context.Context, line progressLine, note func(string)
 	switch step := line.Step.Step; line.Kind {
 	case "start":
 		return f.publish(ctx, event.TrainStarted{
-			Attempt: f.attempt, Step: step, Device: line.Device, Precision: line.Precision, Nodes: line.Nodes, Hosts: hostlist.Nodes(line.Nodes),
-			Ranks: line.Ranks, Environment: run.VariablesForHistory(line.Environment),
+			Attempt:     f.attempt,
+			Step:        step,
+			Device:      line.Device,
+			Precision:   line.Precision,
+			Nodes:       line.Nodes,
+			Hosts:       hostlist.Nodes(line.Nodes),
+			Ranks:       line.Ranks,
+			Environment: run.VariablesForHistory(line.Environment),
 		})
 	case "validation":
 		return f.publish(ctx, event.TrainValidated{Attempt: f.attempt, Step: step, Loss: line.Loss})
 	case "checkpoint":
-		return f.publish(ctx, event.CheckpointSaved{Attempt: f.attempt, Step: step, Ended: line.Time, Bytes: line.Bytes, Seconds: line.Seconds})
+		return f.publish(ctx,
+			event.CheckpointSaved{Attempt: f.attempt, Step: step, Ended: line.Time, Bytes: line.Bytes, Seconds: line.Seconds})
 	case "note":
 		note(line.Note)
 	}

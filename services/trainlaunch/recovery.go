@@ -60,7 +60,8 @@ func (t *training) nextRecoveryState(ctx context.Context, last *jobFile) (recove
 	}
 	c.Earlier = append(c.Earlier, d)
 	if len(c.Earlier) > mostEarlier {
-		c.Earlier = slices.DeleteFunc(c.Earlier, func(d run.Decision) bool { return d.Action == failure.ExcludeNode || d.Class == failure.Preempted })
+		c.Earlier = slices.DeleteFunc(c.Earlier,
+			func(d run.Decision) bool { return d.Action == failure.ExcludeNode || d.Class == failure.Preempted })
 	}
 	if c.Chain == 0 && (f.Class != failure.TimeLimit || !f.Progressed) {
 		c.Chain = last.Attempt
@@ -103,7 +104,9 @@ func (t *training) setAside(from, attempt int) error {
 	for i, step := range t.saved() {
 		if from > 0 && step >= from && (i > 0 || step <= t.job.Run.Train.CheckpointEvery) {
 			path := t.checkpoint(step)
-			if err := os.Rename(path, filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path)))); err != nil {
+			if err := os.Rename(
+				path, filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path))),
+			); err != nil {
 				return err
 			}
 		}

@@ -74,7 +74,8 @@ func (t *training) offer(ctx context.Context, subject run.Subject) error {
 	evaluation, err := r.Evaluation(subject).Get(ctx)
 	if evaluation == nil && err == nil {
 		if err = r.Due(subject).Put(ctx, true); err == nil {
-			err = t.job.Publish(ctx, event.CheckpointDue{Place: event.Place{Run: r.ID, Shard: string(subject)}, Training: t.key, Step: subject.Step()})
+			err = t.job.Publish(ctx,
+				event.CheckpointDue{Place: event.Place{Run: r.ID, Shard: string(subject)}, Training: t.key, Step: subject.Step()})
 		}
 	}
 	t.offered[subject] = err == nil

@@ -27,7 +27,8 @@ func (t *training) stage(ctx context.Context, a *jobFile, blend []run.Part) erro
 	}
 	a.Corpora = corpora
 	a.placeData(path.Base(string(artifact.KeyOf("staged", contents)))[:16])
-	unlock, err := disk.Lock(ctx, a.Shared+".lock", func() { t.job.Notes(ctx)("waiting for another run to stage the same dataset") })
+	unlock, err := disk.Lock(ctx, a.Shared+".lock",
+		func() { t.job.Notes(ctx)("waiting for another run to stage the same dataset") })
 	if err != nil {
 		return err
 	}
@@ -38,7 +39,8 @@ func (t *training) stage(ctx context.Context, a *jobFile, blend []run.Part) erro
 	tokenizer := t.job.Run.Tokenizer
 	return errors.Join(export.Sync(a.Shared, files), export.Sync(filepath.Join(t.folder, "base"), []export.File{
 		export.Blob(ctx, t.store, "tokenizer.json", tokenizer.File),
-		jsonFile("tokenizer_config.json", map[string]any{"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": tokenizer.EOD, "pad_token": tokenizer.EOD}),
+		jsonFile("tokenizer_config.json",
+			map[string]any{"tokenizer_class": "PreTrainedTokenizerFast", "eos_token": tokenizer.EOD, "pad_token": tokenizer.EOD}),
 		jsonFile("config.json", modelConfig(a.Settings.Training, t.dtype(), tokenizer.EODID)),
 	}))
 }

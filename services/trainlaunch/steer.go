@@ -29,7 +29,8 @@ func (t *training) steer(ctx context.Context, a *jobFile) func(run.JobEnd) jobs.
 	return func(job run.JobEnd) jobs.Order {
 		// The job goes on while the bus is down, and the next pass catches up.
 		if mark, err := t.pass(ctx, a); err == nil && job.State == "RUNNING" {
-			if fault := a.fault(mark, t.job.Run.Recovery); fault != nil && disk.WriteJSON(filepath.Join(a.dir(), "halted.json"), fault) == nil {
+			if fault := a.fault(mark, t.job.Run.Recovery); fault != nil &&
+				disk.WriteJSON(filepath.Join(a.dir(), "halted.json"), fault) == nil {
 				return jobs.Kill
 			}
 		}
@@ -156,7 +157,10 @@ func (t *training) place(ctx context.Context, a *jobFile) error {
 		}
 		a.Settings, fits = t.fit(a, cluster)
 		if fits && a.Settings.Nodes < a.Wanted.Nodes {
-			t.job.Notes(ctx)(fmt.Sprintf("only %d of the %d nodes can be used for now, with micro batch %d", a.Settings.Nodes, a.Wanted.Nodes, a.Settings.MicroBatch))
+			t.job.Notes(ctx)(
+				fmt.Sprintf("only %d of the %d nodes can be used for now, with micro batch %d", a.Settings.Nodes,
+					a.Wanted.Nodes, a.Settings.MicroBatch),
+			)
 		}
 		return fits, "waiting for nodes: too many are down or excluded; see sinfo and nuruk nodes"
 	})

@@ -35,7 +35,14 @@ type training struct {
 
 func newTraining(s *store.Store, job *worker.Job, key artifact.Key) *training {
 	folder := job.Run.Train.Folder(key)
-	return &training{store: s, job: job, key: key, framework: frameworkOf(folder, job.Run.Train), folder: folder, offered: map[run.Subject]bool{}}
+	return &training{
+		store:     s,
+		job:       job,
+		key:       key,
+		framework: frameworkOf(folder, job.Run.Train),
+		folder:    folder,
+		offered:   map[run.Subject]bool{},
+	}
 }
 
 func (t *training) id() string { return run.TrainingID(t.key) }

@@ -46,7 +46,8 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 		return err
 	}
 	t := newTraining(s.Store, job, begun.Key)
-	unlock, err := disk.Lock(ctx, filepath.Join(t.folder, "lock"), func() { job.Notes(ctx)("waiting for another run's job of the same training") })
+	unlock, err := disk.Lock(ctx, filepath.Join(t.folder, "lock"),
+		func() { job.Notes(ctx)("waiting for another run's job of the same training") })
 	if err != nil {
 		return err
 	}

@@ -52,16 +52,19 @@ var (
 		`(죄송|미안|유감|안타깝).{0,70}(수 ?[가는]? ?없|어렵|못|않))|` +
 		`(요청|부탁|내용|텍스트|콘텐츠).{0,30}((드릴|응할|처리할|제공할) 수 ?[가는]? ?없|(드리|응하|처리하|제공하)기[가는]? 어렵)|(AI|인공지능) ?(언어 )?(모델|어시스턴트)(로서|이[라므])`)
 	// regret matches the words in a source that make an apology in its translation legitimate.
-	regret = regexp.MustCompile(`(?i)sorry|apolog|regret|unfortunat|afraid|sadly|pardon|excuse|can(not|'t|’t)|could(n.t| not)|unable|difficult|\bAI\b|죄송|미안|유감|수 ?없|못|어렵`)
+	regret = regexp.MustCompile(
+		`(?i)sorry|apolog|regret|unfortunat|afraid|sadly|pardon|excuse|can(not|'t|’t)|could(n.t| not)|unable|difficult|\bAI\b|죄송|미안|유감|수 ?없|못|어렵`)
 
-	greeting = regexp.MustCompile(`(?i)^\W*((sure|certainly|of course|okay|here('s| is| are)|below is)\b|물론|네[,.!]|알겠|다음은|아래는|요청하신|한국어)[^\n]{0,60}[:：!]\W*\n`)
+	greeting = regexp.MustCompile(
+		`(?i)^\W*((sure|certainly|of course|okay|here('s| is| are)|below is)\b|물론|네[,.!]|알겠|다음은|아래는|요청하신|한국어)[^\n]{0,60}[:：!]\W*\n`)
 	language = regexp.MustCompile(`(?i)translat|interpret|render|번역|통역|옮[기긴겨겼]`)
 )
 
 // checkRemarks finds the model's own voice, which shows at the start or the end.
 func checkRemarks(source, translation text, _ string) *rejection {
 	start, end := head(translation.whole, 200), tail(translation.whole, 150)
-	if mentions(start, "없", "어렵", "못", "않", "모델", "어시", "I", "orry") && refusal.MatchString(start) && !regret.MatchString(head(source.whole, 400)) {
+	if mentions(start, "없", "어렵", "못", "않", "모델", "어시", "I", "orry") && refusal.MatchString(start) &&
+		!regret.MatchString(head(source.whole, 400)) {
 		return reject("refusal", "the model refused: %q", refusal.FindString(start))
 	}
 	if mentions(start+end, "번역", "ranslat") && !language.MatchString(source.whole) {

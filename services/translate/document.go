@@ -34,7 +34,9 @@ type translator struct {
 func (t translator) AskAbout(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Verdict, error) {
 	text, err := t.passages(ctx, ask, split(doc.Text, t.PassageSize), false)
 	if rejected, ok := errors.AsType[*rejection](err); ok {
-		return shard.Verdict{Drop: shard.Drop{Ref: doc.Ref, Reason: "translate_" + rejected.reason, Detail: rejected.detail, Reply: rejected.reply}}, nil
+		return shard.Verdict{
+			Drop: shard.Drop{Ref: doc.Ref, Reason: "translate_" + rejected.reason, Detail: rejected.detail, Reply: rejected.reply},
+		}, nil
 	}
 	return shard.Verdict{Keep: shard.Document{Ref: doc.Ref, Text: text}}, err
 }

@@ -29,7 +29,8 @@ func checkNumbers(source, translation text, to string) *rejection {
 			}
 			elsewhere := slices.ContainsFunc(written, q.equals)
 			for _, novel := range added {
-				if q.resembles(novel) && (aligned || !elsewhere) || !elsewhere && novel.values[0] >= 10 && !spelledIn(sourceLines[i], novel) {
+				if q.resembles(novel) && (aligned || !elsewhere) ||
+					!elsewhere && novel.values[0] >= 10 && !spelledIn(sourceLines[i], novel) {
 					return reject("numbers", "%s has become %s", q.written, novel.written)
 				}
 			}
@@ -59,7 +60,8 @@ func checkSpelled(source, translation string, added []quantity) *rejection {
 		}
 		for word := range words(source) {
 			q := quantity{word, []float64{englishValues[strings.ToLower(word)]}}
-			if q.values[0] > 1 && q.values[0] < 100 && novel.values[0] < 100 && !spelledIn(translation, q) && !slices.ContainsFunc(quantities(translation), q.equals) {
+			if q.values[0] > 1 && q.values[0] < 100 && novel.values[0] < 100 && !spelledIn(translation, q) &&
+				!slices.ContainsFunc(quantities(translation), q.equals) {
 				return reject("numbers", "%s has become %s", word, novel.written)
 			}
 		}

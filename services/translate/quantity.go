@@ -124,7 +124,16 @@ func cutScale(s string, step float64, words ...string) (scale float64, rest stri
 }
 
 var englishValues = func() map[string]float64 {
-	values := map[string]float64{"hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12, "decade": 10, "decades": 10}
+	values := map[string]float64{
+		"hundred":  100,
+		"thousand": 1e3,
+		"million":  1e6,
+		"billion":  1e9,
+		"trillion": 1e12,
+		"dozen":    12,
+		"decade":   10,
+		"decades":  10,
+	}
 	for step, lists := range map[float64][]string{
 		1: {
 			"one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen",
@@ -144,12 +153,24 @@ var englishValues = func() map[string]float64 {
 }()
 
 // koreanWords are the native numerals from one to ten, as words start with them.
-var koreanWords = [][]string{{"한 ", "하나", "첫"}, {"두 ", "둘", "이틀"}, {"세 ", "셋", "사흘"}, {"네 ", "넷", "나흘"}, {"다섯"}, {"여섯"}, {"일곱"}, {"여덟"}, {"아홉"}, {"열 ", "열흘"}}
+var koreanWords = [][]string{
+	{"한 ", "하나", "첫"},
+	{"두 ", "둘", "이틀"},
+	{"세 ", "셋", "사흘"},
+	{"네 ", "넷", "나흘"},
+	{"다섯"},
+	{"여섯"},
+	{"일곱"},
+	{"여덟"},
+	{"아홉"},
+	{"열 ", "열흘"},
+}
 
 // spelledIn reports whether prose has the number in words.
 func spelledIn(prose string, q quantity) bool {
 	for i, spellings := range koreanWords {
-		if q.mayBe(float64(i+1)) && slices.ContainsFunc(spellings, func(word string) bool { return strings.Contains(" "+prose, " "+word) }) {
+		if q.mayBe(float64(i+1)) &&
+			slices.ContainsFunc(spellings, func(word string) bool { return strings.Contains(" "+prose, " "+word) }) {
 			return true
 		}
 	}

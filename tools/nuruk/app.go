@@ -45,7 +45,9 @@ func loadRecipe(file string) (*recipe.Recipe, error) {
 }
 
 // connectForRecipe refuses a recipe that could not run, and starts no server for one that is invalid.
-func connectForRecipe(ctx context.Context, log *slog.Logger, file string, rebuild bool) (a *app, r *recipe.Recipe, spec *run.Spec, err error) {
+func connectForRecipe(
+	ctx context.Context, log *slog.Logger, file string, rebuild bool,
+) (a *app, r *recipe.Recipe, spec *run.Spec, err error) {
 	if r, err = loadRecipe(file); err != nil {
 		return nil, nil, nil, err
 	}

@@ -37,7 +37,8 @@ func (c *cancelCmd) Run(ctx context.Context, con *console) error {
 	if len(ids) > 0 {
 		news = fmt.Sprintf("Run %s has ended, and Slurm job %s is cancelled", r.ID, strings.Join(ids, ", "))
 	}
-	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome}, news+". What it built is kept for later runs.")
+	return con.result(c.JSON, event.RunFinished{Place: event.Place{Run: r.ID}, Outcome: outcome},
+		news+". What it built is kept for later runs.")
 }
 
 func (a *app) onlyActiveRun(ctx context.Context) (string, error) {

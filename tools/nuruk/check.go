@@ -61,7 +61,8 @@ func trainSettings(r *recipe.Recipe) (*run.Train, error) {
 }
 
 func printForecast(w io.Writer, f *forecast.Forecast) {
-	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name, human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
+	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name,
+		human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
 	for _, c := range f.Corpora {
 		t.add(c.Name, human.Number(c.Files), human.Bytes(c.Bytes), strings.Join(c.Stages, " "), builtOrToDo(c.Built),
@@ -98,7 +99,8 @@ func printLLMWork(w io.Writer, m forecast.Model) {
 	fmt.Fprintf(w, "\nEstimated work for %s, before stored replies and retries:\n", m.Model)
 	t := newTable("<corpus", "<stage", "documents", "prompt tokens", "output tokens")
 	for _, stage := range m.Work {
-		t.add(stage.Corpus, string(stage.Stage), human.Number(stage.Documents), human.Rough(stage.Prompt), human.Rough(stage.Completion))
+		t.add(stage.Corpus, string(stage.Stage), human.Number(stage.Documents), human.Rough(stage.Prompt),
+			human.Rough(stage.Completion))
 	}
 	t.print(w)
 	if m.Speed > 0 {

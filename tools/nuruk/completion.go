@@ -33,7 +33,8 @@ func (c *completeCmd) Run(con *console, parsed *kong.Context) error {
 		c.Words = []string{""}
 	}
 	before, word := c.Words[:len(c.Words)-1], c.Words[len(c.Words)-1]
-	found := slices.DeleteFunc(choices(parsed.Model.Node, before, word), func(choice string) bool { return choice == "" || !strings.HasPrefix(choice, word) })
+	found := slices.DeleteFunc(choices(parsed.Model.Node, before, word),
+		func(choice string) bool { return choice == "" || !strings.HasPrefix(choice, word) })
 	if len(found) == 0 {
 		return nil
 	}

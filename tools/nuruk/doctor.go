@@ -103,7 +103,9 @@ func checkServers(ctx context.Context, con *console) []doctor.Finding {
 		})
 	}
 	return []doctor.Finding{
-		finding("NATS", natsErr, "see NURUK_NATS_URL"), finding("S3", s3Err, "see NURUK_S3_URL"), finding("ClickHouse", historyErr, "see NURUK_CLICKHOUSE_URL"),
+		finding("NATS", natsErr, "see NURUK_NATS_URL"),
+		finding("S3", s3Err, "see NURUK_S3_URL"),
+		finding("ClickHouse", historyErr, "see NURUK_CLICKHOUSE_URL"),
 	}
 }
 
@@ -116,7 +118,8 @@ func checkEndpoints(ctx context.Context, r *recipe.Recipe) (findings []doctor.Fi
 		if err != nil {
 			findings = append(findings, finding(given.Model, err, "mend llm.endpoints_file"))
 		} else if len(endpoints) == 0 {
-			findings = append(findings, doctor.Finding{Level: doctor.Warning, Place: given.Model, Detail: "no endpoint is listed", Remedy: "start the servers"})
+			findings = append(findings,
+				doctor.Finding{Level: doctor.Warning, Place: given.Model, Detail: "no endpoint is listed", Remedy: "start the servers"})
 		}
 		for i, err := range llm.Reach(ctx, settings, endpoints) {
 			if !seen[endpoints[i]] {
@@ -150,7 +153,13 @@ func (c *doctorCmd) checkNodes(ctx context.Context, r *recipe.Recipe) ([]doctor.
 }
 
 func needsOf(train *run.Train) doctor.Needs {
-	needs := doctor.Needs{Slurm: *train.Slurm, Nodes: train.Nodes, GPUs: train.GPUsPerNode, Workdir: train.Workdir, LocalData: train.LocalData}
+	needs := doctor.Needs{
+		Slurm:     *train.Slurm,
+		Nodes:     train.Nodes,
+		GPUs:      train.GPUsPerNode,
+		Workdir:   train.Workdir,
+		LocalData: train.LocalData,
+	}
 	for _, mount := range needs.Mounts {
 		source, _, _ := strings.Cut(mount, ":")
 		needs.Paths = append(needs.Paths, source)

@@ -42,7 +42,8 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	warnOfOtherRuns(con, c.Out, summary)
 	err = show(con, c.JSON, summary, nil, func(w io.Writer) { printSummary(w, r.Spec, summary) })
 	if results.Blend == nil {
-		return fmt.Errorf("run %s has no dataset (its state is %s), so only its summary and drops are in %s", r.ID, summary.State, c.Out)
+		return fmt.Errorf("run %s has no dataset (its state is %s), so only its summary and drops are in %s", r.ID,
+			summary.State, c.Out)
 	}
 	return err
 }

@@ -32,7 +32,8 @@ func (c *gcCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.Close()
-	report, err := gc.Run(ctx, a.Store, gc.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, Paid: a.Kinds.Paid(), InUse: a.InUse})
+	report, err := gc.Run(ctx, a.Store,
+		gc.Options{Keep: c.Keep, Grace: c.Grace, LLM: c.LLM, DryRun: c.DryRun, Paid: a.Kinds.Paid(), InUse: a.InUse})
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ func (c *initCmd) Run(con *console) error {
 		return err
 	}
 	recipe := filepath.Join(c.Dir, "recipe.yaml")
-	_, err = fmt.Fprintf(con.out, "Wrote %s with sample corpora and tasks. Next:\n  nuruk run %s\n", recipe, shellescape.Quote(recipe))
+	_, err = fmt.Fprintf(con.out,
+		"Wrote %s with sample corpora and tasks. Next:\n  nuruk run %s\n", recipe, shellescape.Quote(recipe))
 	return err
 }

@@ -86,6 +86,7 @@ func (in *inspection) print(w io.Writer) {
 		indented(w, "", human.Printable(human.Start(doc.Text, 300)))
 	}
 	for _, drop := range in.Dropped {
-		fmt.Fprintf(w, "\n%s\n", human.Printable(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", drop.Ref, drop.Reason, drop.Detail), ": ")))
+		fmt.Fprintf(w, "\n%s\n",
+			human.Printable(strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", drop.Ref, drop.Reason, drop.Detail), ": ")))
 	}
 }

@@ -86,9 +86,20 @@ func main() {
 }
 
 func newParser(ctx context.Context, stdout, stderr io.Writer) *kong.Kong {
-	return kong.Must(new(commands), kong.Name("nuruk"), kong.Description(description), kong.Writers(stdout, stderr), kong.BindFor(ctx),
-		kong.Vars{"services": strings.Join(services.Names(), ","), "version": thisBuild().String(), "usual_address": dashboard.UsualAddress, "token_variable": tokenVariable},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}))
+	return kong.Must(
+		new(commands),
+		kong.Name("nuruk"),
+		kong.Description(description),
+		kong.Writers(stdout, stderr),
+		kong.BindFor(ctx),
+		kong.Vars{
+			"services":       strings.Join(services.Names(), ","),
+			"version":        thisBuild().String(),
+			"usual_address":  dashboard.UsualAddress,
+			"token_variable": tokenVariable,
+		},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -102,7 +113,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		_ = wrong.Context.PrintUsage(false)
 		return exitUsage
 	} else if err != nil {
-		fmt.Fprintf(stderr, "nuruk: %v; see %s --help\n", err, strings.TrimSpace("nuruk "+descend(parser.Model.Node, args[:1]).Path()))
+		fmt.Fprintf(stderr, "nuruk: %v; see %s --help\n", err,
+			strings.TrimSpace("nuruk "+descend(parser.Model.Node, args[:1]).Path()))
 		return exitUsage
 	}
 	display := progress.NewDisplay(stderr, isTerminal(stderr))

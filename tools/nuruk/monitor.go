@@ -25,7 +25,14 @@ type scraping struct {
 }
 
 func (c scraping) service(a *app, con *console) *monitor.Service {
-	return &monitor.Service{Store: a.Store, Bus: a.Bus, History: a.History, Log: con.log, Interval: c.Interval, Retention: c.Retention}
+	return &monitor.Service{
+		Store:     a.Store,
+		Bus:       a.Bus,
+		History:   a.History,
+		Log:       con.log,
+		Interval:  c.Interval,
+		Retention: c.Retention,
+	}
 }
 
 func targetsOf(exporters []string) (targets []monitor.Target, err error) {

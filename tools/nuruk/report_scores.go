@@ -32,7 +32,19 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 		rows := [][]string{{"corpus", "rubric", "score", "documents", "kept", "kept_share", "kept_text_share", "stage"}}
 		for _, d := range all {
 			for _, l := range d.Scores {
-				rows = append(rows, []string{d.Corpus, d.Rubric, fmt.Sprint(l.Score), fmt.Sprint(l.Documents), fmt.Sprint(l.Kept), fmt.Sprint(l.Share), fmt.Sprint(l.TextShare), string(d.Stage)})
+				rows = append(
+					rows,
+					[]string{
+						d.Corpus,
+						d.Rubric,
+						fmt.Sprint(l.Score),
+						fmt.Sprint(l.Documents),
+						fmt.Sprint(l.Kept),
+						fmt.Sprint(l.Share),
+						fmt.Sprint(l.TextShare),
+						string(d.Stage),
+					},
+				)
 			}
 		}
 		return c.rows(con.out, rows)
@@ -47,14 +59,16 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 }
 
 func printDistribution(w io.Writer, d report.Distribution) {
-	fmt.Fprintf(w, "%s, by %s: %s, %s unscored\n", d.Title(), d.Rubric, plural(int(d.Documents), "document"), human.Number(d.Unscored))
+	fmt.Fprintf(w,
+		"%s, by %s: %s, %s unscored\n", d.Title(), d.Rubric, plural(int(d.Documents), "document"), human.Number(d.Unscored))
 	t := newTable("score", "documents", "<", "as min, keeps", "share", "of the text", "<")
 	for _, l := range d.Scores {
 		current := ""
 		if l.Score == d.Min {
 			current = "← min"
 		}
-		t.add(human.Number(l.Score), human.Number(l.Documents), bar(float64(l.Documents)/float64(d.Documents)), human.Number(l.Kept), human.Percent(l.Share), human.Percent(l.TextShare), current)
+		t.add(human.Number(l.Score), human.Number(l.Documents), bar(float64(l.Documents)/float64(d.Documents)),
+			human.Number(l.Kept), human.Percent(l.Share), human.Percent(l.TextShare), current)
 	}
 	t.print(w)
 	if d.Warning != "" {

@@ -32,7 +32,8 @@ func (c *slowStepsCmd) Run(ctx context.Context, con *console) error {
 	add := func(what string, fast, slow float64) {
 		rows = append(rows, []string{what, fmt.Sprintf("%.4g", fast), fmt.Sprintf("%.4g", slow)})
 	}
-	rows = append(rows, []string{"attempt", fmt.Sprint(s.Fast.Attempt), fmt.Sprint(s.Attempt)}, []string{"step", fmt.Sprint(s.Fast.First), fmt.Sprint(s.Step)})
+	rows = append(rows, []string{"attempt", fmt.Sprint(s.Fast.Attempt), fmt.Sprint(s.Attempt)},
+		[]string{"step", fmt.Sprint(s.Fast.First), fmt.Sprint(s.Step)})
 	add("seconds", s.Fast.Seconds, s.Slow.Seconds)
 	add("data wait", s.Fast.DataWait, s.Slow.DataWait)
 	add("forward passes", s.Fast.Forward, s.Slow.Forward)
@@ -47,7 +48,8 @@ func (c *slowStepsCmd) Run(ctx context.Context, con *console) error {
 }
 
 func explain(s *report.Slowdown) string {
-	text := fmt.Sprintf("Steps became %.1f times slower at step %d, in attempt %d", s.Slow.Seconds/s.Fast.Seconds, s.Step, s.Attempt)
+	text := fmt.Sprintf("Steps became %.1f times slower at step %d, in attempt %d", s.Slow.Seconds/s.Fast.Seconds, s.Step,
+		s.Attempt)
 	if s.Over {
 		text += ", and have since recovered"
 	}

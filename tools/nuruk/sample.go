@@ -26,7 +26,8 @@ func (c *sampleCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer a.Close()
-	docs, err := a.tracer(results).Examples(ctx, lineage.Sampling{Corpus: norm.NFC.String(c.Corpus), Reason: c.Reason, Count: int(c.Count), Seed: c.Seed})
+	docs, err := a.tracer(results).
+		Examples(ctx, lineage.Sampling{Corpus: norm.NFC.String(c.Corpus), Reason: c.Reason, Count: int(c.Count), Seed: c.Seed})
 	return show(con, c.JSON, docs, err, func(w io.Writer) {
 		if len(docs) == 0 {
 			fmt.Fprintf(w, "Run %s has no such document in a finished shard.\n", r.ID)

@@ -59,7 +59,8 @@ func (s *status) print(w io.Writer, spec *run.Spec) {
 	if p := s.Progress; p != nil {
 		fmt.Fprintf(w, "\nThe %s phase is %s done", p.Phase, human.Percent(p.Share))
 		if p.Step > 0 {
-			fmt.Fprintf(w, ", at step %s of %s%s", human.Number(p.Step), human.Number(spec.Train.Training.Steps), unlessNil(" with loss %.2f", p.Loss))
+			fmt.Fprintf(w, ", at step %s of %s%s", human.Number(p.Step), human.Number(spec.Train.Training.Steps),
+				unlessNil(" with loss %.2f", p.Loss))
 		}
 		if p.SecondsLeft > 0 {
 			fmt.Fprintf(w, ", and has about %s left", human.Seconds(p.SecondsLeft))
@@ -68,7 +69,8 @@ func (s *status) print(w io.Writer, spec *run.Spec) {
 	}
 	t := newTable("<stage", "done", "reused", "time", "LLM calls")
 	for _, stage := range s.Stages {
-		t.add(stage.Service, human.Number(stage.Done), human.Number(stage.Reused), human.Seconds(stage.WorkerSeconds), unlessZero(stage.LLMCalls, human.Number))
+		t.add(stage.Service, human.Number(stage.Done), human.Number(stage.Reused), human.Seconds(stage.WorkerSeconds),
+			unlessZero(stage.LLMCalls, human.Number))
 	}
 	if len(s.Stages) > 0 {
 		fmt.Fprintln(w)

@@ -36,7 +36,8 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 		t.print(w)
 	}
 	if t := s.Train; t != nil {
-		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", human.Number(t.Parameters), human.Number(t.Steps), t.FirstLoss, t.LastLoss)
+		fmt.Fprintf(w, "\nTrained %s parameters for %s steps. Loss %.2f → %.2f", human.Number(t.Parameters),
+			human.Number(t.Steps), t.FirstLoss, t.LastLoss)
 		if t.FirstValidationLoss > 0 {
 			fmt.Fprintf(w, "; on held-out documents %.2f → %.2f", t.FirstValidationLoss, t.LastValidationLoss)
 		}
@@ -46,10 +47,15 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 }
 
 func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
-	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable("<model", "<prompt", "<continues")
+	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable(
+		"<model",
+		"<prompt",
+		"<continues",
+	)
 	for _, e := range evaluations {
 		for _, r := range run.WithoutParts(e.Results, func(r run.EvalResult) string { return r.Task }) {
-			scores.add(e.Model, r.Task, human.Number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value), unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
+			scores.add(e.Model, r.Task, human.Number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value),
+				unlessNil("±%.3f", r.Stderr), unlessNil("%.3f", r.Chance))
 		}
 		for _, g := range e.Generations {
 			texts.add(e.Model, fmt.Sprintf("%.40q", g.Prompt), fmt.Sprintf("%.80q", g.Text))
@@ -78,13 +84,18 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 			empty = append(empty, corpus.Name)
 		}
 		if n := c.Unanswered(); n > 0 && c.Stopped == "" {
-			notes = append(notes, fmt.Sprintf("The LLM's servers failed on up to %s of %s, which are asked about again when it is next built", plural(int(n), "document"), corpus.Name))
+			notes = append(
+				notes,
+				fmt.Sprintf("The LLM's servers failed on up to %s of %s, which are asked about again when it is next built",
+					plural(int(n), "document"), corpus.Name),
+			)
 		}
 		dropped := human.Counts(c.Dropped)
 		if c.Skipped > 0 {
 			dropped = strings.TrimPrefix(fmt.Sprintf("%s, (%s skipped as not data)", dropped, human.Number(c.Skipped)), ", ")
 		}
-		t.add(corpus.Name, human.Number(c.Read), human.Number(c.Kept), human.Number(c.Tokens), unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times), dropped, human.Counts(c.Removed))
+		t.add(corpus.Name, human.Number(c.Read), human.Number(c.Kept), human.Number(c.Tokens),
+			unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times), dropped, human.Counts(c.Removed))
 	}
 	if len(s.Corpora) > 0 {
 		fmt.Fprintln(w)
@@ -109,7 +120,8 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	fmt.Fprintln(w)
 	for _, c := range s.Corpora {
 		if c.Kept < c.Read {
-			fmt.Fprintf(w, "Each dropped document is in %s/, with the reason and any reply; nuruk sample shows some.\n", filepath.Join(out, "dropped"))
+			fmt.Fprintf(w, "Each dropped document is in %s/, with the reason and any reply; nuruk sample shows some.\n",
+				filepath.Join(out, "dropped"))
 			break
 		}
 	}
@@ -122,7 +134,8 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	if s.State != run.Succeeded {
 		return
 	}
-	fmt.Fprintf(w, "The dataset is in %s/, and %s describes it.\n", filepath.Join(out, "dataset"), filepath.Join(out, export.CardFile))
+	fmt.Fprintf(w,
+		"The dataset is in %s/, and %s describes it.\n", filepath.Join(out, "dataset"), filepath.Join(out, export.CardFile))
 	model := filepath.Join(out, "model")
 	if s.Train != nil {
 		fmt.Fprintf(w, "The model is in %s/.\n", model)
@@ -133,6 +146,7 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	if py, installed := python.Torch().Find(); s.Train != nil && installed {
 		fmt.Fprintln(w, `  nuruk query "SELECT step, loss FROM validation_losses ORDER BY time"`)
 		const generate = `import sys, transformers; print(transformers.pipeline("text-generation", sys.argv[1])(sys.argv[2], max_new_tokens=30))`
-		fmt.Fprintf(w, "  %s -c %s %s '대한민국의 수도는'\n", shellescape.Quote(string(py)), shellescape.Quote(generate), shellescape.Quote(model))
+		fmt.Fprintf(w, "  %s -c %s %s '대한민국의 수도는'\n", shellescape.Quote(string(py)), shellescape.Quote(generate),
+			shellescape.Quote(model))
 	}
 }

@@ -68,9 +68,15 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 			row := compression{Language: language, Tokenizer: name, IDs: tokenizer.Size()}
 			var characters, bytes int
 			for _, text := range samples[language] {
-				row.Tokens, characters, bytes = row.Tokens+len(encoder.Encode(nil, text)), characters+utf8.RuneCountInString(text), bytes+len(text)
+				row.Tokens, characters, bytes = row.Tokens+len(encoder.Encode(nil, text)), characters+utf8.RuneCountInString(
+					text,
+				), bytes+len(text)
 			}
-			row.CharactersPerToken, row.BytesPerToken = float64(characters)/float64(max(row.Tokens, 1)), float64(bytes)/float64(max(row.Tokens, 1))
+			row.CharactersPerToken, row.BytesPerToken = float64(characters)/float64(
+				max(row.Tokens, 1),
+			), float64(bytes)/float64(
+				max(row.Tokens, 1),
+			)
 			rows = append(rows, row)
 		}
 	}
@@ -86,7 +92,8 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 func printCompression(w io.Writer, rows []compression) {
 	t := newTable("<language", "<tokenizer", "ids", "tokens", "chars/token", "bytes/token")
 	chart := newTable("<language", "<tokenizer", "<characters per token; longer is better")
-	longest := slices.MaxFunc(rows, func(a, b compression) int { return cmp.Compare(a.CharactersPerToken, b.CharactersPerToken) }).CharactersPerToken
+	longest := slices.MaxFunc(rows,
+		func(a, b compression) int { return cmp.Compare(a.CharactersPerToken, b.CharactersPerToken) }).CharactersPerToken
 	for _, row := range rows {
 		name, perToken := strings.TrimSuffix(row.Tokenizer, "/tokenizer.json"), fmt.Sprintf("%.2f", row.CharactersPerToken)
 		if filepath.IsAbs(name) || strings.HasPrefix(name, ".") {

@@ -56,14 +56,17 @@ func (c *traceCmd) Run(ctx context.Context, con *console) error {
 		spans, err := tracer.Step(ctx, *c.Step)
 		return show(con, c.JSON, spans, err, func(w io.Writer) { printBatch(w, spans) })
 	case within == "" && len(r.Corpora) > 1:
-		return usageError{fmt.Errorf("run %s has %d corpora; say with --corpus or --file where the offset counts", r.ID, len(r.Corpora))}
+		return usageError{
+			fmt.Errorf("run %s has %d corpora; say with --corpus or --file where the offset counts", r.ID, len(r.Corpora)),
+		}
 	case within == "":
 		within = r.Corpora[0].Name
 	}
 	spans, err := tracer.Tokens(ctx, within, c.Token)
 	return show(con, c.JSON, spans, err, func(w io.Writer) {
 		for i, span := range spans {
-			fmt.Fprintf(w, "Token %s of %s is token %s of this document:\n", human.Number(c.Token[i]), within, human.Number(span.Offset-span.Documents[0].At.Offset))
+			fmt.Fprintf(w, "Token %s of %s is token %s of this document:\n", human.Number(c.Token[i]), within,
+				human.Number(span.Offset-span.Documents[0].At.Offset))
 			printDocuments(w, c.Full, span.Documents...)
 		}
 	})
@@ -75,7 +78,8 @@ func printBatch(w io.Writer, spans []lineage.Span) {
 		for _, doc := range span.Documents {
 			from, to := max(span.Offset, doc.At.Offset), min(span.Offset+span.Tokens, doc.At.Offset+doc.At.Tokens)
 			start := strings.Join(strings.Fields(fmt.Sprintf("%.40s", doc.Text)), " ")
-			t.add(human.Number(*span.Sample), doc.Corpus, fmt.Sprint(from), human.Number(to-from), human.Printable(doc.String()), human.Printable(doc.ID), unlessNil("%d", doc.Score), human.Printable(start))
+			t.add(human.Number(*span.Sample), doc.Corpus, fmt.Sprint(from), human.Number(to-from),
+				human.Printable(doc.String()), human.Printable(doc.ID), unlessNil("%d", doc.Score), human.Printable(start))
 		}
 	}
 	t.print(w)

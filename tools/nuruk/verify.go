@@ -40,6 +40,7 @@ func (c *verifyCmd) print(con *console, f lifecycle.Findings) error {
 	for _, problem := range f.Problems {
 		fmt.Fprintln(&text, "problem:", problem)
 	}
-	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run, plural(int(f.Artifacts), "artifact"), human.Bytes(f.Bytes), human.Number(f.Documents))
+	fmt.Fprintf(&text, "Run %s: read %s (%s), which account for %s documents.", f.Run,
+		plural(int(f.Artifacts), "artifact"), human.Bytes(f.Bytes), human.Number(f.Documents))
 	return con.result(c.JSON, f, text.String())
 }

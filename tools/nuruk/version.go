@@ -20,7 +20,11 @@ type build struct {
 
 func thisBuild() build {
 	info, _ := debug.ReadBuildInfo()
-	return build{cmp.Or(cmp.Or(info, new(debug.BuildInfo)).Main.Version, "(devel)"), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return build{
+		cmp.Or(cmp.Or(info, new(debug.BuildInfo)).Main.Version, "(devel)"),
+		runtime.Version(),
+		runtime.GOOS + "/" + runtime.GOARCH,
+	}
 }
 
 func (b build) String() string { return fmt.Sprintf("nuruk %s, %s %s", b.Version, b.Go, b.Platform) }

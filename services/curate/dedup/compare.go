@@ -43,7 +43,9 @@ func (m match) drop(doc shard.Ref) shard.Drop {
 
 // compare stores a shard's rows of [match], by copy and then by rank.
 // It reads the full text of each original, so that no document is dropped on an estimate alone.
-func (s *Stage) compare(ctx context.Context, job *worker.Job, settings *run.Dedup, docs, suspects artifact.Blob) (artifact.Blob, error) {
+func (s *Stage) compare(
+	ctx context.Context, job *worker.Job, settings *run.Dedup, docs, suspects artifact.Blob,
+) (artifact.Blob, error) {
 	suspicions, err := artifacts.GetRows[suspicion](ctx, s.Store, suspects)
 	if err != nil {
 		return artifact.Blob{}, err

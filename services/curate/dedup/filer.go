@@ -26,11 +26,18 @@ type filer struct {
 
 func newFiler(s *store.Store, sources []source) *filer {
 	n := len(sources)
-	return &filer{store: s, sources: sources, filed: make(barrier.Combined, n), suspects: make([]rowSet, n), pairs: map[int][]pair{}}
+	return &filer{
+		store:    s,
+		sources:  sources,
+		filed:    make(barrier.Combined, n),
+		suspects: make([]rowSet, n),
+		pairs:    map[int][]pair{},
+	}
 }
 
 func (f *filer) add(ctx context.Context, c candidate) error {
-	if c.suspect.source() >= len(f.sources) || c.original.source() >= len(f.sources) || c.suspect.row() >= shard.MostRows || c.evidence >= evidences {
+	if c.suspect.source() >= len(f.sources) || c.original.source() >= len(f.sources) || c.suspect.row() >= shard.MostRows ||
+		c.evidence >= evidences {
 		return nil // its file is damaged, which shows at the file's end
 	}
 	if len(f.chosen) > 0 && c.suspect.source() != f.chosen[0].suspect.source() {

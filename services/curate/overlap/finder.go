@@ -29,7 +29,8 @@ func (f *Finder) Find(text string) (hits []Hit) {
 			continue
 		}
 		for _, a := range f.anchors[hash] {
-			if !a.holds(f.folded, at) || at < examined[&a.part[0]] || slices.ContainsFunc(hits, func(h Hit) bool { return h.Benchmark == a.benchmark }) {
+			if !a.holds(f.folded, at) || at < examined[&a.part[0]] ||
+				slices.ContainsFunc(hits, func(h Hit) bool { return h.Benchmark == a.benchmark }) {
 				continue
 			}
 			if f.matches(a.question, at-a.at, len(a.part)) {

@@ -46,7 +46,8 @@ func (r *reader) readZip(s stream) error {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is written under a member's name
 		return corrupt(fmt.Errorf("%w (is its end, or its last part, missing?)", err))
 	}
-	archive.RegisterDecompressor(zip.Deflate, func(in io.Reader) io.ReadCloser { return flate.NewReader(bufio.NewReaderSize(in, 32<<10)) })
+	archive.RegisterDecompressor(zip.Deflate,
+		func(in io.Reader) io.ReadCloser { return flate.NewReader(bufio.NewReaderSize(in, 32<<10)) })
 	archive.RegisterDecompressor(12, func(in io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(in)) })
 	var members []member
 	for _, file := range archive.File {

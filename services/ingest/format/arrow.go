@@ -15,7 +15,11 @@ import (
 
 // readArrow reads both forms of Arrow IPC: the stream, and the file with a footer.
 func (r *reader) readArrow(s stream) error {
-	limits := []ipc.Option{ipc.WithMetadataSizeLimit(MaxRecord), ipc.WithBodySizeLimit(mostBatch), ipc.WithAllocator(boundedAllocator{reader: r})}
+	limits := []ipc.Option{
+		ipc.WithMetadataSizeLimit(MaxRecord),
+		ipc.WithBodySizeLimit(mostBatch),
+		ipc.WithAllocator(boundedAllocator{reader: r}),
+	}
 	if bytes.HasPrefix(s.head, []byte("ARROW1")) {
 		content, release, err := s.seekable()
 		if err != nil {
@@ -86,7 +90,8 @@ func (r *reader) readBatches(s stream, schema *arrow.Schema, next func() (arrow.
 	for {
 		batch, err := next()
 		if errors.Is(err, io.EOF) && t == nil {
-			_, err := r.newTable(s, "arrow", arrowColumns(nil, array.MakeArrayOfNull(memory.DefaultAllocator, arrow.StructOf(schema.Fields()...), 0)))
+			_, err := r.newTable(s, "arrow",
+				arrowColumns(nil, array.MakeArrayOfNull(memory.DefaultAllocator, arrow.StructOf(schema.Fields()...), 0)))
 			return err
 		} else if errors.Is(err, io.EOF) {
 			return nil

@@ -16,7 +16,8 @@ var nameLike = regexp.MustCompile(`^[^\n.!?]{0,30}$`)
 
 func (r *reader) readCSV(s stream) error {
 	g := r.guessDialect(s)
-	if !g.named && (r.want.text == nil && len(g.header) < 2 || slices.ContainsFunc(g.header, func(name string) bool { return !nameLike.MatchString(name) })) {
+	if !g.named &&
+		(r.want.text == nil && len(g.header) < 2 || slices.ContainsFunc(g.header, func(name string) bool { return !nameLike.MatchString(name) })) {
 		return fmt.Errorf("the first row, %.80q, does not name a text column; add a header, or set text (or format: lines)", g.header)
 	}
 	if r.Quoting == nil && g.mayBeBare() {
@@ -35,7 +36,8 @@ func (r *reader) readCSV(s stream) error {
 		return err
 	}
 	if !g.named && r.want.text == nil { // a lone column of words may be the first document of a file with no header
-		return fmt.Errorf("no column is called text; if the first row is a header, set text to one of: %s", list([]fieldpath.Path{t.columns[t.text[0]].path}))
+		return fmt.Errorf("no column is called text; if the first row is a header, set text to one of: %s",
+			list([]fieldpath.Path{t.columns[t.text[0]].path}))
 	}
 
 	var fields []string

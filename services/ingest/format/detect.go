@@ -61,7 +61,8 @@ func (r *reader) detect(s stream) string {
 		return "json"
 	case bytes.HasPrefix(head, []byte("<doc id=")):
 		return "wikiextractor"
-	case extension != ".md" && startsAsHTML(head), head[0] == '<' && slices.Contains([]string{".html", ".htm", ".xhtml"}, extension):
+	case extension != ".md" && startsAsHTML(head),
+		head[0] == '<' && slices.Contains([]string{".html", ".htm", ".xhtml"}, extension):
 		return "html"
 	case extension != ".md" && xmlStart.Match(head[:min(len(head), 8192)]), head[0] == '<' && extension == ".xml":
 		return "xml"

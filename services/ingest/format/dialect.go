@@ -167,7 +167,8 @@ func (r *reader) try(s stream, d dialect) guess {
 		return g
 	}
 	g.header = rows[g.above]
-	g.padded = len(g.header) > 1 && !slices.ContainsFunc(g.header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
+	g.padded = len(g.header) > 1 &&
+		!slices.ContainsFunc(g.header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	for _, row := range rows[g.above+1:] {
 		if len(row) == len(g.header) {
 			g.rows = append(g.rows, row)

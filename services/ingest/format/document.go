@@ -146,7 +146,8 @@ func (n *node) find(path fieldpath.Path) (values []gjson.Result, found bool, err
 		return []gjson.Result{n.Result}, true, nil
 	}
 	children, err := n.children(path[0])
-	found = n.Type == gjson.Null || len(children) == 0 && (n.IsArray() && path[0].Is(fieldpath.Elements) || n.IsObject() && path[0].Is(fieldpath.Members))
+	found = n.Type == gjson.Null ||
+		len(children) == 0 && (n.IsArray() && path[0].Is(fieldpath.Elements) || n.IsObject() && path[0].Is(fieldpath.Members))
 	for i := 0; i < len(children) && err == nil; i++ {
 		var more []gjson.Result
 		var foundMore bool

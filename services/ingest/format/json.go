@@ -84,7 +84,8 @@ func (r *reader) readJSON(s stream) error {
 	if w.stopped {
 		return err
 	}
-	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is && trailingComma.Match(s.head[min(syntax.ByteOffset, int64(len(s.head))):]) {
+	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is &&
+		trailingComma.Match(s.head[min(syntax.ByteOffset, int64(len(s.head))):]) {
 		return fmt.Errorf("after document %d: a comma comes before a closing bracket, which JSON does not allow", number)
 	}
 	return corrupt(fmt.Errorf("after document %d: %w", number, err))

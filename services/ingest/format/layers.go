@@ -82,7 +82,8 @@ func (r *reader) decompress(layer string, open func(io.Reader) (io.Reader, error
 
 // openZstd allows the window of zstd --long=31, which large dumps use.
 func openZstd(in io.Reader) (io.Reader, error) {
-	decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2<<30), zstd.WithDecoderLowmem(true))
+	decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(2<<30),
+		zstd.WithDecoderLowmem(true))
 	if err != nil {
 		return nil, err
 	}

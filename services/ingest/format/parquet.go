@@ -21,7 +21,8 @@ func (r *reader) readParquet(s stream) error {
 		int64(binary.LittleEndian.Uint32(trailer[:])) > content.Size() {
 		return corrupt(errors.New("the Parquet footer is missing"))
 	}
-	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
+		parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return corrupt(err)
 	}

@@ -131,7 +131,9 @@ type readFunc func([]byte) (int, error)
 
 func (f readFunc) Read(p []byte) (int, error) { return f(p) }
 
-var errExpansion = limitError{fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", maxExpansion)}
+var errExpansion = limitError{
+	fmt.Errorf("it decompresses to more than %d times its size; if that is right, unpack it first", maxExpansion),
+}
 
 // expand counts bytes that the file has given, and fails once they exceed maxExpansion.
 func (r *reader) expand(size int64) error {

@@ -45,7 +45,11 @@ func newThreads() (*threads, error) {
 func (t *threads) close() { _, _ = t.log.Close(), t.index.Close() }
 
 func (t *threads) thread(id uint32) (found thread, err error) {
-	if err = binary.Read(io.NewSectionReader(t.index, int64(id)*entrySize, entrySize), binary.LittleEndian, &found); errors.Is(err, io.EOF) {
+	if err = binary.Read(io.NewSectionReader(t.index, int64(id)*entrySize, entrySize), binary.LittleEndian,
+		&found); errors.Is(
+		err,
+		io.EOF,
+	) {
 		err = nil
 	}
 	return found, err

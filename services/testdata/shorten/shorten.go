@@ -17,7 +17,12 @@ var Processed atomic.Int64
 
 // Kind returns the shorten stage.
 func Kind() stage.Kind {
-	return stage.Kind{Name: "shorten", Version: 1, NewSettings: func() stage.Settings { return new(settings) }, Open: stage.ProcessorOf[settings]}
+	return stage.Kind{
+		Name:        "shorten",
+		Version:     1,
+		NewSettings: func() stage.Settings { return new(settings) },
+		Open:        stage.ProcessorOf[settings],
+	}
 }
 
 type settings struct {

@@ -55,7 +55,8 @@ func measure(ctx context.Context, data string, sizes map[string]*int, peer, tenf
 	if peer && err == nil {
 		b.peer, err = python.Env{Name: "datatrove-minhash", Pins: datatrovePins}.Install(ctx, say)
 	}
-	fmt.Printf("| Text | Tool | Seconds | MB/s | Peak MB | Found: %s | Distinct ones lost |\n%s|\n", strings.Join(testbed.CopyKinds(), " | "), strings.Repeat("| --- ", 9))
+	fmt.Printf("| Text | Tool | Seconds | MB/s | Peak MB | Found: %s | Distinct ones lost |\n%s|\n",
+		strings.Join(testbed.CopyKinds(), " | "), strings.Repeat("| --- ", 9))
 	for _, language := range []string{"en", "ko"} {
 		if *sizes[language] > 0 && err == nil {
 			err = b.compare(ctx, language, *sizes[language])
@@ -75,7 +76,8 @@ func (b bench) compare(ctx context.Context, language string, megabytes int) erro
 	if err != nil {
 		return err
 	}
-	recipe := fmt.Sprintf("name: bench\ntokenizer: %q\ncorpora: [{name: text, path: input}]\ncurate: {dedup: near}\n", filepath.Join(b.data, "tokenizers/qwen3/tokenizer.json"))
+	recipe := fmt.Sprintf("name: bench\ntokenizer: %q\ncorpora: [{name: text, path: input}]\ncurate: {dedup: near}\n",
+		filepath.Join(b.data, "tokenizers/qwen3/tokenizer.json"))
 	if err := os.WriteFile(filepath.Join(dir, "recipe.yaml"), []byte(recipe), 0o600); err != nil {
 		return err
 	}

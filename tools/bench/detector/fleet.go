@@ -17,32 +17,81 @@ const (
 )
 
 // The shapes of a fault, as large clusters report them. Their sizes are assumed.
-var shapes = []string{"interrupts and processes collapse", "page-outs and GETATTR latency spike", "remapped rows grow", "an Xid with no forewarning"}
+var shapes = []string{
+	"interrupts and processes collapse",
+	"page-outs and GETATTR latency spike",
+	"remapped rows grow",
+	"an Xid with no forewarning",
+}
 
 type levels [m.Xid + 1]float64
 
 // working is a training node's usual levels: gauges as they are, counters per second, and GETATTR's time per request.
 var working = levels{
-	m.Interrupts: 300_000, m.Runnable: 30, m.PageOuts: 800, m.GetattrSeconds: 0.001, m.Getattrs: 50,
-	m.GPUUtilisation: 96, m.Power: 850, m.Clock: 1900, m.Temperature: 66, m.MemoryTemperature: 72, m.PCIeReplays: 0.01, m.PortErrors: 0.01,
+	m.Interrupts:        300_000,
+	m.Runnable:          30,
+	m.PageOuts:          800,
+	m.GetattrSeconds:    0.001,
+	m.Getattrs:          50,
+	m.GPUUtilisation:    96,
+	m.Power:             850,
+	m.Clock:             1900,
+	m.Temperature:       66,
+	m.MemoryTemperature: 72,
+	m.PCIeReplays:       0.01,
+	m.PortErrors:        0.01,
 }
 
 // noise is the standard deviation of each level's logarithm.
 var noise = levels{
-	m.Interrupts: 0.08, m.Runnable: 0.15, m.PageOuts: 0.5, m.GetattrSeconds: 0.3, m.Getattrs: 0.3,
-	m.GPUUtilisation: 0.04, m.Power: 0.05, m.Clock: 0.01, m.Temperature: 0.015, m.MemoryTemperature: 0.015, m.PCIeReplays: 1, m.PortErrors: 1,
+	m.Interrupts:        0.08,
+	m.Runnable:          0.15,
+	m.PageOuts:          0.5,
+	m.GetattrSeconds:    0.3,
+	m.Getattrs:          0.3,
+	m.GPUUtilisation:    0.04,
+	m.Power:             0.05,
+	m.Clock:             0.01,
+	m.Temperature:       0.015,
+	m.MemoryTemperature: 0.015,
+	m.PCIeReplays:       1,
+	m.PortErrors:        1,
 }
 
 // A change multiplies some levels.
 type change map[m.Source]float64
 
 var (
-	idle       = change{m.Interrupts: 0.05, m.Runnable: 0.06, m.PageOuts: 0.2, m.GPUUtilisation: 0.01, m.Power: 0.17, m.Clock: 0.1, m.Temperature: 0.55, m.MemoryTemperature: 0.55}
-	checkpoint = change{m.Interrupts: 1.6, m.Runnable: 0.7, m.PageOuts: 60, m.GetattrSeconds: 15, m.GPUUtilisation: 0.1, m.Power: 0.3}
+	idle = change{
+		m.Interrupts:        0.05,
+		m.Runnable:          0.06,
+		m.PageOuts:          0.2,
+		m.GPUUtilisation:    0.01,
+		m.Power:             0.17,
+		m.Clock:             0.1,
+		m.Temperature:       0.55,
+		m.MemoryTemperature: 0.55,
+	}
+	checkpoint = change{
+		m.Interrupts:     1.6,
+		m.Runnable:       0.7,
+		m.PageOuts:       60,
+		m.GetattrSeconds: 15,
+		m.GPUUtilisation: 0.1,
+		m.Power:          0.3,
+	}
 	// What happens to one healthy node now and then: a log rotation, a slow NFS call, a stalled loader, a warm spell, a noisy link, a lull.
 	harmless = []change{
-		{m.PageOuts: 40, m.Runnable: 1.3}, {m.GetattrSeconds: 12}, {m.GPUUtilisation: 0.4, m.Power: 0.6}, {m.Temperature: 1.15, m.MemoryTemperature: 1.15},
-		{m.PortErrors: 200}, {m.Interrupts: 0.5}, {m.Runnable: 0.4},
+		{
+			m.PageOuts: 40,
+			m.Runnable: 1.3,
+		},
+		{m.GetattrSeconds: 12},
+		{m.GPUUtilisation: 0.4, m.Power: 0.6},
+		{m.Temperature: 1.15, m.MemoryTemperature: 1.15},
+		{m.PortErrors: 200},
+		{m.Interrupts: 0.5},
+		{m.Runnable: 0.4},
 	}
 )
 

@@ -21,7 +21,8 @@ func main() {
 	row := func(a *alarm) {
 		fmt.Printf("| %s | %d of %d %v | %.3f |\n", a.name, a.found(), faults, a.byShape, float64(a.wrong)/total)
 	}
-	fmt.Printf("%.0f days of %d nodes. In brackets: %q\n\n| Alarm | Faults found | False alarms a day |\n| --- | --- | --- |\n", total, nodes, shapes)
+	fmt.Printf("%.0f days of %d nodes. In brackets: %q\n\n| Alarm | Faults found | False alarms a day |\n| --- | --- | --- |\n",
+		total, nodes, shapes)
 	row(combined)
 	best := func(a, b *alarm) int { return cmp.Or(a.found()-b.found(), b.wrong-a.wrong) }
 	row(slices.MaxFunc(singles, best))

@@ -158,5 +158,6 @@ func runNuruk(ctx context.Context, fleet []*server, documents []string, tokenize
 	}
 	r, err := timed.Run(ctx, dir, binary, "run", "recipe.yaml")
 	results, _, _ := strings.Cut(r.Output, "\nEach dropped")
-	return fmt.Sprintf("%s\nPeak memory: %d MB in nuruk run, %d MB with its NATS, S3 and ClickHouse. CPU: %.0f s.\n", results, r.Run/1e6, r.All/1e6, r.CPU.Seconds()), err
+	return fmt.Sprintf("%s\nPeak memory: %d MB in nuruk run, %d MB with its NATS, S3 and ClickHouse. CPU: %.0f s.\n",
+		results, r.Run/1e6, r.All/1e6, r.CPU.Seconds()), err
 }

@@ -80,7 +80,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.inside--
 	s.mu.Unlock()
 	content, _ := json.Marshal("<translated>" + strings.Join(lines, "\n") + "</translated>")
-	fmt.Fprintf(w, `{"choices": [{"message": {"content": %s}, "finish_reason": "stop"}], "usage": {"prompt_tokens": %d, "completion_tokens": %[2]d}}`, content, tokens)
+	fmt.Fprintf(w,
+		`{"choices": [{"message": {"content": %s}, "finish_reason": "stop"}], "usage": {"prompt_tokens": %d, "completion_tokens": %[2]d}}`,
+		content, tokens)
 }
 
 // admit books the slot that is free first, so that a late timer here costs no capacity.

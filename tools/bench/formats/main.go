@@ -23,7 +23,9 @@ import (
 func main() {
 	data := flag.String("data", "../shared/data", "the folder of outside data")
 	size := flag.Int("size", 15, "megabytes of text at the smaller size")
-	forms := flag.String("forms", "jsonl,gzip,zstd,xz,bzip2,zip,tar,json-array,modu,parquet,arrow,csv,markdown,stackexchange,wet,warc", "forms of pipeline/testbed/forms.py")
+	forms := flag.String("forms",
+		"jsonl,gzip,zstd,xz,bzip2,zip,tar,json-array,modu,parquet,arrow,csv,markdown,stackexchange,wet,warc",
+		"forms of pipeline/testbed/forms.py")
 	child := flag.String("read", "", "read this folder, and print seconds, documents and peak kB")
 	flag.Parse()
 	var err error
@@ -46,7 +48,9 @@ func compare(ctx context.Context, corpus string, megabytes int, forms []string) 
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Form | MB/s at %d MB | at %d MB | Peak MB at %[1]d MB | at %[2]d MB | Python's MB/s at %[2]d MB | Its peak MB | Speed ratio |\n", megabytes, 10*megabytes)
+	fmt.Printf(
+		"| Form | MB/s at %d MB | at %d MB | Peak MB at %[1]d MB | at %[2]d MB | Python's MB/s at %[2]d MB | Its peak MB | Speed ratio |\n",
+		megabytes, 10*megabytes)
 	fmt.Println(strings.Repeat("| --- ", 8) + "|")
 	for _, form := range forms {
 		small, _, err := measure(ctx, py, form, wiki, megabytes)
@@ -73,7 +77,9 @@ type result struct {
 }
 
 // measure repeats the documents up to a size, and reads them in fresh processes on one core.
-func measure(ctx context.Context, py python.Interpreter, form string, wiki []string, megabytes int) (ours, peer result, err error) {
+func measure(
+	ctx context.Context, py python.Interpreter, form string, wiki []string, megabytes int,
+) (ours, peer result, err error) {
 	var texts []string
 	for size := 0; size < megabytes*1e6; size += len(texts[len(texts)-1]) {
 		texts = append(texts, wiki[len(texts)%len(wiki)])

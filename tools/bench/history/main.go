@@ -72,7 +72,9 @@ func run(ctx context.Context) error {
 }
 
 func timeReports(ctx context.Context, h *history.History) error {
-	if err := h.Print(ctx, os.Stdout, "SELECT (SELECT count() FROM event_log) AS events, (SELECT count() FROM metric_log) AS metrics", "TSKV"); err != nil {
+	if err := h.Print(
+		ctx, os.Stdout, "SELECT (SELECT count() FROM event_log) AS events, (SELECT count() FROM metric_log) AS metrics", "TSKV",
+	); err != nil {
 		return err
 	}
 	fmt.Print("\n| Report | Median of five, seconds | Slowest |\n| --- | --- | --- |\n")

@@ -24,7 +24,8 @@ func timeMonitor(ctx context.Context, h *history.History) error {
 	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		var page bytes.Buffer
 		for i := range series {
-			fmt.Fprintf(&page, "metric_%d{gpu=\"%d\",device=\"nvidia%[2]d\",model=\"NVIDIA B200\"} %d\n", i/8, i%8, time.Now().UnixNano()%1e9)
+			fmt.Fprintf(&page,
+				"metric_%d{gpu=\"%d\",device=\"nvidia%[2]d\",model=\"NVIDIA B200\"} %d\n", i/8, i%8, time.Now().UnixNano()%1e9)
 		}
 		_, _ = w.Write(page.Bytes())
 	}))

@@ -73,7 +73,8 @@ func (b bench) speed(ctx context.Context, megabytes int, peer bool) error {
 		return err
 	}
 	row := func(tool string, r timed.Result, bins string) {
-		fmt.Printf("| %s | %d | %.1f | %.2f | %d | %.3f |\n", tool, megabytes, r.Wall.Seconds(), float64(megabytes)/r.Wall.Seconds(), r.All/1e6, sizeOf(bins)/1e6)
+		fmt.Printf("| %s | %d | %.1f | %.2f | %d | %.3f |\n", tool, megabytes, r.Wall.Seconds(),
+			float64(megabytes)/r.Wall.Seconds(), r.All/1e6, sizeOf(bins)/1e6)
 	}
 	var times []time.Duration
 	for range b.rounds {
@@ -97,7 +98,8 @@ func (b bench) speed(ctx context.Context, megabytes int, peer bool) error {
 	r, err := timed.Run(ctx, b.dir, string(py), script, input, "datatrove", b.tokenizer)
 	if err == nil {
 		row("datatrove", r, b.dir+"/datatrove/*.bin")
-		fmt.Printf("\nnuruk's median is %.1f times datatrove's speed.\n\n", r.Wall.Seconds()/slices.Sorted(slices.Values(times))[len(times)/2].Seconds())
+		fmt.Printf("\nnuruk's median is %.1f times datatrove's speed.\n\n",
+			r.Wall.Seconds()/slices.Sorted(slices.Values(times))[len(times)/2].Seconds())
 	}
 	return err
 }

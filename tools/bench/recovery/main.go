@@ -24,7 +24,10 @@ func main() {
 	}
 	over := func(from time.Duration, named float64, s func() strategy) (total tally) {
 		for seed := range *draws {
-			world{faults: draw(trace, rand.New(rand.NewPCG(uint64(seed), 0)), named), tally: &total}.replay(s(), from, from+traceLength/2)
+			world{
+				faults: draw(trace, rand.New(rand.NewPCG(uint64(seed), 0)), named),
+				tally:  &total,
+			}.replay(s(), from, from+traceLength/2)
 		}
 		return total
 	}
@@ -39,9 +42,11 @@ func main() {
 		}
 		return
 	}
-	fmt.Print("| Policy | Chains | Recovered with no person | Attempts per chain | Effective training time |\n| --- | --- | --- | --- | --- |\n")
+	fmt.Print(
+		"| Policy | Chains | Recovered with no person | Attempts per chain | Effective training time |\n| --- | --- | --- | --- | --- |\n")
 	for _, named := range []float64{1, 0.5, 0} {
-		fmt.Printf("| nuruk, if %.0f%% of silent faults show their node on a restart | %s |\n", 100*named, over(traceLength/2, named, nuruks))
+		fmt.Printf("| nuruk, if %.0f%% of silent faults show their node on a restart | %s |\n", 100*named,
+			over(traceLength/2, named, nuruks))
 	}
 	fmt.Printf("| A retry every 11 minutes | %s |\n", over(traceLength/2, 0, func() strategy { return fixed{} }))
 	fmt.Printf("| Slurm's requeue | %s |\n", over(traceLength/2, 0, func() strategy { return requeue{} }))

@@ -50,7 +50,11 @@ type nuruk struct {
 }
 
 func newNuruk(policy run.Policy) *nuruk {
-	job := run.Train{Training: run.Training{GlobalBatch: 1920}, MicroBatch: 4, Placement: run.Placement{Nodes: jobNodes, GPUsPerNode: 8}}
+	job := run.Train{
+		Training:   run.Training{GlobalBatch: 1920},
+		MicroBatch: 4,
+		Placement:  run.Placement{Nodes: jobNodes, GPUsPerNode: 8},
+	}
 	return &nuruk{policy: policy, job: job, standings: map[string]run.Standing{}}
 }
 

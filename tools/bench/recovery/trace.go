@@ -38,7 +38,8 @@ func symptomOf(class, description string) symptom {
 	switch {
 	case class == "GPU":
 		return xid
-	case slices.Contains([]string{"Power Supply", "Motherboard", "System Crash", "Operating System", "CPU", "Fan"}, class), strings.Contains(description, "ffline"):
+	case slices.Contains([]string{"Power Supply", "Motherboard", "System Crash", "Operating System", "CPU", "Fan"}, class),
+		strings.Contains(description, "ffline"):
 		return nodeDown
 	}
 	return silent

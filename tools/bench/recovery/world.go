@@ -43,7 +43,8 @@ type tally struct {
 
 func (t tally) String() string {
 	chains := float64(t.chains)
-	return fmt.Sprintf("%d | %.1f%% | %.1f | %.1f%%", t.chains, 100*float64(t.recovered)/chains, float64(t.attempts)/chains, 100*t.useful/t.all)
+	return fmt.Sprintf("%d | %.1f%% | %.1f | %.1f%%", t.chains, 100*float64(t.recovered)/chains,
+		float64(t.attempts)/chains, 100*t.useful/t.all)
 }
 
 type world struct {

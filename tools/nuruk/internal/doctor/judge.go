@@ -41,7 +41,14 @@ func Judge(nodes map[string]Facts, needs Needs) (findings []Finding) {
 		n.beside(nodes)
 		if len(n.findings) == 0 {
 			f := n.facts
-			n.findings = []Finding{{OK, name, fmt.Sprintf("%s GPUs, driver %s, %s InfiniBand ports, enroot %s", f["gpus"], f["driver"], f["infiniband"], f["enroot"]), ""}}
+			n.findings = []Finding{
+				{
+					OK,
+					name,
+					fmt.Sprintf("%s GPUs, driver %s, %s InfiniBand ports, enroot %s", f["gpus"], f["driver"], f["infiniband"], f["enroot"]),
+					"",
+				},
+			}
 		}
 		findings = append(findings, n.findings...)
 	}
@@ -70,18 +77,26 @@ func (n *node) fault(is bool, level Level, fact, detail, remedy string) {
 
 func (n *node) against(needs Needs) {
 	f, contained := n.facts, needs.Container != ""
-	n.fault(needs.GPUs > 0 && f["driver"] == "none", Problem, "driver", "nvidia-smi does not answer", "install or reload the NVIDIA driver")
+	n.fault(needs.GPUs > 0 && f["driver"] == "none", Problem, "driver", "nvidia-smi does not answer",
+		"install or reload the NVIDIA driver")
 	n.faulted["gpus"] = n.faulted["driver"]
-	n.fault(n.number("gpus") < needs.GPUs, Problem, "gpus", fmt.Sprintf("{} GPUs answer, and the job needs %d", needs.GPUs), "look for an Xid in dmesg, and reboot or drain it")
+	n.fault(n.number("gpus") < needs.GPUs, Problem, "gpus",
+		fmt.Sprintf("{} GPUs answer, and the job needs %d", needs.GPUs), "look for an Xid in dmesg, and reboot or drain it")
 	n.fault(contained && f["enroot"] == "none", Problem, "enroot", "enroot is missing", deploy)
-	n.fault(contained && f["pyxis"] == "none", Problem, "pyxis", "srun has no --container-image, so pyxis is missing or built for another Slurm", deploy)
-	n.fault(contained && f["userns"] == "restricted", Problem, "userns", "AppArmor restricts user namespaces, and no profile covers enroot-nsenter", deploy)
-	n.fault(contained && f["userns"] == "disabled", Problem, "userns", "user namespaces are off, and enroot needs them", "raise the sysctl user.max_user_namespaces")
-	n.fault(f["shared"] == "no", Problem, "shared", "it cannot see, or cannot write to, the workdir "+needs.Workdir, "mount it at the same path, or choose a shared train.workdir")
+	n.fault(contained && f["pyxis"] == "none", Problem, "pyxis",
+		"srun has no --container-image, so pyxis is missing or built for another Slurm", deploy)
+	n.fault(contained && f["userns"] == "restricted", Problem, "userns",
+		"AppArmor restricts user namespaces, and no profile covers enroot-nsenter", deploy)
+	n.fault(contained && f["userns"] == "disabled", Problem, "userns",
+		"user namespaces are off, and enroot needs them", "raise the sysctl user.max_user_namespaces")
+	n.fault(f["shared"] == "no", Problem, "shared", "it cannot see, or cannot write to, the workdir "+needs.Workdir,
+		"mount it at the same path, or choose a shared train.workdir")
 	n.fault(f["local_data"] == "no", Problem, "local_data", "it cannot write to "+needs.LocalData, "make that folder for this user")
 	n.fault(f["missing"] != "", Problem, "missing", "it cannot see {}", "mount it at the same path")
-	n.fault(n.number("infiniband") > 0 && f["memlock"] != "unlimited", Problem, "memlock", "locked memory is limited to {} kB, which breaks RDMA", memlockFix)
-	n.fault(n.number("infiniband") == 0 && f["infiniband_down"] != "", Problem, "infiniband", "no InfiniBand port is active: "+f["infiniband_down"], "see ibstat, the cables and the subnet manager")
+	n.fault(n.number("infiniband") > 0 && f["memlock"] != "unlimited", Problem, "memlock",
+		"locked memory is limited to {} kB, which breaks RDMA", memlockFix)
+	n.fault(n.number("infiniband") == 0 && f["infiniband_down"] != "", Problem, "infiniband",
+		"no InfiniBand port is active: "+f["infiniband_down"], "see ibstat, the cables and the subnet manager")
 	n.fault(n.number("shm") < leastShm, Problem, "shm", "/dev/shm holds only {} MB", "remount it with a larger size")
 	for _, place := range []string{"workdir", "local_data", "/tmp"} {
 		fact := "free:" + place

@@ -37,7 +37,15 @@ func Cluster(ctx context.Context, needs Needs, only []string) ([]Finding, error)
 	}
 	var findings []Finding
 	if len(nodes) < max(needs.Nodes, 1) {
-		findings = append(findings, Finding{Problem, "slurm", fmt.Sprintf("the partition has %d nodes", len(nodes)), "mend train.slurm.partition or train.nodes"})
+		findings = append(
+			findings,
+			Finding{
+				Problem,
+				"slurm",
+				fmt.Sprintf("the partition has %d nodes", len(nodes)),
+				"mend train.slurm.partition or train.nodes",
+			},
+		)
 	}
 	for _, name := range only {
 		if !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.Name == name }) {
@@ -66,7 +74,8 @@ func Cluster(ctx context.Context, needs Needs, only []string) ([]Finding, error)
 	facts := map[string]Facts{}
 	for i, node := range nodes {
 		if errs[i] != nil {
-			findings = append(findings, Finding{Warning, node.Name, fmt.Sprintf("not checked: %v", errs[i]), "run doctor again when it is idle"})
+			findings = append(findings,
+				Finding{Warning, node.Name, fmt.Sprintf("not checked: %v", errs[i]), "run doctor again when it is idle"})
 		} else {
 			facts[node.Name] = parse(outputs[i])
 		}
@@ -90,7 +99,15 @@ func (n Needs) probe(ctx context.Context, node slurm.Node, marker string) (strin
 	if !node.Usable() {
 		return "", fmt.Errorf("it is %s (%s)", node.State, node.Reason)
 	}
-	args := []string{"--job-name=nuruk-doctor", "--nodes=1", "--ntasks=1", "--nodelist=" + node.Name, "--immediate=20", "--time=2", "--chdir=/"}
+	args := []string{
+		"--job-name=nuruk-doctor",
+		"--nodes=1",
+		"--ntasks=1",
+		"--nodelist=" + node.Name,
+		"--immediate=20",
+		"--time=2",
+		"--chdir=/",
+	}
 	args = append(args, slurm.Queue(n.Slurm)...)
 	if node.GPUs > 0 {
 		args = append(args, fmt.Sprint("--gpus-per-node=", node.GPUs))

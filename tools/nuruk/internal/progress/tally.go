@@ -88,7 +88,8 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.LLMUsed:
 		t.row(e.Service).asked(e)
 	case *event.CorpusPacked:
-		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, human.Number(e.Kept), human.Number(e.Read), human.Number(e.Tokens), reused(e.Reused))
+		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, human.Number(e.Kept), human.Number(e.Read),
+			human.Number(e.Tokens), reused(e.Reused))
 	case *event.DatasetPacked:
 		if t.blended { // train-launch sends it round again while it watches a job
 			return ""
@@ -128,7 +129,10 @@ func (t *tally) see(e event.Event) (news string) {
 		return e.Describe() + ": " + e.Note
 	case *event.RecoveryDecided:
 		if e.Action != failure.Stop { // which is told as the run's end
-			return event.Work{Place: e.Place, Service: cmp.Or(e.Service, "recovery")}.Describe() + ": " + strings.TrimSuffix(e.Reason+"; decided without "+e.Lacked, "; decided without ")
+			return event.Work{
+				Place:   e.Place,
+				Service: cmp.Or(e.Service, "recovery"),
+			}.Describe() + ": " + strings.TrimSuffix(e.Reason+"; decided without "+e.Lacked, "; decided without ")
 		}
 	case *event.NodeWarned:
 		return fmt.Sprintf("monitor: %s may be failing: %s", e.Node, strings.Join(e.Signals, ", "))
