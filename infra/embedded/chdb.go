@@ -83,9 +83,8 @@ func (c *chdb) query(ctx context.Context, format string, statements ...string) (
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := json.MarshalEncode(
-		jsontext.NewEncoder(conn, jsontext.AllowInvalidUTF8(true)), map[string]any{"format": format, "statements": statements},
-	); err != nil {
+	request := map[string]any{"format": format, "statements": statements}
+	if err := json.MarshalEncode(jsontext.NewEncoder(conn, jsontext.AllowInvalidUTF8(true)), request); err != nil {
 		return nil, err
 	}
 	reply, err := io.ReadAll(conn)

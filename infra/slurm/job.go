@@ -127,17 +127,8 @@ type Status struct {
 // Ended reports whether the job is over. An unknown state counts as live.
 func (s Status) Ended() bool {
 	return slices.Contains([]string{
-		"COMPLETED",
-		"FAILED",
-		"CANCELLED",
-		"TIMEOUT",
-		"NODE_FAIL",
-		"PREEMPTED",
-		"OUT_OF_MEMORY",
-		"BOOT_FAIL",
-		"DEADLINE",
-		"REVOKED",
-		"LOST",
+		"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "OUT_OF_MEMORY", "BOOT_FAIL",
+		"DEADLINE", "REVOKED", "LOST",
 	}, s.State)
 }
 

@@ -73,14 +73,11 @@ func (r *remote) ReadAt(p []byte, offset int64) (done int, err error) {
 // read returns some bytes or an error.
 func (r *remote) read(p []byte, offset int64) (n int, err error) {
 	var d *download
-	if i := slices.IndexFunc(
-		r.downloads, func(d *download) bool { return d.offset <= offset && offset-d.offset <= maxSkip },
-	); i >= 0 {
+	isNear := func(d *download) bool { return d.offset <= offset && offset-d.offset <= maxSkip }
+	if i := slices.IndexFunc(r.downloads, isNear); i >= 0 {
 		d = r.downloads[i]
 		r.downloads = slices.Delete(r.downloads, i, i+1)
-	} else if d, err = r.start(
-		offset,
-	); err != nil {
+	} else if d, err = r.start(offset); err != nil {
 		return 0, err
 	}
 	defer time.AfterFunc(stallLimit, d.cancel).Stop()

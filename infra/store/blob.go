@@ -41,9 +41,8 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 		return artifact.Blob{}, err
 	}
 	blob := namer.Blob()
-	if _, err := s.client.PutObject(
-		ctx, s.bucket, s.prefix+blobPath(blob), io.NewSectionReader(file, 0, blob.Size), blob.Size, putOptions(),
-	); err != nil {
+	content := io.NewSectionReader(file, 0, blob.Size)
+	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobPath(blob), content, blob.Size, putOptions()); err != nil {
 		return blob, fmt.Errorf("store %s: %w", path, err)
 	}
 	return blob, nil

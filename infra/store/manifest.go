@@ -41,9 +41,8 @@ func stands[T Manifest](ctx context.Context, s *Store, key artifact.Key, result 
 	if len(blobs) == 0 {
 		return true, nil
 	}
-	if err := At[Claim[T]](
-		s, fmt.Sprintf("claims/%s.%d", spread(key), time.Now().UnixNano()),
-	).Put(ctx, Claim[T]{manifest, result}); err != nil {
+	claim := At[Claim[T]](s, fmt.Sprintf("claims/%s.%d", spread(key), time.Now().UnixNano()))
+	if err := claim.Put(ctx, Claim[T]{manifest, result}); err != nil {
 		return false, err
 	}
 	if still, err := s.stat(ctx, manifest); still == nil {

@@ -67,11 +67,8 @@ func (m *meter) take(force bool) *event.LLMUsed {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	used, now := m.used, time.Now().UTC()
-	if due := now.Sub(used.From) >= min(
-		used.From.Sub(m.opened)/2,
-		reportEvery,
-	); !due && !force ||
-		used.Documents == 0 && len(m.endpoints) == 0 {
+	due := force || now.Sub(used.From) >= min(used.From.Sub(m.opened)/2, reportEvery)
+	if !due || used.Documents == 0 && len(m.endpoints) == 0 {
 		return nil
 	}
 	used.To = now

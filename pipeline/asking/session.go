@@ -164,10 +164,8 @@ func (s *session) review(ctx context.Context) error {
 		return worker.Permanent(
 			fmt.Errorf("no server for %s took requests for %s, which is the llm's wait: %w", s.LLM.Model, patience, outage.Cause))
 	case s.meter.mayNote(now):
-		s.job.Notes(ctx)(
-			fmt.Sprintf("waiting, for up to %s more: no server for %s takes requests: %v",
-				(patience - waited).Round(time.Second), s.LLM.Model, outage.Cause),
-		)
+		s.job.Notes(ctx)(fmt.Sprintf("waiting, for up to %s more: no server for %s takes requests: %v",
+			(patience - waited).Round(time.Second), s.LLM.Model, outage.Cause))
 	}
 	return nil
 }

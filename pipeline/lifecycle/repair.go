@@ -108,9 +108,8 @@ func (f *Findings) repair(ctx context.Context, c *Client, observer Observer, r *
 		return err
 	}
 	if f.Report, err = verify.Run(ctx, c.Store, results); err == nil {
-		f.Repaired = append(
-			f.Repaired,
-			slices.DeleteFunc(found, func(problem string) bool { return slices.Contains(f.Problems, problem) })...)
+		remains := func(problem string) bool { return slices.Contains(f.Problems, problem) }
+		f.Repaired = append(f.Repaired, slices.DeleteFunc(found, remains)...)
 	}
 	return err
 }

@@ -94,9 +94,8 @@ func (t *Tracer) fill(ctx context.Context, spans []Span) error {
 			mu.Lock()
 			defer mu.Unlock()
 			for _, span := range spans {
-				span.Documents = append(
-					span.Documents,
-					slices.DeleteFunc(slices.Clone(docs), func(doc Document) bool { return !span.overlaps(doc.At) })...)
+				isOutside := func(doc Document) bool { return !span.overlaps(doc.At) }
+				span.Documents = append(span.Documents, slices.DeleteFunc(slices.Clone(docs), isOutside)...)
 				slices.SortFunc(span.Documents, func(a, b Document) int { return cmp.Compare(a.At.Offset, b.At.Offset) })
 			}
 			return err

@@ -48,18 +48,15 @@ var Tokenizer = sync.OnceValue(func() []byte {
 	alphabet, vocab := byteAlphabet(), map[string]int{"<|endoftext|>": 0, "<|sep|>": 1}
 	var added []map[string]any
 	for id, token := range []string{"<|endoftext|>", "<|sep|>"} {
-		added = append(
-			added,
-			map[string]any{
-				"id":          id,
-				"content":     token,
-				"special":     true,
-				"single_word": false,
-				"lstrip":      false,
-				"rstrip":      false,
-				"normalized":  false,
-			},
-		)
+		added = append(added, map[string]any{
+			"id":          id,
+			"content":     token,
+			"special":     true,
+			"single_word": false,
+			"lstrip":      false,
+			"rstrip":      false,
+			"normalized":  false,
+		})
 	}
 	for _, symbol := range alphabet {
 		vocab[symbol] = len(vocab)

@@ -68,12 +68,8 @@ func (v *validator) decodeScalar(node *yaml.Node, out reflect.Value, place strin
 	case reflect.Bool:
 		v.require(plain.Decode(out.Addr().Interface()) == nil, place, "must be true or false, not %q", node.Value)
 	case reflect.Int:
-		if v.require(
-			isNumber && n == math.Trunc(n) && n <= math.MaxInt32,
-			place,
-			"must be a whole number from 0 to 2147483647, not %q",
-			node.Value,
-		) {
+		isWhole := isNumber && n == math.Trunc(n) && n <= math.MaxInt32
+		if v.require(isWhole, place, "must be a whole number from 0 to 2147483647, not %q", node.Value) {
 			out.SetInt(int64(n))
 		}
 	default:

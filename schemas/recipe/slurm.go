@@ -83,11 +83,8 @@ func (v *validator) slurm(place string, s *Slurm) {
 	}
 	for i, flag := range s.Flags {
 		key := fmt.Sprintf("flags[%d]", i)
-		if parts := sbatchFlag.FindStringSubmatch(flag); v.require(
-			parts != nil,
-			place+"."+key,
-			"must be one --name or --name=value",
-		) {
+		parts := sbatchFlag.FindStringSubmatch(flag)
+		if v.require(parts != nil, place+"."+key, "must be one --name or --name=value") {
 			v.require(!slices.Contains(own, parts[1]), place+"."+key, "nuruk decides --%s itself", parts[1])
 		}
 		values[key] = flag

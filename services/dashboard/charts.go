@@ -41,14 +41,11 @@ func (p *trainingPage) marks() (marks []plot.Mark) {
 	}
 	for _, a := range p.Attempts {
 		if a.Attempt > 1 && a.FromStep != nil {
-			marks = append(
-				marks,
-				plot.Mark{
-					Kind:  "restart",
-					X:     float64(*a.FromStep),
-					Label: fmt.Sprintf("Attempt %d started from step %d, on %s", a.Attempt, *a.FromStep, a.Nodes),
-				},
-			)
+			marks = append(marks, plot.Mark{
+				Kind:  "restart",
+				X:     float64(*a.FromStep),
+				Label: fmt.Sprintf("Attempt %d started from step %d, on %s", a.Attempt, *a.FromStep, a.Nodes),
+			})
 		}
 	}
 	return marks
@@ -57,9 +54,8 @@ func (p *trainingPage) marks() (marks []plot.Mark) {
 // LossChart also has the highest loss of each stretch, where a mean would hide a spike.
 func (p *trainingPage) LossChart() plot.Chart {
 	c := plot.Chart{Title: "Loss", Width: wide, Height: 280, Marks: p.marks()}
-	if slices.ContainsFunc(
-		p.Curve, func(s stretch) bool { return s.Loss != nil && s.HighestLoss != nil && *s.HighestLoss > *s.Loss },
-	) {
+	hasPeak := func(s stretch) bool { return s.Loss != nil && s.HighestLoss != nil && *s.HighestLoss > *s.Loss }
+	if slices.ContainsFunc(p.Curve, hasPeak) {
 		c.Series = append(c.Series,
 			plot.Series{Name: "highest", Class: "faint", Strokes: p.strokes(func(s stretch) *float64 { return s.HighestLoss })})
 	}

@@ -45,10 +45,8 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 		if err != nil {
 			problems = append(problems, r.Problemf(place, "%w", err))
 		}
-		e.Baselines, problems = append(e.Baselines, baseline), append(
-			problems,
-			jobs.CheckFolder(r, place, baseline.Folder, e.Placement),
-		)
+		e.Baselines = append(e.Baselines, baseline)
+		problems = append(problems, jobs.CheckFolder(r, place, baseline.Folder, e.Placement))
 	}
 	if err := errors.Join(append(problems, program(spec, "check").Check(ctx, r, "eval", s.Log))...); err != nil {
 		return err

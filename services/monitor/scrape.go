@@ -78,16 +78,13 @@ func (t Target) scrape(ctx context.Context) ([]Sample, error) {
 	for _, family := range families {
 		vector, _ := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, family) // it fails only for a type that text cannot have
 		for _, s := range vector {
-			samples = append(
-				samples,
-				Sample{
-					Metric: string(s.Metric[model.MetricNameLabel]),
-					Node:   t.Node,
-					Labels: labels(s.Metric),
-					Time:   now,
-					Value:  float64(s.Value),
-				},
-			)
+			samples = append(samples, Sample{
+				Metric: string(s.Metric[model.MetricNameLabel]),
+				Node:   t.Node,
+				Labels: labels(s.Metric),
+				Time:   now,
+				Value:  float64(s.Value),
+			})
 		}
 	}
 	return samples, nil

@@ -73,18 +73,13 @@ func (s *Service) jobFailed(ctx context.Context, job *worker.Job, e event.TrainF
 	if err != nil {
 		return err
 	}
-	return s.announce(
-		ctx,
-		job,
-		e.Failure(),
-		event.RecoveryDecided{
-			Place:    e.Place,
-			Decision: *d,
-			Training: e.Training,
-			Attempt:  e.Attempt.Attempt,
-			Service:  "train-launch",
-		},
-	)
+	return s.announce(ctx, job, e.Failure(), event.RecoveryDecided{
+		Place:    e.Place,
+		Decision: *d,
+		Training: e.Training,
+		Attempt:  e.Attempt.Attempt,
+		Service:  "train-launch",
+	})
 }
 
 // decide excludes any node before it returns, so that no job can start on it once the decision is known.
@@ -118,9 +113,9 @@ func (s *Service) recall(ctx context.Context, facts *Facts, warnedWithin time.Du
 	}](ctx, s.History, nodesSQL, facts.Now.Add(-Memory).Unix(), facts.Now.Add(-warnedWithin).Unix())
 	facts.Exclusions, facts.Blamed, facts.Warnings = map[string]int{}, map[string]int{}, map[string]string{}
 	for _, row := range rows {
-		facts.Exclusions[row.Node], facts.Blamed[row.Node], facts.Warnings[row.Node] = int(row.Exclusions), int(
-			row.Blamed,
-		), row.Signals
+		facts.Exclusions[row.Node] = int(row.Exclusions)
+		facts.Blamed[row.Node] = int(row.Blamed)
+		facts.Warnings[row.Node] = row.Signals
 	}
 	return err
 }

@@ -167,16 +167,9 @@ func (t *training) runAttempt(ctx context.Context, a *jobFile) error {
 	program := a.program()
 	id, err := program.Start(ctx, t.job)
 	if err == nil {
-		err = t.job.Publish(
-			ctx,
-			event.TrainSubmitted{
-				Attempt:  t.event(a),
-				Job:      id,
-				Settings: a.Settings.ForHistory(),
-				Chain:    a.Recovery.Chain,
-				Manual:   a.Recovery.Manual,
-			},
-		)
+		err = t.job.Publish(ctx, event.TrainSubmitted{
+			Attempt: t.event(a), Job: id, Settings: a.Settings.ForHistory(), Chain: a.Recovery.Chain, Manual: a.Recovery.Manual,
+		})
 	}
 	if err != nil {
 		return err

@@ -104,9 +104,8 @@ func (t *training) setAside(from, attempt int) error {
 	for i, step := range t.saved() {
 		if from > 0 && step >= from && (i > 0 || step <= t.job.Run.Train.CheckpointEvery) {
 			path := t.checkpoint(step)
-			if err := os.Rename(
-				path, filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path))),
-			); err != nil {
+			aside := filepath.Join(filepath.Dir(path), fmt.Sprintf("aside-%d-%s", attempt, filepath.Base(path)))
+			if err := os.Rename(path, aside); err != nil {
 				return err
 			}
 		}

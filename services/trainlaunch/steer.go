@@ -157,10 +157,8 @@ func (t *training) place(ctx context.Context, a *jobFile) error {
 		}
 		a.Settings, fits = t.fit(a, cluster)
 		if fits && a.Settings.Nodes < a.Wanted.Nodes {
-			t.job.Notes(ctx)(
-				fmt.Sprintf("only %d of the %d nodes can be used for now, with micro batch %d", a.Settings.Nodes,
-					a.Wanted.Nodes, a.Settings.MicroBatch),
-			)
+			t.job.Notes(ctx)(fmt.Sprintf("only %d of the %d nodes can be used for now, with micro batch %d",
+				a.Settings.Nodes, a.Wanted.Nodes, a.Settings.MicroBatch))
 		}
 		return fits, "waiting for nodes: too many are down or excluded; see sinfo and nuruk nodes"
 	})

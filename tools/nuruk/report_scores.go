@@ -32,19 +32,16 @@ func (c *scoresCmd) Run(ctx context.Context, con *console) error {
 		rows := [][]string{{"corpus", "rubric", "score", "documents", "kept", "kept_share", "kept_text_share", "stage"}}
 		for _, d := range all {
 			for _, l := range d.Scores {
-				rows = append(
-					rows,
-					[]string{
-						d.Corpus,
-						d.Rubric,
-						fmt.Sprint(l.Score),
-						fmt.Sprint(l.Documents),
-						fmt.Sprint(l.Kept),
-						fmt.Sprint(l.Share),
-						fmt.Sprint(l.TextShare),
-						string(d.Stage),
-					},
-				)
+				rows = append(rows, []string{
+					d.Corpus,
+					d.Rubric,
+					fmt.Sprint(l.Score),
+					fmt.Sprint(l.Documents),
+					fmt.Sprint(l.Kept),
+					fmt.Sprint(l.Share),
+					fmt.Sprint(l.TextShare),
+					string(d.Stage),
+				})
 			}
 		}
 		return c.rows(con.out, rows)

@@ -47,11 +47,8 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 }
 
 func printEvaluations(w io.Writer, evaluations []run.Evaluation) {
-	scores, texts := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance"), newTable(
-		"<model",
-		"<prompt",
-		"<continues",
-	)
+	scores := newTable("<model", "<task", "shots", "<metric", "value", "stderr", "chance")
+	texts := newTable("<model", "<prompt", "<continues")
 	for _, e := range evaluations {
 		for _, r := range run.WithoutParts(e.Results, func(r run.EvalResult) string { return r.Task }) {
 			scores.add(e.Model, r.Task, human.Number(r.Shots), r.Metric, fmt.Sprintf("%.3f", r.Value),
@@ -84,11 +81,9 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 			empty = append(empty, corpus.Name)
 		}
 		if n := c.Unanswered(); n > 0 && c.Stopped == "" {
-			notes = append(
-				notes,
+			notes = append(notes,
 				fmt.Sprintf("The LLM's servers failed on up to %s of %s, which are asked about again when it is next built",
-					plural(int(n), "document"), corpus.Name),
-			)
+					plural(int(n), "document"), corpus.Name))
 		}
 		dropped := human.Counts(c.Dropped)
 		if c.Skipped > 0 {

@@ -68,15 +68,12 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 			row := compression{Language: language, Tokenizer: name, IDs: tokenizer.Size()}
 			var characters, bytes int
 			for _, text := range samples[language] {
-				row.Tokens, characters, bytes = row.Tokens+len(encoder.Encode(nil, text)), characters+utf8.RuneCountInString(
-					text,
-				), bytes+len(text)
+				row.Tokens += len(encoder.Encode(nil, text))
+				characters += utf8.RuneCountInString(text)
+				bytes += len(text)
 			}
-			row.CharactersPerToken, row.BytesPerToken = float64(characters)/float64(
-				max(row.Tokens, 1),
-			), float64(bytes)/float64(
-				max(row.Tokens, 1),
-			)
+			tokens := float64(max(row.Tokens, 1))
+			row.CharactersPerToken, row.BytesPerToken = float64(characters)/tokens, float64(bytes)/tokens
 			rows = append(rows, row)
 		}
 	}

@@ -37,9 +37,8 @@ func (r *reader) needsNesting(t *table, l layout) bool {
 			continue
 		}
 		hasMembers := slices.ContainsFunc(path, func(s fieldpath.Step) bool { return s.Is(fieldpath.Members) })
-		if slices.ContainsFunc(
-			t.columns, func(c column) bool { return c.isOn(path) && (hasMembers || !c.isFlat() || len(c.path) != len(path)) },
-		) {
+		isNested := func(c column) bool { return c.isOn(path) && (hasMembers || !c.isFlat() || len(c.path) != len(path)) }
+		if slices.ContainsFunc(t.columns, isNested) {
 			return true
 		}
 	}

@@ -45,11 +45,8 @@ func newThreads() (*threads, error) {
 func (t *threads) close() { _, _ = t.log.Close(), t.index.Close() }
 
 func (t *threads) thread(id uint32) (found thread, err error) {
-	if err = binary.Read(io.NewSectionReader(t.index, int64(id)*entrySize, entrySize), binary.LittleEndian,
-		&found); errors.Is(
-		err,
-		io.EOF,
-	) {
+	entry := io.NewSectionReader(t.index, int64(id)*entrySize, entrySize)
+	if err = binary.Read(entry, binary.LittleEndian, &found); errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return found, err

@@ -72,9 +72,8 @@ func run(ctx context.Context) error {
 }
 
 func timeReports(ctx context.Context, h *history.History) error {
-	if err := h.Print(
-		ctx, os.Stdout, "SELECT (SELECT count() FROM event_log) AS events, (SELECT count() FROM metric_log) AS metrics", "TSKV",
-	); err != nil {
+	const counts = "SELECT (SELECT count() FROM event_log) AS events, (SELECT count() FROM metric_log) AS metrics"
+	if err := h.Print(ctx, os.Stdout, counts, "TSKV"); err != nil {
 		return err
 	}
 	fmt.Print("\n| Report | Median of five, seconds | Slowest |\n| --- | --- | --- |\n")

@@ -54,9 +54,8 @@ func writeTiny(dir string, documents int) error {
 	const line = `{"text":"%07d번째 문서"}` + "\n"
 	for n := 0; n < documents; n += 2 {
 		path := filepath.Join(dir, fmt.Sprintf("%03d/%06d.jsonl", n/1000, n))
-		if err := errors.Join(
-			os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, fmt.Appendf(nil, line+line, n, n+1), 0o600),
-		); err != nil {
+		lines := fmt.Appendf(nil, line+line, n, n+1)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, lines, 0o600)); err != nil {
 			return err
 		}
 	}

@@ -79,24 +79,13 @@ func compare(ctx context.Context, tokenizerPath, corpus string, rounds int) erro
 			if ids != peerIDs {
 				return fmt.Errorf("nuruk gave %d ids, and %s %d", ids, peer, peerIDs)
 			}
-			ours, theirs, ratios = append(ours, megabytes/seconds), append(
-				theirs,
-				megabytes/peerSeconds,
-			), append(ratios, peerSeconds/seconds)
+			ours = append(ours, megabytes/seconds)
+			theirs = append(theirs, megabytes/peerSeconds)
+			ratios = append(ratios, peerSeconds/seconds)
 		}
-		fmt.Printf(
-			"%s, %.1f MB: nuruk %.1f MB/s, %s %s %.2f MB/s, ratio %.2f (%.2f to %.2f over %d rounds)\n",
-			filepath.Base(corpus),
-			megabytes,
-			median(ours),
-			peer,
-			version,
-			median(theirs),
-			median(ratios),
-			slices.Min(ratios),
-			slices.Max(ratios),
-			rounds,
-		)
+		fmt.Printf("%s, %.1f MB: nuruk %.1f MB/s, %s %s %.2f MB/s, ratio %.2f (%.2f to %.2f over %d rounds)\n",
+			filepath.Base(corpus), megabytes, median(ours), peer, version, median(theirs),
+			median(ratios), slices.Min(ratios), slices.Max(ratios), rounds)
 	}
 	return nil
 }

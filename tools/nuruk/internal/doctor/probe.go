@@ -37,15 +37,12 @@ func Cluster(ctx context.Context, needs Needs, only []string) ([]Finding, error)
 	}
 	var findings []Finding
 	if len(nodes) < max(needs.Nodes, 1) {
-		findings = append(
-			findings,
-			Finding{
-				Problem,
-				"slurm",
-				fmt.Sprintf("the partition has %d nodes", len(nodes)),
-				"mend train.slurm.partition or train.nodes",
-			},
-		)
+		findings = append(findings, Finding{
+			Problem,
+			"slurm",
+			fmt.Sprintf("the partition has %d nodes", len(nodes)),
+			"mend train.slurm.partition or train.nodes",
+		})
 	}
 	for _, name := range only {
 		if !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.Name == name }) {
