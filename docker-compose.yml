@@ -6,7 +6,7 @@ x-checked: &checked {interval: 10s, timeout: 5s, retries: 6, start_period: 1m}
 
 x-service: &service
   image: nuruk:local
-  build: {context: ., dockerfile: deploy/Dockerfile}
+  pull_policy: never # plan builds it for all
   restart: unless-stopped
   init: true
   stop_grace_period: 2m # a local training saves a checkpoint
@@ -24,10 +24,21 @@ x-service: &service
     NURUK_WEBHOOK_URL: ${NURUK_WEBHOOK_URL:-}
     NURUK_DASHBOARD_TOKEN: ${NURUK_DASHBOARD_TOKEN:-}
     HF_TOKEN: ${HF_TOKEN:-}
+    NURUK_CA_FILE: ${NURUK_CA_FILE:+/etc/nuruk/ca.pem}
     OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
+    # For sources. Each is passed on only if it is set.
+    HF_ENDPOINT:
+    AWS_ACCESS_KEY_ID:
+    AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
+    AWS_REGION:
+    AWS_DEFAULT_REGION:
+    AWS_ENDPOINT_URL:
+    AWS_ENDPOINT_URL_S3:
   volumes:
     - work:/var/lib/nuruk
     - ${NURUK_CORPORA:-./examples}:/corpora:ro
+    - ${NURUK_CA_FILE:-/dev/null}:/etc/nuruk/ca.pem:ro
   healthcheck:
     <<: *checked
     test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9464/readyz"]
@@ -50,14 +61,14 @@ x-nats: &nats
     test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
 
 services:
-  plan: {<<: *service, command: [serve, plan, --allow=/corpora]}
+  plan: {<<: *service, command: [serve, plan, --allow=/corpora], build: {context: ., dockerfile: deploy/Dockerfile}}
   ingest: {<<: *service, command: [serve, ingest], deploy: {replicas: 2}}
   curate: {<<: *service, command: [serve, curate], deploy: {replicas: 2}}
   translate: {<<: *service, command: [serve, translate]}
   score: {<<: *service, command: [serve, score]}
   tokenize: {<<: *service, command: [serve, tokenize], deploy: {replicas: 2}}
   pack: {<<: *service, command: [serve, pack], deploy: {replicas: 2}}
-  train-launch: {<<: *service, command: [serve, train-launch]}
+  train-launch: {<<: *service, command: [serve, train-launch], shm_size: 8g} # ranks and loaders pass buffers through it
   eval: {<<: *service, command: [serve, eval]}
   recovery: {<<: *service, command: [serve, recovery]}
   recorder: {<<: *service, command: [serve, recorder]}

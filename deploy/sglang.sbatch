@@ -7,6 +7,7 @@
 # Variables:
 #   SERVERS, TP, PORT   servers on a node (4), GPUs for each (2), the first one's port (30000)
 #   SRUN_FLAGS          such as "--container-image=/images/sglang.sqsh --container-mounts=/models"
+#   HEALTH_SECONDS      how long a server may take over a health check (20)
 #   NURUK_LLM_API_KEY   the key that servers ask for; without one, anyone who reaches a node can use them
 #
 #SBATCH --job-name=sglang
@@ -42,13 +43,12 @@ publish() (
   mv "$file.new" "$file"
 ) 9>"$file.lock"
 
-# healthy prints the servers that answer, and listed ones that are only slow to: a full one is.
+# healthy prints the servers that answer in time. A busy one answers with its next token, and a hung one does not.
 healthy() {
   for address in "${addresses[@]}"; do
     for ((i = 0; i < SERVERS; i++)); do
       server=http://$address:$((PORT + i))
-      if curl --silent --fail --noproxy '*' --max-time 10 --output /dev/null "$server/health" ||
-        { (($? == 28)) && grep -qsF "$server/v1 " "$file"; }; then
+      if curl --silent --fail --noproxy '*' --max-time "${HEALTH_SECONDS:-20}" --output /dev/null "$server/health"; then
         echo "$server"
       fi &
     done
@@ -60,6 +60,9 @@ mapfile -t addresses < <(sinfo --noheader --Node --nodes="$SLURM_JOB_NODELIST" -
 trap publish EXIT
 publish
 read -ra flags <<<"${SRUN_FLAGS:-}"
+if [[ ${SRUN_FLAGS:-} = *--container-image* && $SRUN_FLAGS != *--container-readonly* ]]; then
+  flags+=(--container-writable) # sglang compiles kernels into the home folder
+fi
 srun --no-kill --kill-on-bad-exit=0 --wait=0 --cpus-per-task="$SLURM_CPUS_ON_NODE" "${flags[@]}" \
   bash -c "$(declare -f serve); serve \"\$@\"" serve --model-path "$model" "$@" &
 step=$!

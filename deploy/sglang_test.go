@@ -26,6 +26,7 @@ func TestTheSglangJobKeepsTheEndpointsFileCurrent(t *testing.T) {
 	cluster := testbed.StartSlurm(t)
 	testbed.StandIn(t, "sglang", sglang)
 	t.Setenv("PORT", "21300")
+	t.Setenv("HEALTH_SECONDS", "3")
 	dir := t.TempDir()
 	file := filepath.Join(dir, "it's 서버.txt")
 	require.NoError(t, os.WriteFile(file, []byte("http://another/v1 # job 99\n"), 0o600))
@@ -49,8 +50,9 @@ func TestTheSglangJobKeepsTheEndpointsFileCurrent(t *testing.T) {
 
 	pid, err := strconv.Atoi(process)
 	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP)) // it takes connections, and never answers
 	listed(3)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 	listed(4)
 	cluster.Do("scancel", id)
 	require.Equal(t, []string{"http://another/v1"}, listed(0))

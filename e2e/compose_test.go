@@ -16,6 +16,8 @@ import (
 // A composed is a service of docker-compose.yml, as docker-compose reads it.
 type composed struct {
 	Image       string
+	Build       *struct{}
+	ShmSize     string `json:"shm_size"`
 	Command     []string
 	Environment map[string]string
 	Deploy      struct{ Replicas int }
@@ -67,6 +69,21 @@ func TestTheComposeFileIsPinnedAndClosed(t *testing.T) {
 		require.Error(t, err)
 		require.Contains(t, out, name)
 	}
+}
+
+func TestComposeBuildsOnceAndPassesTheSourcesVariables(t *testing.T) {
+	given := []string{"AWS_ACCESS_KEY_ID=key", "AWS_ENDPOINT_URL=https://s3.example", "HF_ENDPOINT=https://hub.example"}
+	services := compose(t, append(given, "NURUK_CA_FILE=/certs/ours.pem")...)
+	for name, service := range services {
+		require.Equal(t, name == "plan", service.Build != nil, name)
+	}
+	ingest := services["ingest"]
+	for _, variable := range given {
+		name, value, _ := strings.Cut(variable, "=")
+		require.Equal(t, value, ingest.Environment[name])
+	}
+	require.Contains(t, ingest.Volumes, struct{ Type, Source, Target string }{"bind", "/certs/ours.pem", ingest.Environment["NURUK_CA_FILE"]})
+	require.NotEmpty(t, services["train-launch"].ShmSize)
 }
 
 // natsServer is the argument that makes the test binary the program of that name.

@@ -28,7 +28,7 @@ import (
 	"nuruk/pipeline/testbed"
 )
 
-var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start as a new user, and a step of qwen3-0.6b")
+var long = flag.Bool("long", false, "run the full fault campaign and chaos test, the quick start as a new user, a rehearsal of NeMo, and a step of qwen3-0.6b")
 
 // binaryVariable passes the built binary's path from TestMain to the tests. Set it to test another build.
 const binaryVariable = "NURUK_E2E_BINARY"

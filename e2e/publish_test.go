@@ -214,3 +214,36 @@ func TestPublishersCannotTakeOverTheBlend(t *testing.T) {
 	p.ok(add("weighted", "big", "--weight", "20")...)
 	require.Contains(t, p.fails(2, add("weighted", "more", "--weight", "1")...), "would give published corpora 20.79% of the blend")
 }
+
+func TestPublishingToARecipeWhoseFilesWereUploaded(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const question = "Which river runs through the middle of Seoul and divides the city into north and south?"
+	p.write("laptop/tokenizer.json", string(testbed.Tokenizer()))
+	p.write("laptop/a.jsonl", jsonl("올려 보낸 글이다.", "누룩은 밀로 만든다."))
+	p.write("laptop/words.txt", "casino\n")
+	p.write("laptop/test.jsonl", jsonl(question))
+	p.write("laptop/recipe.yaml", `name: test
+tokenizer: tokenizer.json
+max_published_share: 1
+curate: {dedup: exact, decontaminate: [test.jsonl], filters: {blocked_words: words.txt}}
+corpora: [{name: a, path: a.jsonl}]`)
+	p.ok("submit", "laptop/recipe.yaml", "--upload", "always")
+	require.NoError(t, os.RemoveAll(p.path("laptop")))
+
+	url, stop := p.up()
+	defer stop()
+	p.write("open/b.jsonl", jsonl("새로 들어온 글이다.", "올려 보낸 글이다.", "casino casino casino", question))
+	p.write("open/c.jsonl", jsonl("그다음에 들어온 글이다."))
+	var last summary
+	for _, name := range []string{"b", "c"} {
+		a, err := request(url, added(name, p.path("open/"+name+".jsonl")))
+		require.NoError(t, err)
+		require.True(t, a.Accepted, a.Reason)
+		last = p.waitForEnd(a.Run)
+		p.ok("gc", "--grace", "0s")
+	}
+	require.Equal(t, "succeeded", last.State, last.Error)
+	require.Equal(t, []int{2, 1, 1}, []int{last.Corpora["a"].Kept, last.Corpora["b"].Kept, last.Corpora["c"].Kept})
+	require.Len(t, last.Corpora["b"].Dropped, 3, "the recipe's dedup, list and benchmark all apply")
+}

@@ -22,6 +22,9 @@ const lossTolerance = 1e-4
 func newSlurmProject(t *testing.T, cluster *testbed.Cluster, keys string) *project {
 	p := newTrainingProject(t)
 	p.env = append(p.env, cluster.Variable())
+	if strings.Contains(keys, "executor: slurm") && !strings.Contains(keys, "gpus_per_node") {
+		keys += ", gpus_per_node: 0" // the cluster's GPUs exist in name only
+	}
 	p.edit("steps: 40", keys)
 	p.edit("micro_batch: 2", "micro_batch: 1")
 	return p

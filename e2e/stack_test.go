@@ -148,7 +148,9 @@ func (s *stack) run(name string, service composed, hosts []string, program strin
 	local := strings.NewReplacer(replacements...).Replace
 	env := []string{s.mark(), "HOME=" + s.dir, "PATH=" + os.Getenv("PATH")}
 	for variable, value := range service.Environment {
-		env = append(env, local(variable+"="+value))
+		if value != "" {
+			env = append(env, local(variable+"="+value))
+		}
 	}
 	for _, arg := range service.Command {
 		args = append(args, local(arg))

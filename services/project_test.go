@@ -48,8 +48,11 @@ const documents = `{"id": "rain", "text": "Rain begins as water that the sun lif
 {"id": "ice", "text": "Ice floats."}
 `
 
-func newProject(t *testing.T) *project {
-	client, err := lifecycle.Connect(t.Context(), t.TempDir(), embedded.URLs{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+func newProject(t *testing.T) *project { return newProjectOn(t, embedded.URLs{}) }
+
+// newProjectOn has some outside servers.
+func newProjectOn(t *testing.T, outside embedded.URLs) *project {
+	client, err := lifecycle.Connect(t.Context(), t.TempDir(), outside, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	p := &project{App: services.New(client, kinds()), t: t, dir: t.TempDir(), llm: testbed.NewScriptedLLM(t, answer)}
@@ -135,9 +138,13 @@ func (p *project) summarize(rest string) map[string]run.CorpusSummary {
 
 // runRecipe does a recipe's run, which must succeed.
 func (p *project) runRecipe(given *recipe.Recipe) (*runstore.Run, *runstore.Results) {
-	ctx := p.t.Context()
-	spec, err := p.Resolve(ctx, given, false)
+	spec, err := p.Resolve(p.t.Context(), given, false)
 	require.NoError(p.t, err)
+	return p.runSpec(spec)
+}
+
+func (p *project) runSpec(spec *run.Spec) (*runstore.Run, *runstore.Results) {
+	ctx := p.t.Context()
 	out, err := export.OpenOut(filepath.Join(p.dir, "out"), spec)
 	require.NoError(p.t, err)
 	defer out.Close()

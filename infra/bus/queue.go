@@ -20,6 +20,8 @@ type Queue struct {
 	consumer jetstream.Consumer
 }
 
+const privateQueueLife = 24 * time.Hour
+
 // Queue returns the events of one type that a pool's copies of a service share.
 // Unless the pool is the shared one, a queue that nobody reads for a day is removed.
 func (b *Bus) Queue(ctx context.Context, pool, service string, t event.Type, lease time.Duration) (*Queue, error) {
@@ -29,7 +31,7 @@ func (b *Bus) Queue(ctx context.Context, pool, service string, t event.Type, lea
 		AckWait:       lease,
 	}
 	if name, _, _ := strings.Cut(pool, "."); name != event.SharedPool {
-		config.InactiveThreshold = 24 * time.Hour
+		config.InactiveThreshold = privateQueueLife
 	}
 	return newQueue(ctx, b.stream, config)
 }
@@ -105,6 +107,26 @@ func (b *Bus) Retire(ctx context.Context, pool string) error {
 		}
 	}
 	return errors.Join(append(errs, names.Err())...)
+}
+
+// RetireAbandoned retires the pools, other than the shared one, that have no worker.
+// A killed run leaves its queues, and NATS allows a stream only so many.
+func (b *Bus) RetireAbandoned(ctx context.Context) error {
+	pools := map[string]bool{}
+	consumers := b.stream.ListConsumers(ctx)
+	for info := range consumers.Info() {
+		if info.Config.Durable != "" && info.Config.InactiveThreshold == privateQueueLife {
+			pool, _, _ := strings.Cut(info.Name, "_")
+			pools[pool] = true
+		}
+	}
+	err := consumers.Err()
+	for pool := range pools {
+		if !b.Attended(pool) {
+			err = errors.Join(err, b.Retire(ctx, pool))
+		}
+	}
+	return err
 }
 
 // Drain waits until all that has been published so far is acknowledged. It is

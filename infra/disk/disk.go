@@ -89,6 +89,13 @@ func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err 
 	return func() { _ = lock.Unlock() }, nil
 }
 
+// TryLock is [Lock] that does not wait. unlock may be called either way.
+func TryLock(path string) (unlock func(), held bool) {
+	lock := flock.New(path)
+	held, _ = lock.TryLock()
+	return func() { _ = lock.Close() }, held
+}
+
 // Append opens a log file, creating it and its folders if need be.
 func Append(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -22,6 +23,10 @@ import (
 type History struct {
 	conn    clickhouse.Conn
 	options clickhouse.Options
+	// whole says that the address has been seen to lead to one copy of the history.
+	whole atomic.Bool
+	// accountReadonly is the account's own readonly setting, once it has been asked for.
+	accountReadonly atomic.Pointer[uint8]
 }
 
 // Open prepares a client for http(s)://USER:PASSWORD@HOST:PORT[/DATABASE]. The
@@ -117,13 +122,15 @@ func Rows[T any](ctx context.Context, h *History, sql string, args ...any) (rows
 }
 
 func (h *History) print(ctx context.Context, w io.Writer, sql, format, times string, args []any) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"readonly":                                1,
+	settings := clickhouse.Settings{
 		"date_time_output_format":                 times,
 		"output_format_json_array_of_rows":        1,
 		"output_format_json_quote_64bit_integers": 0,
-	}))
-	result, err := h.conn.QueryFormat(ctx, format, sql, args...)
+	}
+	if err := h.forbidWrites(ctx, settings); err != nil {
+		return err
+	}
+	result, err := h.conn.QueryFormat(clickhouse.Context(ctx, clickhouse.WithSettings(settings)), format, sql, args...)
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
 		return errors.New(exception.Message)
 	} else if err != nil {

@@ -7,8 +7,6 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
-
-	"nuruk/schemas/migrations"
 )
 
 // unknownDatabase is ClickHouse's error code.
@@ -21,13 +19,20 @@ func (h *History) Migrate(ctx context.Context) error {
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code == unknownDatabase {
 		err = h.create(ctx)
 	}
+	if err == nil {
+		err = h.checkWhole(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("open the history at %s: %w", h.options.Addr[0], err)
+	}
+	files, err := h.migrationFiles(ctx)
+	if err != nil {
+		return err
 	}
 	options := h.options
 	db := clickhouse.OpenDB(&options)
 	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectClickHouse, db, migrations.Files, goose.WithIsolateDDL(true))
+	provider, err := goose.NewProvider(goose.DialectClickHouse, db, files, goose.WithIsolateDDL(true))
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}
@@ -38,9 +43,7 @@ func (h *History) Migrate(ctx context.Context) error {
 }
 
 func (h *History) create(ctx context.Context) error {
-	options := h.options
-	options.Auth.Database = ""
-	server, err := clickhouse.Open(&options)
+	server, err := h.connectWithoutDatabase()
 	if err != nil {
 		return err
 	}

@@ -37,3 +37,22 @@ func (h *History) CheckReadOnly(ctx context.Context, sql string) error {
 	}
 	return nil
 }
+
+// forbidWrites adds readonly to a query's settings. An account that has it already may not set it.
+func (h *History) forbidWrites(ctx context.Context, settings clickhouse.Settings) error {
+	level := h.accountReadonly.Load()
+	if level == nil {
+		level = new(uint8)
+		if err := h.conn.QueryRow(ctx, "SELECT toUInt8(getSetting('readonly'))").Scan(level); err != nil {
+			return err
+		}
+		h.accountReadonly.Store(level)
+	}
+	switch *level {
+	case 0:
+		settings["readonly"] = 1
+	case 1:
+		return errors.New("the ClickHouse account has readonly=1, and so cannot choose how results are written; give it readonly=2")
+	}
+	return nil
+}

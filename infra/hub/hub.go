@@ -45,7 +45,7 @@ func File(ctx context.Context, name, file string) ([]byte, error) {
 		return data, nil
 	}
 	address := strings.Join([]string{Endpoint(), repo, "resolve", revision, file}, "/")
-	data, err := backoff.Retry(ctx, func() ([]byte, error) { return download(ctx, address) }, backoff.WithMaxTries(tries))
+	data, err := Retry(ctx, tries, func() ([]byte, error) { return download(ctx, address) })
 	if err != nil {
 		return nil, fmt.Errorf("download %s of %s: %w", file, name, err)
 	}
@@ -69,9 +69,9 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	case http.StatusOK:
 		return io.ReadAll(response.Body)
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		return nil, backoff.Permanent(fmt.Errorf("%w (HTTP %d)", ErrUnavailable, response.StatusCode))
+		return nil, backoff.Permanent(fmt.Errorf("%w (HTTP %w)", ErrUnavailable, Refusal(response)))
 	}
-	return nil, errors.New(response.Status)
+	return nil, Refusal(response)
 }
 
 // Endpoint returns the hub's address.

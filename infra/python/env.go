@@ -38,6 +38,9 @@ func History() Env { return Env{Name: "history", Pins: historyPins} }
 // Torch has PyTorch, transformers and lm-evaluation-harness.
 func Torch() Env { return Env{Name: "torch", Pins: torchPins, Override: "NURUK_PYTHON"} }
 
+// LeastDriver is the oldest NVIDIA driver that runs the PyTorch of [Torch], which is built for CUDA 13.
+const LeastDriver = 580
+
 // An Interpreter is the path of a Python that has an Env's packages.
 type Interpreter string
 

@@ -91,7 +91,8 @@ func Queue(s run.Slurm) (flags []string) {
 // A Node is one machine of the cluster.
 type Node struct {
 	Name, State, Reason string
-	GPUs                int
+	GPUs, CPUs          int
+	Megabytes           int // of memory
 }
 
 // Usable reports whether jobs may start on the node, now or once it is free.
@@ -112,12 +113,15 @@ func countGPUs(gres string) (gpus int) {
 
 // Nodes lists a partition's, or those of the default one.
 func Nodes(ctx context.Context, partition string) (nodes []Node, err error) {
-	out, err := Do(ctx, "sinfo", "--noheader", "--Node", "--format=%P|%N|%T|%G|%E")
-	for _, row := range rows(out, 5) {
+	out, err := Do(ctx, "sinfo", "--noheader", "--Node", "--format=%P|%N|%T|%G|%c|%m|%E")
+	for _, row := range rows(out, 7) {
 		name, isDefault := strings.CutSuffix(row[0], "*")
 		listed := slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == row[1] })
 		if !listed && (slices.Contains(strings.Split(partition, ","), name) || partition == "" && isDefault) {
-			nodes = append(nodes, Node{Name: row[1], State: row[2], GPUs: countGPUs(row[3]), Reason: row[4]})
+			node := Node{Name: row[1], State: row[2], GPUs: countGPUs(row[3]), Reason: row[6]}
+			node.CPUs, _ = strconv.Atoi(row[4])
+			node.Megabytes, _ = strconv.Atoi(row[5])
+			nodes = append(nodes, node)
 		}
 	}
 	return nodes, err

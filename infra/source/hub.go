@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/go-json-experiment/json"
 
 	"nuruk/infra/hub"
@@ -51,11 +50,9 @@ func listHub(ctx context.Context, address string) (files []run.File, err error) 
 		return nil, err
 	}
 	pattern := keyPattern(path)
-	next := strings.TrimSuffix(
-		fmt.Sprintf("%s/api/datasets/%s/tree/%s/%s", hub.Endpoint(), d.repo, d.revision, escapePath(pattern.folder())),
-		"/") + "?recursive=true"
-	for next != "" {
-		page, err := backoff.Retry(ctx, func() (treePage, error) { return getTree(ctx, next) }, backoff.WithMaxTries(5))
+	tree := fmt.Sprintf("%s/api/datasets/%s/tree/%s/%s", hub.Endpoint(), d.repo, d.revision, escapePath(pattern.folder()))
+	for next := strings.TrimSuffix(tree, "/") + "?recursive=true"; next != ""; {
+		page, err := hub.Retry(ctx, 5, func() (treePage, error) { return getTree(ctx, next) })
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %w (a private or gated data set needs HF_TOKEN)", address, err)
 		}
@@ -67,7 +64,48 @@ func listHub(ctx context.Context, address string) (files []run.File, err error) 
 		}
 		next = page.next
 	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	commit, err := hub.Retry(ctx, 5, func() (string, error) { return commitOf(ctx, files[0]) })
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w (a private or gated data set needs HF_TOKEN)", files[0].URL, err)
+	}
+	for i := range files {
+		files[i].Commit = commit
+	}
 	return files, nil
+}
+
+// commitOf returns the commit that a file's revision stands for now, or "" if the hub does not say.
+func commitOf(ctx context.Context, file run.File) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, stallLimit)
+	defer cancel()
+	header := hub.Header()
+	if file.Size > 0 {
+		header.Set("Range", "bytes=0-0")
+	}
+	response, err := get(ctx, resolveURL(file), header, "")
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	return fromHub(response, "X-Repo-Commit"), nil
+}
+
+// resolveURL returns the address of a listed file, at its commit if that is known.
+func resolveURL(file run.File) string {
+	d, path, _ := parseDataset(file.URL) // listHub made it
+	revision := cmp.Or(url.PathEscape(file.Commit), d.revision)
+	return fmt.Sprintf("%s/datasets/%s/resolve/%s/%s", hub.Endpoint(), d.repo, revision, escapePath(path))
+}
+
+// fromHub returns a header of the first response that has it, before any redirect. The CDN has tags of its own.
+func fromHub(response *http.Response, name string) (value string) {
+	for ; response != nil; response = response.Request.Response {
+		value = cmp.Or(response.Header.Get(name), value)
+	}
+	return value
 }
 
 type treePage struct {
@@ -93,17 +131,28 @@ func getTree(ctx context.Context, address string) (page treePage, err error) {
 	return page, err
 }
 
+// openHub asks the hub once, and then uses the signed address that it was sent to until that expires.
+// The hub limits its own requests, and not those of its CDN.
 func openHub(ctx context.Context, file run.File) (Reader, error) {
-	d, path, err := parseDataset(file.URL)
-	address := fmt.Sprintf("%s/datasets/%s/resolve/%s/%s", hub.Endpoint(), d.repo, d.revision, escapePath(path))
+	if _, _, err := parseDataset(file.URL); err != nil {
+		return nil, err
+	}
+	hasSize := func(response *http.Response) bool { return sizeOf(response) < 0 || sizeOf(response) == file.Size }
+	var signed string
 	return newRemote(ctx, file.URL, file.Size, func(ctx context.Context, offset int64) (io.ReadCloser, error) {
-		return getFrom(ctx, address, hub.Header(), "", offset, func(response *http.Response) bool {
-			size := sizeOf(response)
-			for response.Request.Response != nil { // the hub gives the hash; its CDN has tags of its own
-				response = response.Request.Response
+		if signed != "" {
+			if body, err := getFrom(ctx, signed, http.Header{}, "", offset, hasSize); err == nil {
+				return body, nil
 			}
-			hash := strings.Trim(cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("ETag")), `W/"`)
-			return (size < 0 || size == file.Size) && (len(hash) != len(file.Version) || hash == file.Version)
+		}
+		signed = ""
+		return getFrom(ctx, resolveURL(file), hub.Header(), "", offset, func(response *http.Response) bool {
+			hash := strings.Trim(cmp.Or(fromHub(response, "X-Linked-Etag"), fromHub(response, "ETag")), `W/"`)
+			same := hasSize(response) && (len(hash) != len(file.Version) || hash == file.Version)
+			if same && response.Request.Response != nil {
+				signed = response.Request.URL.String()
+			}
+			return same
 		})
-	}), err
+	}), nil
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -8,12 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"nuruk/infra/hub"
 )
 
 const (
 	maxDownloads = 8         // open at once: a columnar file is read at several places
 	maxSkip      = 512 << 10 // reading past this much is quicker than a new request
+	tailSize     = 1 << 20   // holds the footer of most Parquet files
 	stallLimit   = 2 * time.Minute
 )
 
@@ -27,6 +29,7 @@ type remote struct {
 
 	mu        sync.Mutex
 	downloads []*download
+	tail      []byte // the end of the file, once a reader has looked for a footer
 }
 
 type download struct {
@@ -49,13 +52,28 @@ func newRemote(ctx context.Context, name string, size int64, from func(context.C
 			}
 			return &download{body, offset, cancel}, err
 		},
-		retry: func(read func() (int, error)) (int, error) { return backoff.Retry(ctx, read, backoff.WithMaxTries(5)) },
+		retry: func(read func() (int, error)) (int, error) { return hub.Retry(ctx, 5, read) },
 	}
 }
 
-func (r *remote) ReadAt(p []byte, offset int64) (done int, err error) {
+// ReadAt fetches the whole tail when its last bytes are asked for, since a footer is read backwards in several steps.
+func (r *remote) ReadAt(p []byte, offset int64) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if left := r.size - offset; r.tail == nil && offset > 0 && left > 0 && left <= 32 {
+		tail := make([]byte, min(tailSize, r.size))
+		if _, err := r.fetch(tail, r.size-int64(len(tail))); err != nil {
+			return 0, err
+		}
+		r.tail = tail
+	}
+	if start := r.size - int64(len(r.tail)); offset >= start {
+		return bytes.NewReader(r.tail).ReadAt(p, offset-start)
+	}
+	return r.fetch(p, offset)
+}
+
+func (r *remote) fetch(p []byte, offset int64) (done int, err error) {
 	want := int(max(0, min(int64(len(p)), r.size-offset)))
 	for done < want { // any progress renews the tries
 		n, err := r.retry(func() (int, error) { return r.read(p[done:want], offset+int64(done)) })

@@ -18,18 +18,18 @@ import (
 )
 
 // connectS3 follows the AWS variables. Sources never use the artifact store's address.
-func connectS3(rawURL string) (client *minio.Client, bucket, key string, err error) {
+func connectS3(ctx context.Context, rawURL string) (client *minio.Client, bucket, key string, err error) {
 	bucket, key, _ = strings.Cut(strings.TrimPrefix(rawURL, "s3://"), "/")
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
 	if err != nil {
 		return nil, "", "", errors.New("AWS_ENDPOINT_URL is not a URL")
 	}
-	client, err = store.NewClient(endpoint)
+	client, err = store.NewClient(ctx, endpoint, "") // each bucket may be in another region
 	return client, bucket, key, err
 }
 
 func listS3(ctx context.Context, rawURL string) ([]run.File, error) {
-	client, bucket, key, err := connectS3(rawURL)
+	client, bucket, key, err := connectS3(ctx, rawURL)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func listS3(ctx context.Context, rawURL string) ([]run.File, error) {
 }
 
 func openS3(ctx context.Context, file run.File) (Reader, error) {
-	client, bucket, key, err := connectS3(file.URL)
+	client, bucket, key, err := connectS3(ctx, file.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package source_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,7 +34,7 @@ func TestS3(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL", "http://"+endpoint.Host)
 	t.Setenv("AWS_ACCESS_KEY_ID", endpoint.User.Username())
 	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
-	client, err := store.NewClient(endpoint)
+	client, err := store.NewClient(t.Context(), endpoint, "")
 	require.NoError(t, err)
 	testBackEnd(t, "s3://nuruk/raw", func(name, content string) error {
 		_, err := client.PutObject(t.Context(), "nuruk", "raw/"+name, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
@@ -89,4 +92,25 @@ func TestGroup(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"a.zip", "b.part10", "license.jsonl"}, read)
+}
+
+func TestASourceBucketMayBeInAnotherRegion(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Query().Has("location"):
+			fmt.Fprint(w, "<LocationConstraint>us-west-2</LocationConstraint>")
+		case strings.Contains(r.Header.Get("Authorization"), "/us-west-2/s3/"):
+			fmt.Fprint(w, "<ListBucketResult><Contents><Key>a.jsonl</Key><Size>1</Size></Contents></ListBucketResult>")
+		default:
+			http.Error(w, "<Error><Code>AuthorizationHeaderMalformed</Code></Error>", http.StatusBadRequest)
+		}
+	}))
+	defer server.Close()
+	t.Setenv("AWS_ENDPOINT_URL", server.URL)
+	t.Setenv("AWS_ACCESS_KEY_ID", "key")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
+	t.Setenv("AWS_REGION", "ap-northeast-2")
+	files, err := source.List(t.Context(), "s3://raw/a.jsonl", "")
+	require.NoError(t, err)
+	require.Len(t, files, 1)
 }

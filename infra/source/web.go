@@ -16,6 +16,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"nuruk/infra/hub"
 	"nuruk/infra/secret"
 	"nuruk/schemas/run"
 )
@@ -48,12 +49,16 @@ func get(ctx context.Context, address string, header http.Header, root string) (
 		return response, nil
 	}
 	_ = response.Body.Close()
-	if err = errors.New(response.Status); response.StatusCode == http.StatusNotFound {
-		err = fmt.Errorf("%w (%w)", ErrNoFile, err)
-	}
-	if seconds, parseErr := strconv.Atoi(response.Header.Get("Retry-After")); parseErr == nil {
+	err = hub.Refusal(response)
+	seconds, parseErr := strconv.Atoi(response.Header.Get("Retry-After"))
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests:
+		return nil, err
+	case status == http.StatusNotFound:
+		return nil, backoff.Permanent(fmt.Errorf("%w (%w)", ErrNoFile, err))
+	case parseErr == nil:
 		return nil, errors.Join(err, backoff.RetryAfter(min(seconds, 60)))
-	} else if response.StatusCode < 500 && response.StatusCode != http.StatusTooManyRequests {
+	case status < 500:
 		return nil, backoff.Permanent(err)
 	}
 	return nil, err
@@ -105,7 +110,7 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := backoff.Retry(ctx, func() (file run.File, err error) {
+	file, err := hub.Retry(ctx, 3, func() (file run.File, err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		stalled := time.AfterFunc(stallLimit, cancel)
@@ -129,7 +134,7 @@ func listWeb(ctx context.Context, address, root string) ([]run.File, error) {
 			file.Version = cmp.Or(file.Version, fmt.Sprintf("sha256:%x", hash.Sum(nil)))
 		}
 		return file, err
-	}, backoff.WithMaxTries(3))
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", run.Redact(address), err)
 	}

@@ -41,8 +41,12 @@ func (s *Store) PutFile(ctx context.Context, path string) (artifact.Blob, error)
 		return artifact.Blob{}, err
 	}
 	blob := namer.Blob()
-	content := io.NewSectionReader(file, 0, blob.Size)
-	if _, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobPath(blob), content, blob.Size, putOptions()); err != nil {
+	err = s.patiently(ctx, func() error {
+		content := io.NewSectionReader(file, 0, blob.Size)
+		_, err := s.client.PutObject(ctx, s.bucket, s.prefix+blobPath(blob), content, blob.Size, putOptions())
+		return err
+	})
+	if err != nil {
 		return blob, fmt.Errorf("store %s: %w", path, err)
 	}
 	return blob, nil

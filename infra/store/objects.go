@@ -67,7 +67,8 @@ func (s *Store) Remove(ctx context.Context, o Object) (removed bool, err error) 
 }
 
 func (s *Store) remove(ctx context.Context, path string) error {
-	if err := s.client.RemoveObject(ctx, s.bucket, s.prefix+path, minio.RemoveObjectOptions{}); err != nil {
+	remove := func() error { return s.client.RemoveObject(ctx, s.bucket, s.prefix+path, minio.RemoveObjectOptions{}) }
+	if err := s.patiently(ctx, remove); err != nil {
 		return fmt.Errorf("remove %s: %w", path, err)
 	}
 	return nil
@@ -75,7 +76,11 @@ func (s *Store) remove(ctx context.Context, path string) error {
 
 // stat returns nil if there is no such object.
 func (s *Store) stat(ctx context.Context, path string) (*Object, error) {
-	info, err := s.client.StatObject(ctx, s.bucket, s.prefix+path, minio.StatObjectOptions{})
+	var info minio.ObjectInfo
+	err := s.patiently(ctx, func() (err error) {
+		info, err = s.client.StatObject(ctx, s.bucket, s.prefix+path, minio.StatObjectOptions{})
+		return err
+	})
 	if hasCode(err, minio.NoSuchKey) {
 		return nil, nil
 	} else if err != nil {
@@ -92,7 +97,11 @@ func (s *Store) read(ctx context.Context, path string, take func(io.Reader) erro
 func (s *Store) readWith(
 	ctx context.Context, path string, options minio.GetObjectOptions, take func(io.Reader) error,
 ) (found bool, err error) {
-	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+path, options)
+	var body io.ReadCloser
+	err = s.patiently(ctx, func() (err error) {
+		body, _, _, err = minio.Core{Client: s.client}.GetObject(ctx, s.bucket, s.prefix+path, options)
+		return err
+	})
 	if hasCode(err, minio.NoSuchKey) || hasCode(err, minio.InvalidRange) {
 		return false, nil
 	} else if err != nil {

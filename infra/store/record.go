@@ -85,9 +85,10 @@ func (r Record[T]) Delete(ctx context.Context) error {
 // On a store whose conditional writes are not atomic, the last of two racing
 // values stays, so each must be right by itself.
 func (r Record[T]) PutIfAbsent(ctx context.Context, value T) (T, error) {
-	options := putOptions()
-	options.SetMatchETagExcept("*")
-	err := r.put(ctx, value, options)
+	if err := r.store.patiently(ctx, func() error { return r.store.checkConditional(ctx) }); err != nil {
+		return value, err
+	}
+	err := r.put(ctx, value, ifAbsent())
 	if !hasCode(err, minio.PreconditionFailed) {
 		return value, err
 	}

@@ -10,14 +10,12 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-
-	"nuruk/infra/tlsconfig"
 )
 
 // AtOnce is how many small requests a loop over objects should run concurrently.
@@ -33,67 +31,39 @@ type Store struct {
 	crc bool
 
 	building sync.Map // by work key, a channel that closes when the work ends
+
+	// conditional says that the store has been seen to honour conditional writes.
+	conditional atomic.Bool
+	// warned is when [Store.patiently] last logged, in Unix seconds.
+	warned atomic.Int64
 }
 
-// Open connects to http(s)://[KEY:SECRET@]HOST[/BUCKET[/FOLDER]], and creates
-// the bucket, which is "nuruk" by default, if it is missing.
+// Open connects to http(s)://[KEY:SECRET@]HOST[/BUCKET[/FOLDER]], and creates the bucket, which is "nuruk" by default,
+// if it is missing. It asks for nothing outside the folder, and refuses a store that lacks conditional writes.
 func Open(ctx context.Context, rawURL string) (*Store, error) {
 	u, err := url.Parse(rawURL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the S3 URL must look like https://KEY:SECRET@HOST/BUCKET")
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || endsInsideSecret(u, rawURL) {
+		return nil, errors.New("the S3 URL must look like https://KEY:SECRET@HOST/BUCKET; " +
+			"percent-encode the secret, with %2F for /, %3F for ?, %23 for # and %25 for %")
 	}
-	client, err := NewClient(u)
+	client, err := NewClient(ctx, u, cmp.Or(u.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")))
 	if err != nil {
 		return nil, err
 	}
 	bucket, folder, _ := strings.Cut(strings.Trim(u.Path, "/"), "/")
 	s := &Store{client: client, bucket: cmp.Or(bucket, "nuruk"), prefix: strings.TrimPrefix(folder+"/", "/"), crc: sendsCRC(u)}
-	exists, err := client.BucketExists(ctx, s.bucket)
-	if err == nil && !exists {
-		if err = client.MakeBucket(ctx, s.bucket, minio.MakeBucketOptions{}); err != nil {
-			exists, _ = client.BucketExists(ctx, s.bucket) // another process may have won
-		}
-	}
-	if err != nil && !exists {
+	if err := s.prepare(ctx); err != nil {
 		return nil, fmt.Errorf("open bucket %s at %s: %w", s.bucket, u.Host, err)
 	}
 	return s, nil
 }
 
-// NewClient returns an S3 client with the URL's credentials, or else those of
-// the AWS variables and files. It never asks a cloud's metadata service.
-func NewClient(endpoint *url.URL) (*minio.Client, error) {
-	creds := credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}})
-	if secret, ok := endpoint.User.Password(); ok {
-		creds = credentials.NewStaticV4(endpoint.User.Username(), secret, "")
-	}
-	transport, err := minio.DefaultTransport(false)
-	if err == nil {
-		transport.TLSClientConfig, err = tlsconfig.Load()
-	}
-	if err != nil {
-		return nil, err
-	}
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	return minio.New(endpoint.Host, &minio.Options{
-		Transport:       transport,
-		TrailingHeaders: sendsCRC(endpoint),
-		Creds:           creds,
-		Secure:          endpoint.Scheme == "https",
-		Region:          cmp.Or(endpoint.Query().Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		MaxRetries:      3, // the worker runtime has its own back-off on top
-	})
+// endsInsideSecret reports whether KEY:SECRET was taken for HOST:PORT, because of a character in the secret.
+func endsInsideSecret(u *url.URL, rawURL string) bool {
+	return u.User == nil && strings.Contains(u.Host, ":") && strings.Contains(rawURL, "@")
 }
 
 func sendsCRC(u *url.URL) bool { return u.Query().Get("checksum") == "crc32c" }
-
-// Ping fails unless the store answers.
-func (s *Store) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	_, err := s.client.BucketExists(ctx, s.bucket)
-	return err
-}
 
 // putOptions leaves out payload signing: blobs carry their own checksum.
 func putOptions() minio.PutObjectOptions {
@@ -101,6 +71,10 @@ func putOptions() minio.PutObjectOptions {
 }
 
 func (s *Store) put(ctx context.Context, key string, data []byte, options minio.PutObjectOptions) error {
+	return s.patiently(ctx, func() error { return s.putOnce(ctx, key, data, options) })
+}
+
+func (s *Store) putOnce(ctx context.Context, key string, data []byte, options minio.PutObjectOptions) error {
 	if s.crc && uint64(len(data)) < options.PartSize {
 		options.UserMetadata = map[string]string{minio.ChecksumCRC32C.Key(): minio.ChecksumCRC32C.ChecksumBytes(data).Encoded()}
 	}
@@ -110,7 +84,19 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options minio.
 	return nil
 }
 
+// ifAbsent returns the options of a write that fails if the object exists.
+func ifAbsent() minio.PutObjectOptions {
+	options := putOptions()
+	options.SetMatchETagExcept("*")
+	return options
+}
+
 func hasCode(err error, code string) bool {
 	response, ok := errors.AsType[minio.ErrorResponse](err)
 	return ok && response.Code == code
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	response, ok := errors.AsType[minio.ErrorResponse](err)
+	return ok && slices.Contains(statuses, response.StatusCode)
 }

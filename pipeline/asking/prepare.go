@@ -52,10 +52,8 @@ func (f *Fleet) CheckServers(ctx context.Context, r *recipe.Recipe, spec *run.Sp
 			probed[u.asking.Place] = p
 		}
 		_, judged := refused[u.asking.Place]
-		switch {
-		case answered:
-			u.asking.Offline = !p.up
-		case !judged:
+		u.asking.Offline = answered && !p.up
+		if !answered && !judged {
 			refused[u.asking.Place] = p.refusal
 			if p.warning != nil {
 				f.Log.Warn(p.warning.Error())

@@ -29,6 +29,8 @@ type Reader struct {
 	since   int  // the steps since best
 	closing bool // ranks are being killed because one failed
 	stepped bool // some log shows a training step
+	// optional counts the tracebacks of optional imports whose exceptions are yet to come. Ranks' lines are mixed.
+	optional int
 
 	lastHost string // in torchrun's summary
 }
@@ -91,6 +93,9 @@ func (r *Reader) take(text, node string) bool {
 		r.stepped = true
 		return false
 	}
+	if r.isOptionalImport(text) {
+		return false
+	}
 	r.learn(text)
 	found := r.match(text, line)
 	wasClosing := r.closing
@@ -107,6 +112,21 @@ func (r *Reader) take(text, node string) bool {
 	r.best, r.since = finding{rule: found, text: text, node: cmp.Or(node, nodeIn(text)), rank: rankIn(text)}, 0
 	return true
 }
+
+// isOptionalImport reports whether a line begins or ends a traceback that Megatron-Bridge logs before it goes on.
+func (r *Reader) isOptionalImport(text string) bool {
+	switch {
+	case strings.Contains(text, "Import of ") && strings.Contains(text, " failed with: Traceback"):
+		r.optional++
+	case r.optional > 0 && importError.MatchString(text):
+		r.optional--
+	default:
+		return false
+	}
+	return true
+}
+
+var importError = regexp.MustCompile(`\b(Import|ModuleNotFound|Attribute)Error: `)
 
 func (r *Reader) match(text, line string) *rule {
 	if found, isXid := xidRule(line); isXid {

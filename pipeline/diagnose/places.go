@@ -20,6 +20,7 @@ var (
 		`\d:\d\d\S* ` + host + ` kernel: `,      // syslog
 		`[Rr]ank \d+, node ` + host,             // Megatron
 		`device: \d+, node: ` + host,
+		`node ` + host + ` has no usable GPU`,
 		`^([A-Za-z][\w-]*\d[\w-]*): `, // pdsh, as in DeepSpeed
 	}, "|"))
 	tasksOn  = regexp.MustCompile(`srun: error: ` + host + `: tasks? ([\d,-]+):`)

@@ -41,7 +41,10 @@ func remedyOf(xid int) remedy {
 }
 
 // FatalXid reports whether a code alone says that the GPU needs a reset or worse.
-func FatalXid(xid int) bool { return remedyOf(xid) == resetGPU || remedyOf(xid) == rebootNode }
+// The driver follows a fatal Xid, such as those of 144 to 150 that are fatal, with 154, which names the remedy.
+func FatalXid(xid int) bool {
+	return xid == 154 || remedyOf(xid) == resetGPU || remedyOf(xid) == rebootNode
+}
 
 var (
 	xidLine   = regexp.MustCompile(`(?:^|[^s])xid \([^)]*\): (\d+),?(.*)`) // not NVSwitch's SXid

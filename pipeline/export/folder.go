@@ -70,6 +70,9 @@ func Sync(dir string, files []File) error {
 	return s.sync(dir, files, func(string) bool { return false })
 }
 
+// Synced reports whether a folder is one that [Sync] has written.
+func Synced(dir string) bool { return disk.Exists(filepath.Join(dir, stateFile)) }
+
 // sync removes the listed files that are not among the new ones, unless they are to be kept.
 func (s state) sync(dir string, files []File, keep func(path string) bool) error {
 	disk.RemoveAbandoned(dir)

@@ -8,8 +8,14 @@ cd {{word .Dir}}
 # Should this script ever be submitted twice, only the first job runs.
 (set -o noclobber && echo "$SLURM_JOB_ID" >job.running) || exit 0
 echo "$SLURM_JOB_NODELIST" >job.nodes
+{{- if and .Scratch .RemovesScratch}}
+remove_scratch() { srun --overlap --ntasks={{.Nodes}} --ntasks-per-node=1 rm -rf {{word .Scratch}}; }
+trap 'echo $? >job.exit; remove_scratch' EXIT
+{{- else}}
 trap 'echo $? >job.exit' EXIT
+{{- end}}
 trap 'exit 143' TERM
+ulimit -Sn hard
 {{range $name, $value := .Env}}
 export {{$name}}={{word $value}}
 {{- end}}

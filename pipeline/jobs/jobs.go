@@ -37,6 +37,8 @@ type Program struct {
 	// Scratch is a folder on each node's own disk, which OnEachNode fills first.
 	Scratch    string
 	OnEachNode []string
+	// RemovesScratch says that the job removes that folder when it ends.
+	RemovesScratch bool
 	// Saves says that SIGTERM makes it save and stop, so it is told before the time limit.
 	Saves bool
 	// Steer, if set, is called every few seconds while the job is live. The state is empty if it is unknown.
@@ -46,7 +48,7 @@ type Program struct {
 // An Order is what is to become of a live job.
 type Order int
 
-// Only a detached job makes way.
+// A job that makes way saves, and then stops.
 const (
 	GoOn Order = iota
 	MakeWay

@@ -94,12 +94,19 @@ func (localExecutor) Wait(ctx context.Context, _ *worker.Job, p Program) (run.Jo
 		case err = <-ended:
 			end.State = "COMPLETED"
 		case <-tick:
-			if p.steer(end) == Kill {
+			switch p.steer(end) {
+			case Kill:
 				kill(python.ErrKill)
+			case MakeWay:
+				end.Asked = true
+				kill(nil)
+			case GoOn:
 			}
 		}
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
+	if end.Asked && ctx.Err() == nil {
+		return end, nil
+	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		end.State, end.Exit, err = "FAILED", exit.ExitCode(), nil
 	} else if errors.Is(err, python.ErrKill) {
 		end.State, end.Exit, err = "FAILED", -1, nil

@@ -25,9 +25,12 @@ func (p Program) Script() string {
 	_ = template.Must(template.New("").Funcs(functions).Parse(script)).Execute(&text, struct {
 		Program
 		Directives, Launcher []string
-	}{p, p.directives(), append(p.containerFlags(), string(p.Interpreter()))})
+	}{p, p.directives(), p.Launcher()})
 	return text.String()
 }
+
+// Launcher returns the arguments with which srun starts the program's Python, in its container if it has one.
+func (p Program) Launcher() []string { return append(p.containerFlags(), string(p.Interpreter())) }
 
 func (p Program) allocation() []string {
 	flags := append(slurm.Queue(*p.Slurm), fmt.Sprint("--nodes=", p.Nodes))
@@ -64,13 +67,14 @@ func (p Program) containerFlags() []string {
 			mounts = append(mounts, folder+":"+folder)
 		}
 	}
+	variables := slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, []string{"MASTER_ADDR", "MASTER_PORT"})
 	return []string{
 		"--container-image=" + p.Slurm.Container,
 		"--container-mounts=" + strings.Join(append(mounts, p.Slurm.Mounts...), ","),
 		"--container-workdir=" + p.Dir,
 		"--no-container-mount-home",
-		"--container-env=" + strings.Join(
-			slices.Concat(slices.Sorted(maps.Keys(p.Env)), p.Secrets, []string{"MASTER_ADDR", "MASTER_PORT"}), ","),
+		"--container-writable", // libraries keep caches and locks in the image's own home
+		"--container-env=" + strings.Join(variables, ","),
 	}
 }
 

@@ -52,9 +52,9 @@ func SubmittedByAnotherBuild(s *run.Spec, c *run.Corpus) bool {
 	return s.Kept == nil && s.Repairs == "" && slices.ContainsFunc(Versions(c), unknown)
 }
 
-// identity returns the part of a file's description that keys include. It leaves out the signature of a URL.
+// identity returns the part of a file's description that keys include. It leaves out a URL's signature and the hub's commit.
 func identity(file run.File) run.File {
-	file.Query = ""
+	file.Query, file.Commit, file.Parts = "", "", Identities(file.Parts)
 	return file
 }
 

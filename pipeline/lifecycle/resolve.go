@@ -99,7 +99,7 @@ func (c *Client) CheckLastCorpus(ctx context.Context, r *recipe.Recipe) error {
 	if err := c.Kinds.Check(r); err != nil { // its mistakes are named by its place in the whole recipe
 		return err
 	}
-	alone := r.LastCorpusAlone()
+	alone := r.CorpusAlone(len(r.Corpora) - 1)
 	spec, err := c.prepare(ctx, alone, c.ForCorpora)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"nuruk/infra/bus"
+	"nuruk/infra/store"
 	"nuruk/infra/telemetry"
 	"nuruk/pipeline/route"
 	"nuruk/pipeline/runstore"
@@ -44,6 +45,7 @@ func (c *Client) OpenPool(ctx context.Context, name string, services []string) (
 // ownPool opens a pool for one run. No other command's work is taken up, so none is cut short when this one exits.
 // A run whose pool is closed before its end is recorded counts as interrupted.
 func (c *Client) ownPool(ctx context.Context, spec *run.Spec) (pool *worker.Pool, closePool func(), err error) {
+	_ = c.Bus.RetireAbandoned(ctx) // otherwise their queues expire
 	return c.OpenPool(ctx, rand.Text()[:12], route.Services(spec))
 }
 
@@ -71,7 +73,7 @@ func (c *Client) work(
 // conclude records the end of a run that this process did, and returns the outcome that was stored.
 // A nil cause means success.
 func (c *Client) conclude(ctx context.Context, r *runstore.Run, cause error) run.Outcome {
-	state, reason, patience := run.Succeeded, "", time.Minute
+	state, reason, patience := run.Succeeded, "", store.Patience
 	if cause != nil {
 		state, reason, patience = run.Failed, cause.Error(), 5*time.Second // the servers may be what failed
 		if ctx.Err() != nil {

@@ -15,6 +15,7 @@ import (
 	"nuruk/infra/secret"
 	"nuruk/infra/store"
 	"nuruk/schemas/recipe"
+	"nuruk/schemas/run"
 )
 
 // mayBeSigned matches a web address with a query.
@@ -26,6 +27,9 @@ type recipeRecord struct {
 	Text []byte `json:"text,omitzero"`
 	// Sealed takes the place of a text that may hold a signed URL.
 	Sealed string `json:"sealed,omitzero"`
+	// Uploaded is the recipe as its submitter resolved it, if the workers cannot see its files.
+	// The recipe's latest run has the same blobs, and so keeps them from garbage collection.
+	Uploaded *run.Spec `json:"uploaded,omitzero"`
 }
 
 func recipeNamed(s *store.Store, name string) store.Record[recipeRecord] {
@@ -33,8 +37,9 @@ func recipeNamed(s *store.Store, name string) store.Record[recipeRecord] {
 }
 
 // PutRecipe makes a recipe the one that corpora published to its name are added to.
-func PutRecipe(ctx context.Context, s *store.Store, r *recipe.Recipe) (err error) {
-	var stored recipeRecord
+// uploaded is its spec if its files were uploaded, and otherwise nil.
+func PutRecipe(ctx context.Context, s *store.Store, r *recipe.Recipe, uploaded *run.Spec) (err error) {
+	stored := recipeRecord{Uploaded: uploaded}
 	stored.File, stored.Text = r.Source()
 	if mayBeSigned.Match(stored.Text) {
 		if stored.Sealed, err = secret.Seal(string(stored.Text)); err != nil {
@@ -45,20 +50,21 @@ func PutRecipe(ctx context.Context, s *store.Store, r *recipe.Recipe) (err error
 	return recipeNamed(s, r.Name).Put(ctx, stored)
 }
 
-// GetRecipe returns nil if none of that name has been stored.
-func GetRecipe(ctx context.Context, s *store.Store, name string) (*recipe.Recipe, error) {
+// GetRecipe returns what [PutRecipe] was given. The recipe is nil if none of that name has been stored.
+func GetRecipe(ctx context.Context, s *store.Store, name string) (r *recipe.Recipe, uploaded *run.Spec, err error) {
 	stored, err := recipeNamed(s, name).Get(ctx)
 	if stored == nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if stored.Sealed != "" {
 		text, err := secret.Unseal(stored.Sealed)
 		if err != nil {
-			return nil, &recipe.Problem{File: stored.File, Err: err}
+			return nil, nil, &recipe.Problem{File: stored.File, Err: err}
 		}
 		stored.Text = []byte(text)
 	}
-	return recipe.Parse(stored.File, stored.Text)
+	r, err = recipe.Parse(stored.File, stored.Text)
+	return r, stored.Uploaded, err
 }
 
 // An Addition is a published corpus. It joins every later run of its recipe.

@@ -18,6 +18,7 @@ import (
 	"nuruk/infra/history"
 	"nuruk/infra/python"
 	"nuruk/infra/store"
+	"nuruk/pipeline/keys"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/event"
@@ -76,6 +77,7 @@ func (b *Bed) History() *history.History {
 // Run stores a spec as a run with a pool of its own, and returns its events as they come.
 func (b *Bed) Run(spec run.Spec) (*runstore.Run, Events) {
 	spec.Recipe, spec.Pool = "test", rand.Text()
+	spec.Versions = keys.DataVersions()
 	r, err := runstore.Create(b.t.Context(), b.Store, &spec)
 	require.NoError(b.t, err)
 	events := make(chan event.Event, 10_000)

@@ -94,6 +94,10 @@ func (p *Pool) pull(ctx context.Context, c crew, lane string) error {
 				p.Log.Warn("cannot pull events", "service", c.name, "error", err)
 			}
 			clock.Sleep(ctx, p.Policy.pause(min(failures, 3)))
+			// Another process may have removed the queue, if it took this one for dead while it was cut off.
+			if again, err := p.Bus.Queue(ctx, lane, c.name, c.typ, p.Policy.Lease); err == nil {
+				queue = again
+			}
 			continue
 		}
 		failures = 0

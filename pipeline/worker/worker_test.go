@@ -190,3 +190,16 @@ func TestAHandlerThatYieldsLetsTheNextEventIn(t *testing.T) {
 	bed.Publish(r, work(r), event.RecipeSubmitted{Place: event.Place{Run: r.ID, Shard: "another"}})
 	require.Equal(t, 1, testbed.Next[event.WorkFinished](t, events).Attempt)
 }
+
+func TestAWorkerWhoseQueueIsRemovedMakesItAgain(t *testing.T) {
+	bed := testbed.Start(t)
+	r, events := bed.Run(run.Spec{})
+	bed.Serve(r, testbed.Policy(), route(1, new(atomic.Int64), func(context.Context, int64) error { return nil }))
+	bed.Publish(r, work(r))
+	testbed.Next[event.WorkFinished](t, events)
+	require.NoError(t, bed.Bus.RetireAbandoned(t.Context())) // a test's pool answers no roll call
+	bed.Publish(r, event.RecipeSubmitted{Place: event.Place{Run: r.ID, Shard: "later"}})
+	for testbed.Next[event.WorkFinished](t, events).Shard != "later" {
+		continue
+	}
+}

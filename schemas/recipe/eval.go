@@ -23,9 +23,14 @@ type Eval struct {
 	Prompts []string `json:"prompts,omitzero"`
 	// Default: that of train.
 	Executor string `json:"executor,omitzero" jsonschema:"enum=local,enum=slurm"`
-	// Default: that of train, less any container with its mounts and python.
+	// Default: that of train, less any container with its mounts and python, and any flags that ask for whole nodes.
 	Slurm *Slurm `json:"slurm,omitzero"`
+
+	inheritsSlurm bool
 }
+
+// InheritsSlurm reports whether the recipe has no eval.slurm, so that the training's stands in for it.
+func (e *Eval) InheritsSlurm() bool { return e.inheritsSlurm }
 
 func (e *Eval) setDefaults(t *Train) {
 	if len(e.Shots) == 0 {
@@ -39,7 +44,7 @@ func (e *Eval) setDefaults(t *Train) {
 	}
 	e.Executor = cmp.Or(e.Executor, t.Executor)
 	if e.Slurm == nil && t.Slurm != nil {
-		e.Slurm = new(*t.Slurm)
+		e.Slurm, e.inheritsSlurm = new(*t.Slurm), true
 		if t.Slurm.Container != "" { // a training image need not have lm-eval
 			e.Slurm.Container, e.Slurm.Mounts, e.Slurm.Python = "", nil, ""
 		}

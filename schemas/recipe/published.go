@@ -71,9 +71,9 @@ func (r *Recipe) CheckPublishedShare() error {
 		100*published/total, 100*most)
 }
 
-// LastCorpusAlone returns a copy of the recipe without the other corpora.
-func (r *Recipe) LastCorpusAlone() *Recipe {
+// CorpusAlone returns a copy of the recipe that has only its corpus i.
+func (r *Recipe) CorpusAlone(i int) *Recipe {
 	alone := *r
-	alone.Corpora, alone.lines, alone.written = r.Corpora[len(r.Corpora)-1:], maps.Clone(r.lines), map[string]string{}
+	alone.Corpora, alone.lines, alone.written = r.Corpora[i:i+1], maps.Clone(r.lines), map[string]string{}
 	return &alone
 }

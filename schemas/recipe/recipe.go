@@ -68,3 +68,17 @@ func (r *Recipe) Path(path string) string {
 	}
 	return filepath.Join(r.dir, path)
 }
+
+// OnSample returns a copy of the recipe that trains on one file as it is, and evaluates the model on one local task.
+// The copy's train and eval are its own to change.
+func (r *Recipe) OnSample(corpus, taskFolder, task string) *Recipe {
+	small := *r
+	small.Corpora, small.Curate, small.Train = []Corpus{{Name: "sample", Path: corpus}}, nil, new(*r.Train)
+	small.Corpora[0].setDefaults()
+	small.Eval = &Eval{Tasks: []string{task}, Include: taskFolder}
+	if r.Eval != nil {
+		small.Eval.Executor, small.Eval.Slurm, small.Eval.inheritsSlurm = r.Eval.Executor, r.Eval.Slurm, r.Eval.inheritsSlurm
+	}
+	small.Eval.setDefaults(small.Train)
+	return &small
+}

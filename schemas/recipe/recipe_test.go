@@ -19,6 +19,7 @@ corpora:
 
 func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 	const slurm = "train: {model: qwen3-0.6b, steps: 1, executor: slurm, "
+	const nemo = slurm + "framework: nemo, slurm: {container: image}, nodes: 15, gpus_per_node: 8, "
 	for added, want := range map[string]string{
 		"tokeniser: x":                                     `r.yaml:5: tokeniser: unknown key; the nearest valid one is "tokenizer"`,
 		"name: again":                                      `r.yaml:5: name: is given twice`,
@@ -52,9 +53,12 @@ func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 		"curate: {filters: {repetition: 0}}":                `must be above zero; false turns it off`,
 		"curate: {filters: {encoding: some}}":               `must be true, false or a number`,
 
-		"train: {model: qwen3-tiny, steps: 1, nodes: 2}":                                `train.nodes: the local executor uses one node; set executor: slurm`,
-		slurm + "nodes: 14, gpus_per_node: 8, micro_batch: 8}":                          `960 is not a multiple of 896 (micro_batch 8 × 14 nodes × 8 on each); use 896 or 1792, or keep it with nodes 5 or 15`,
-		slurm + "nodes: 12, gpus_per_node: 8, micro_batch: 8}":                          `use 768 or 1536, or keep it with micro_batch 5 or 10, or keep it with nodes 5 or 15`,
+		"train: {model: qwen3-tiny, steps: 1, nodes: 2}":                             `train.nodes: the local executor uses one node; set executor: slurm`,
+		slurm + "nodes: 14, gpus_per_node: 8, micro_batch: 8}":                       `960 is not a multiple of 896 (micro_batch 8 × 14 nodes × 8 on each); use 896 or 1792, or keep it with nodes 5 or 15`,
+		slurm + "nodes: 12, gpus_per_node: 8, micro_batch: 8}":                       `use 768 or 1536, or keep it with micro_batch 5 or 10, or keep it with nodes 5 or 15`,
+		nemo + "global_batch: 20, overrides: {model.tensor_model_parallel_size: 8}}": `20 is not a multiple of 15 (micro_batch 1 × 15 copies of the model, on 8 GPUs each); use 15 or 30`,
+		nemo + "overrides: {model.context_parallel_size: 16}}":                       `the parallel sizes multiply to 16, which does not divide the 120 GPUs`,
+		nemo + "seed: 0}":                                                               `train.seed: must be above 0 for NeMo`,
 		slurm + "framework: nemo}":                                                      `train.slurm.container: is required for NeMo`,
 		slurm + "slurm: {time: 2h}}":                                                    `train.slurm.time: "2h" is not a time such as 24:00:00`,
 		slurm + "slurm: {time: '10:00', signal_before: 10m}}":                           `train.slurm.signal_before: must be less than time`,
@@ -161,4 +165,11 @@ func TestMistakesOfPastingAreNamedWithTheirLines(t *testing.T) {
 	}
 	_, err := recipe.Parse("recipe.yaml", []byte(good+"    license: \"CC,\u00a0BY\" # a\u00a0\n    id: my\u00a0id\n"))
 	assert.NoError(t, err, "inside a value or a comment, it is text")
+}
+
+func TestAGlobalBatchIsSharedByCopiesOfTheModel(t *testing.T) {
+	_, err := recipe.Parse("r.yaml", []byte(`{name: r, tokenizer: t, corpora: [{name: a, path: a}], train: {
+  model: qwen3-0.6b, steps: 10, framework: nemo, executor: slurm, slurm: {container: image}, nodes: 15, gpus_per_node: 8,
+  global_batch: 30, overrides: {model.tensor_model_parallel_size: 2, model.context_parallel_size: 4}}}`))
+	require.NoError(t, err)
 }

@@ -33,9 +33,9 @@ type Slurm struct {
 // slurmTime is M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
 var slurmTime = regexp.MustCompile(`^(?:(\d{1,4})-(\d{1,4})(?::(\d\d?))?|(?:(\d{1,4}):)??(\d{1,6}))(?::(\d\d?))?$`)
 
-// limit returns 0 if there is none, or it cannot be read.
-func (s *Slurm) limit() (limit time.Duration) {
-	if parts := slurmTime.FindStringSubmatch(s.Time); parts != nil {
+// TimeLimit reads a time in Slurm's notation. It returns 0 for any other text.
+func TimeLimit(text string) (limit time.Duration) {
+	if parts := slurmTime.FindStringSubmatch(text); parts != nil {
 		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Hour, time.Minute, time.Second} {
 			n, _ := strconv.Atoi(parts[i+1])
 			limit += time.Duration(n) * unit
@@ -50,7 +50,7 @@ func slurmFor(executor string, given *Slurm) *Slurm {
 		return nil
 	}
 	s := cmp.Or(given, new(Slurm))
-	s.SignalBefore = cmp.Or(s.SignalBefore, Duration(min(5*time.Minute, cmp.Or(s.limit(), time.Hour)/4)))
+	s.SignalBefore = cmp.Or(s.SignalBefore, Duration(min(5*time.Minute, cmp.Or(TimeLimit(s.Time), time.Hour)/4)))
 	return s
 }
 
@@ -67,8 +67,8 @@ func (v *validator) slurm(place string, s *Slurm) {
 		"container": s.Container,
 		"python":    s.Python,
 	}
-	if s.Time != "" && v.require(s.limit() > 0, place+".time", "%q is not a time such as 24:00:00 or 3-0", s.Time) {
-		v.require(time.Duration(s.SignalBefore) < s.limit(), place+".signal_before", "must be less than time")
+	if s.Time != "" && v.require(TimeLimit(s.Time) > 0, place+".time", "%q is not a time such as 24:00:00 or 3-0", s.Time) {
+		v.require(time.Duration(s.SignalBefore) < TimeLimit(s.Time), place+".signal_before", "must be less than time")
 	}
 	v.require(time.Duration(s.SignalBefore) <= 18*time.Hour, place+".signal_before",
 		"must be at most 18h, which is all that Slurm takes")

@@ -129,7 +129,7 @@ func (t *Train) setDefaults() {
 	t.SeqLen = cmp.Or(t.SeqLen, base.SeqLen)
 	t.GlobalBatch = cmp.Or(t.GlobalBatch, max(base.GlobalBatch, t.MicroBatch))
 	for ; t.MicroBatch == 0; base.MicroBatch-- {
-		if t.GlobalBatch%(base.MicroBatch*t.Ranks()) == 0 || base.MicroBatch == 1 {
+		if t.GlobalBatch%(base.MicroBatch*t.replicas()) == 0 || base.MicroBatch == 1 {
 			t.MicroBatch = base.MicroBatch
 		}
 	}
@@ -200,6 +200,9 @@ func (v *validator) nemo(t *Train) {
 	v.require(t.GPUsPerNode == nil || *t.GPUsPerNode > 0, "train.gpus_per_node", "NeMo cannot train without GPUs")
 	v.require(t.Executor != "slurm" || t.Slurm.Container+t.Slurm.Python != "", "train.slurm.container",
 		"is required for NeMo, unless python names an interpreter that has megatron-bridge")
+	v.require(*t.Seed > 0, "train.seed", "must be above 0 for NeMo")
+	v.require(*t.WarmupSteps != t.TotalSteps() || t.TotalSteps() == 0, "train.warmup_steps",
+		"must be less than the steps of the training for NeMo")
 	for name := range t.Overrides {
 		v.require(settingName.MatchString(name), "train.overrides."+name, "is not a name such as model.recompute_granularity")
 	}

@@ -50,14 +50,14 @@ func (t Train) Fit(c Cluster, shrink bool, now time.Time) (Train, bool) {
 		if !shrink {
 			return t, false
 		}
-		for t.Nodes = len(free); t.Nodes > 0 && t.Training.GlobalBatch%t.Ranks() != 0; {
+		for t.Nodes = len(free); t.Nodes > 0 && (t.Replicas() == 0 || t.Training.GlobalBatch%t.Replicas() != 0); {
 			t.Nodes--
 		}
 		if t.Nodes == 0 {
 			return t, false
 		}
 	}
-	for t.Training.GlobalBatch/t.Ranks()%t.MicroBatch != 0 {
+	for t.Training.GlobalBatch/max(t.Replicas(), 1)%t.MicroBatch != 0 {
 		t.MicroBatch--
 	}
 	// Slurm has no preferences, so as many nodes on probation as can be spared are left out.

@@ -36,4 +36,9 @@ func TestFitKeepsTheGlobalBatch(t *testing.T) {
 	require.Equal(t, "15 8 []", fit(15, true, onProbation))
 	require.Equal(t, "15 8 [n2]", fit(16, true, onProbation))
 	require.Equal(t, "15 8 [n2 n1]", fit(20, true, onProbation))
+
+	job.Training.GlobalBatch, job.Nodes, job.MicroBatch = 24, 12, 4
+	job.Overrides = map[string]string{"model.tensor_model_parallel_size": "2", "model.context_parallel_size": "8"}
+	require.Equal(t, "12 4 []", fit(12, true, nil))
+	require.Equal(t, "8 3 []", fit(11, true, nil), "a copy of the model takes two nodes")
 }

@@ -20,6 +20,8 @@ type File struct {
 	Inode   Inode  `json:"inode,omitzero"`
 	// Query is a web address's, sealed. It is no part of any key, so a new signature has nothing read again.
 	Query string `json:"query,omitzero"`
+	// Commit is the one at which a file on the hub is read, whatever is pushed during the run. It is no part of any key.
+	Commit string `json:"commit,omitzero"`
 }
 
 // An Inode tells apart versions of a local file that have the same size and modification time,

@@ -3,7 +3,11 @@ package run
 import (
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
+
+	"nuruk/schemas/recipe"
 )
 
 // Train is a training, and how to run it. Only Training and [Train.DecisiveOverrides] are part of its identity.
@@ -18,6 +22,8 @@ type Train struct {
 	Workdir        string            `json:"workdir"`
 	LocalData      string            `json:"local_data,omitzero"`
 	Overrides      map[string]string `json:"overrides,omitzero"`
+	// StopAt is the step after which a rehearsal is stopped by a signal. It is 0 for any other training.
+	StopAt int `json:"stop_at,omitzero"`
 	Placement
 }
 
@@ -50,6 +56,23 @@ type Slurm struct {
 	Mounts        []string `json:"mounts,omitzero"`
 	Python        string   `json:"python,omitzero"` // empty for nuruk's own
 	Flags         []string `json:"flags,omitzero"`
+}
+
+// Within returns the request with a time limit of at most so long. A cluster's default is left as it is.
+func (s Slurm) Within(most time.Duration) *Slurm {
+	if recipe.TimeLimit(s.Time) > most {
+		s.Time = strconv.Itoa(int(most.Minutes()))
+		s.SignalSeconds = min(s.SignalSeconds, int(most.Seconds())/4)
+	}
+	return &s
+}
+
+// Replicas returns how many copies of the model share a global batch, or 0 if the ranks do not make whole copies.
+func (t *Train) Replicas() int {
+	if each := recipe.RanksPerReplica(t.Overrides); t.Ranks()%each == 0 {
+		return t.Ranks() / each
+	}
+	return 0
 }
 
 // Snapshots returns the steps before the last at which the model is evaluated.

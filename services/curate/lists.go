@@ -57,13 +57,9 @@ type listStorer struct {
 
 // fillIn gives the filters of corpus i their lists.
 func (s listStorer) fillIn(ctx context.Context, i int, filters *run.Filters) error {
-	corpus := s.recipe.Corpora[i]
 	var problems []error
 	for _, list := range lists() {
-		file, place := *list.file(s.recipe.FiltersOf(corpus)), "curate.filters."+list.key
-		if corpus.Filters != nil && list.file(*corpus.Filters) != nil {
-			place = recipe.CorpusPlace(i, "filters."+list.key)
-		}
+		file, place := s.find(list, i)
 		if _, done := s.stored[place]; !done && file != "" {
 			var err error
 			s.stored[place], err = s.put(ctx, list, place, s.recipe.Path(string(file)))
@@ -72,6 +68,25 @@ func (s listStorer) fillIn(ctx context.Context, i int, filters *run.Filters) err
 		*list.blob(filters) = s.stored[place]
 	}
 	return errors.Join(problems...)
+}
+
+// find returns the file of one of corpus i's lists, if it has one, and its place in the recipe.
+func (s listStorer) find(list list, i int) (file recipe.File, place string) {
+	corpus := s.recipe.Corpora[i]
+	place = "curate.filters." + list.key
+	if corpus.Filters != nil && list.file(*corpus.Filters) != nil {
+		place = recipe.CorpusPlace(i, "filters."+list.key)
+	}
+	return *list.file(s.recipe.FiltersOf(corpus)), place
+}
+
+// recall takes up the lists of corpus i, which was prepared before.
+func (s listStorer) recall(i int, prepared *run.Curate) {
+	for _, list := range lists() {
+		if file, place := s.find(list, i); file != "" && prepared != nil {
+			s.stored[place] = *list.blob(&prepared.Filters)
+		}
+	}
 }
 
 func (s listStorer) put(ctx context.Context, list list, place, path string) (artifact.Blob, error) {

@@ -20,8 +20,16 @@ import (
 // Prepare stores the benchmarks and the user's lists for the workers, and gives each
 // corpus its settings. It comes after the preparers of the corpora and the tokenizer.
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	return s.Extend(ctx, r, spec, 0)
+}
+
+// Extend is Prepare for the corpora from first on. It does not read the benchmarks and lists that the earlier ones have.
+func (s *Service) Extend(ctx context.Context, r *recipe.Recipe, spec *run.Spec, first int) (err error) {
 	given := cmp.Or(r.Curate, &recipe.Curate{})
-	benchmarks, err := s.benchmarks(ctx, r, given, spec)
+	benchmarks := spec.Benchmarks()
+	if benchmarks == nil {
+		benchmarks, err = s.benchmarks(ctx, r, given, spec)
+	}
 	problems := []error{err}
 	var placeholders map[string]string
 	if given.PII != "" && spec.Tokenizer.File.Size > 0 {
@@ -30,6 +38,10 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	}
 	lists := listStorer{store: s.Store, recipe: r, stored: map[string]artifact.Blob{}}
 	for i, corpus := range r.Corpora {
+		if i < first {
+			lists.recall(i, spec.Corpora[i].Curate)
+			continue
+		}
 		var c run.Curate
 		c.Filters = filter.Settings(r.FiltersOf(corpus), corpus.Language)
 		problems = append(problems, lists.fillIn(ctx, i, &c.Filters))
@@ -58,13 +70,8 @@ func refuseCovered(r *recipe.Recipe, spec *run.Spec, i int) error {
 	}
 	for _, name := range corpus.Dedup().Earlier {
 		if dedup.Covers(spec.Corpus(name), corpus) {
-			return r.Problemf(
-				recipe.CorpusPlace(i, "path"),
-				"%s reads the same source first, so dedup would drop all of %s as copies; "+
-					"give %[2]s exempt: [dedup] to have its documents twice, or list it before %[1]s if it is a selection",
-				name,
-				corpus.Name,
-			)
+			return r.Problemf(recipe.CorpusPlace(i, "path"), "%s reads the same source first, so dedup would drop all of %s as copies; "+
+				"give %[2]s exempt: [dedup] to have its documents twice, or list it before %[1]s if it is a selection", name, corpus.Name)
 		}
 	}
 	return nil

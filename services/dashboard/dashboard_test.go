@@ -72,7 +72,7 @@ func TestALongTrainingsFirstFallIsCutOffButNotItsSpikes(t *testing.T) {
 func TestShardsThatWaitForTheirCorpusAreDedupsBacklog(t *testing.T) {
 	spec := &run.Spec{Corpora: []run.Corpus{{Name: "a", Curate: &run.Curate{Dedup: &run.Dedup{}}}, {Name: "exempt", Curate: &run.Curate{}}}}
 	backlogs := map[string]int64{}
-	for _, s := range pipeline(spec, nil, []report.Flow{{Corpus: "a", Stage: run.StageCurate, Arrived: 9, Done: 7}, {Corpus: "exempt", Stage: run.StageCurate, Arrived: 2, Done: 1}}) {
+	for _, s := range pipeline(spec, nil, []report.Flow{{Corpus: "a", Stage: run.StageCurate, Arrived: 9, Done: 7}, {Corpus: "a", Stage: run.StageDedup, Arrived: 7}, {Corpus: "exempt", Stage: run.StageCurate, Arrived: 2, Done: 1}}) {
 		backlogs[s.Service] = s.Backlog
 	}
 	require.Equal(t, map[string]int64{"ingest": 0, "curate": 3, "dedup": 7, "tokenize": 0, "pack": 0}, backlogs)

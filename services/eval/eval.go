@@ -25,7 +25,7 @@ type Service struct {
 
 // Routes runs one local evaluation at a time, since it has the machine's GPU.
 func (s *Service) Routes() []worker.Route {
-	return []worker.Route{worker.On("eval", 1, request), worker.On("eval", 1, s.evaluate)}
+	return []worker.Route{worker.On("eval", 1, prefetch), worker.On("eval", 1, request), worker.On("eval", 1, s.evaluate)}
 }
 
 func request(ctx context.Context, job *worker.Job, e event.ModelExported) error {

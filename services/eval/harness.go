@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -31,7 +30,11 @@ type jobFile struct {
 	Tasks    []string `json:"tasks"`
 	Include  string   `json:"include"`
 	Limit    int      `json:"limit"`
-	GPU      bool     `json:"gpu"`
+	// Downloads is the folder that has the tasks' data, or empty if the job gets that itself.
+	Downloads string `json:"downloads"`
+	// GPU says to use one if there is one, and NeedsGPU to fail if there is none.
+	GPU      bool `json:"gpu"`
+	NeedsGPU bool `json:"needs_gpu"`
 }
 
 func program(spec *run.Spec, name string) jobs.Program {
@@ -42,6 +45,9 @@ func program(spec *run.Spec, name string) jobs.Program {
 	for _, baseline := range spec.Eval.Baselines {
 		p.Folders = append(p.Folders, baseline.Folder)
 	}
+	if p.Executor().Detached() {
+		p.Env = map[string]string{"HF_HUB_OFFLINE": "1"}
+	}
 	return p
 }
 
@@ -51,31 +57,13 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	r := v.job.Run
 	work := path.Base(string(artifact.KeyOf("job", keys.Eval(v.settings, v.content, 0), lacking)))
 	p := program(r.Spec, fmt.Sprintf("%s-%.12s", v.subject, work))
-	file := jobFile{
-		missing:  lacking,
-		Model:    p.Dir + ".model",
-		Revision: "main",
-		Tasks:    r.Eval.Tasks,
-		Include:  r.Eval.Include,
-		Limit:    r.Eval.Limit,
-	}
-	if b := v.baseline; b != nil {
-		name, revision, _ := strings.Cut(b.Name, "@")
-		file.Model = cmp.Or(b.Folder, name)
-		if b.Folder == "" && revision != "" {
-			file.Revision = revision
-		}
-	}
-	trained, err := r.Model().Get(ctx)
+	file, err := v.jobFile(ctx, p, lacking)
 	if err != nil {
 		return err
 	}
-	file.GPU = trained != nil || p.Executor().Detached() ||
-		jobs.ExecutorOf(r.Train.Placement).Detached() // otherwise the training has it
-
 	v.job.Notes(ctx)("running " + strings.Join(r.Eval.Tasks, ", "))
 	err = p.Once(ctx, v.job, func() error {
-		return errors.Join(os.CopyFS(p.Dir, harness), disk.WriteJSON(filepath.Join(p.Dir, "job.json"), file),
+		return errors.Join(jobs.WriteCode(p.Dir, harness, "harness"), disk.WriteJSON(filepath.Join(p.Dir, "job.json"), file),
 			export.Sync(p.Dir+".model", export.Model(ctx, v.store, v.files)))
 	}, func() bool { return disk.Exists(filepath.Join(p.Dir, "finished")) })
 	if err != nil {
@@ -83,6 +71,28 @@ func (v evaluation) run(ctx context.Context, lacking missing) error {
 	}
 	_ = os.RemoveAll(p.Dir + ".model")
 	return v.keep(ctx, p.Dir, lacking)
+}
+
+// jobFile first fetches what a detached job needs.
+func (v evaluation) jobFile(ctx context.Context, p jobs.Program, lacking missing) (file jobFile, err error) {
+	r, s := v.job.Run, v.settings
+	file = jobFile{missing: lacking, Model: p.Dir + ".model", Revision: "main", Tasks: s.Tasks, Include: s.Include, Limit: s.Limit}
+	if p.Executor().Detached() {
+		d := downloads{r.Train.Workdir, v.job.Notes(ctx)}
+		file.GPU, file.NeedsGPU = true, p.GPUsPerNode > 0
+		if file.Downloads, err = d.tasks(ctx, s); err == nil && v.baseline != nil {
+			file.Model, err = d.baseline(ctx, *v.baseline)
+		}
+		return file, err
+	}
+	if b := v.baseline; b != nil && b.Folder != "" {
+		file.Model = b.Folder
+	} else if b != nil {
+		file.Model, file.Revision = nameAndRevision(*b)
+	}
+	trained, err := r.Model().Get(ctx)
+	file.GPU = trained != nil || jobs.ExecutorOf(r.Train.Placement).Detached() // otherwise the training has it
+	return file, err
 }
 
 func (v evaluation) keep(ctx context.Context, dir string, made missing) error {

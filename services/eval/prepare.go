@@ -25,6 +25,9 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 	}
 	e := &run.Eval{Tasks: given.Tasks, Shots: given.Shots, Limit: given.Limit, Prompts: given.Prompts}
 	e.Placement = run.Placement{Slurm: jobs.SlurmOf(r, given.Executor, given.Slurm), Nodes: 1}
+	if e.Slurm != nil && given.InheritsSlurm() {
+		e.Slurm = new(jobs.ForOneGPU(ctx, *e.Slurm))
+	}
 	spec.Eval = e
 	if spec.Train.GPUsPerNode > 0 {
 		e.GPUsPerNode = jobs.ExecutorOf(e.Placement).DefaultGPUs(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"nuruk/infra/disk"
 	"nuruk/infra/python"
+	"nuruk/pipeline/jobs"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
@@ -49,17 +50,27 @@ func (s *Service) checkTasks(ctx context.Context, r *recipe.Recipe, settings *ru
 
 // ask runs one of the harness's scripts, and returns the file that it writes.
 func ask(ctx context.Context, py python.Interpreter, script string, args ...string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "nuruk-tasks-")
+	answer, err := os.CreateTemp("", "nuruk-answer-")
 	if err != nil {
 		return nil, err
 	}
+	defer os.Remove(answer.Name())
+	defer answer.Close()
+	if err := runScript(ctx, py, script, append([]string{answer.Name()}, args...)); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(answer.Name())
+}
+
+// runScript runs one of the harness's scripts on this machine.
+func runScript(ctx context.Context, py python.Interpreter, script string, args []string) error {
+	dir, err := os.MkdirTemp("", "nuruk-tasks-")
+	if err != nil {
+		return err
+	}
 	defer os.RemoveAll(dir)
-	args = append([]string{filepath.Join(dir, "answer")}, args...)
-	if err := os.CopyFS(dir, harness); err != nil {
-		return nil, err
+	if err := jobs.WriteCode(dir, harness, "harness"); err != nil {
+		return err
 	}
-	if err := py.Run(ctx, python.Command{Module: filepath.Join(dir, "harness", script), Args: args}); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(args[0])
+	return py.Run(ctx, python.Command{Module: filepath.Join(dir, "harness", script), Args: args})
 }

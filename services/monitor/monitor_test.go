@@ -29,7 +29,7 @@ func TestOnlyANewFatalXidWarns(t *testing.T) {
 	for _, c := range []struct {
 		xids []float64 // below zero, the series is absent
 		want int
-	}{{[]float64{-1, 79}, 1}, {[]float64{0, 79, 79}, 1}, {[]float64{79, 79}, 0}, {[]float64{0, 13, 43}, 0}} {
+	}{{[]float64{-1, 79}, 1}, {[]float64{0, 79, 79}, 1}, {[]float64{79, 79}, 0}, {[]float64{0, 13, 43}, 0}, {[]float64{0, 154}, 1}} {
 		detector, warnings := NewDetector(), 0
 		for i, xid := range c.xids {
 			now := time.Unix(int64(30*i+1), 0)
@@ -40,5 +40,17 @@ func TestOnlyANewFatalXidWarns(t *testing.T) {
 			warnings += len(detector.Observe(now, Read(samples)))
 		}
 		require.Equal(t, c.want, warnings, c.xids)
+	}
+}
+
+func TestAFatalXidIsCountedThoughAnotherFollowedIt(t *testing.T) {
+	for code, want := range map[string]int{"79": 1, "13": 0} {
+		detector, start, later := NewDetector(), time.Unix(1, 0), time.Unix(31, 0)
+		detector.Observe(start, Read([]Sample{{Metric: xidCounts, Node: "n1", Labels: `{gpu="0"}`, Time: start}}))
+		require.Len(t, detector.Observe(later, Read([]Sample{
+			{Metric: "DCGM_FI_DEV_XID_ERRORS", Node: "n1", Labels: `{gpu="0"}`, Time: later, Value: 45},
+			{Metric: xidCounts, Node: "n1", Labels: `{gpu="0", xid="45"}`, Time: later, Value: 8},
+			{Metric: xidCounts, Node: "n1", Labels: `{gpu="0", xid="` + code + `"}`, Time: later, Value: 1},
+		})), want, code)
 	}
 }

@@ -2,6 +2,8 @@ package monitor
 
 import (
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,6 +51,22 @@ type source struct {
 	fold  func(a, b float64) float64
 }
 
+// xidCounts has a series for each recent code, so a later Xid hides no earlier one. dcgm-exporter has it off by default.
+const xidCounts = "DCGM_EXP_XID_ERRORS_COUNT"
+
+var xidLabel = regexp.MustCompile(`\bxid="(\d+)"`)
+
+// xidOf returns the code that a sample of the source Xid tells of, or 0.
+func xidOf(s Sample) (code int) {
+	if s.Metric != xidCounts {
+		return int(s.Value)
+	}
+	if match := xidLabel.FindStringSubmatch(s.Labels); match != nil {
+		code, _ = strconv.Atoi(match[1])
+	}
+	return code
+}
+
 func sourceTable() map[string]source {
 	sum := func(a, b float64) float64 { return a + b }
 	const nfs, getattr, dcgm = "node_mountstats_nfs_operations_", `operation="GETATTR"`, "DCGM_FI_DEV_"
@@ -70,6 +88,7 @@ func sourceTable() map[string]source {
 		dcgm + "UNCORRECTABLE_REMAPPED_ROWS":         {UncorrectedRows, "", sum},
 		dcgm + "ROW_REMAP_FAILURE":                   {RemapFailure, "", sum},
 		dcgm + "XID_ERRORS":                          {Xid, "", sum}, // each GPU's last code, so a new fatal one raises the sum
+		xidCounts:                                    {Xid, "", sum},
 	}
 }
 
@@ -90,7 +109,7 @@ func Read(samples []Sample) map[string]*Reading {
 		if readings[s.Node] == nil {
 			readings[s.Node] = new(Reading)
 		}
-		if from.Source == Xid && !diagnose.FatalXid(int(s.Value)) {
+		if from.Source == Xid && !diagnose.FatalXid(xidOf(s)) {
 			s.Value = 0
 		}
 		slot := &readings[s.Node][from.Source]

@@ -36,7 +36,7 @@ func (in *Intake) admit(ctx context.Context, name string, requests []*request) e
 var errNoRecipe = errors.New("nuruk does not know it; submit it, or name its file to nuruk up")
 
 func (in *Intake) tryAdmit(ctx context.Context, name string, requests []*request) error {
-	base, err := runstore.GetRecipe(ctx, in.Store, name)
+	base, uploaded, err := runstore.GetRecipe(ctx, in.Store, name)
 	if base == nil {
 		return cmp.Or(store.UnlessCorrupt(err), errNoRecipe)
 	}
@@ -71,7 +71,7 @@ func (in *Intake) tryAdmit(ctx context.Context, name string, requests []*request
 	if len(waiting) == 0 {
 		return nil
 	}
-	started, err := in.submit(ctx, base, whole, additions)
+	started, err := in.submit(ctx, base, uploaded, additions)
 	for _, r := range waiting {
 		r.answer.Run = started
 	}
@@ -99,8 +99,10 @@ func (in *Intake) check(ctx context.Context, r *recipe.Recipe, req *request) (*r
 
 // submit stores the new additions, once the recipe is known to run with them,
 // and submits it. It returns the id of the first run that has them.
-func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additions []runstore.Addition) (id string, err error) {
-	spec, err := in.ResolveWhole(ctx, whole, false)
+func (in *Intake) submit(
+	ctx context.Context, base *recipe.Recipe, uploaded *run.Spec, additions []runstore.Addition,
+) (id string, err error) {
+	spec, err := in.resolve(ctx, base, uploaded, additions)
 	if err != nil {
 		return "", err
 	}
@@ -125,7 +127,7 @@ func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additi
 		all, err := runstore.Additions(ctx, in.Store, base.Name)
 		missing = slices.ContainsFunc(all, func(a runstore.Addition) bool { return spec.Corpus(a.Name) == nil })
 		if missing && err == nil {
-			spec, err = in.Resolve(ctx, base, false)
+			spec, err = in.resolve(ctx, base, uploaded, all)
 		}
 		if err != nil {
 			return id, err
@@ -136,4 +138,17 @@ func (in *Intake) submit(ctx context.Context, base, whole *recipe.Recipe, additi
 		err = errors.Join(err, runstore.PutAddition(ctx, in.Store, base.Name, addition))
 	}
 	return id, err
+}
+
+// resolve takes the recipe's own part from uploaded, if this process cannot see its files.
+func (in *Intake) resolve(
+	ctx context.Context, base *recipe.Recipe, uploaded *run.Spec, additions []runstore.Addition,
+) (*run.Spec, error) {
+	whole, err := lifecycle.WithAdditions(base, additions)
+	if err != nil {
+		return nil, err
+	} else if uploaded != nil {
+		return in.Extend(ctx, whole, uploaded)
+	}
+	return in.ResolveWhole(ctx, whole, false)
 }

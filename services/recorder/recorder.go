@@ -99,7 +99,10 @@ func (s *Service) batch(ctx context.Context, queue *bus.Queue) (messages []bus.M
 func (s *Service) record(ctx context.Context, queue *bus.Queue) error {
 	messages, err := s.batch(ctx, queue)
 	if err == nil {
+		writing, done := context.WithCancel(ctx)
+		go bus.Hold(writing, lease/4, messages...)
 		err = s.write(ctx, messages)
+		done()
 	}
 	for _, msg := range messages {
 		if err == nil {
@@ -125,6 +128,9 @@ type eventRow struct {
 }
 
 func (s *Service) write(ctx context.Context, messages []bus.Message) error {
+	if err := s.writeScores(ctx, messages); err != nil {
+		return err
+	}
 	rows := make([]eventRow, len(messages))
 	for i, msg := range messages {
 		place := msg.Place()
@@ -134,12 +140,6 @@ func (s *Service) write(ctx context.Context, messages []bus.Message) error {
 		}
 		if span := trace.SpanContextFromContext(msg.Trace(ctx)); span.IsValid() {
 			rows[i].TraceID, rows[i].SpanID = span.TraceID().String(), span.SpanID().String()
-		}
-		var scored event.ShardScored
-		if msg.Type() == scored.Type() && msg.Decode(&scored) == nil {
-			if err := s.writeScores(ctx, scored); err != nil {
-				return err
-			}
 		}
 	}
 	return history.Insert(ctx, s.History, "event_log", rows)
@@ -160,12 +160,34 @@ type scoreRow struct {
 	Characters int64  `ch:"characters"`
 }
 
-func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
+// mostScores bounds the memory of one insert.
+const mostScores = 500_000
+
+// writeScores makes one insert for all of a batch's shards, unless they have more than mostScores.
+func (s *Service) writeScores(ctx context.Context, messages []bus.Message) error {
+	var rows []scoreRow
+	for _, msg := range messages {
+		var scored event.ShardScored
+		if msg.Type() != scored.Type() || msg.Decode(&scored) != nil {
+			continue
+		}
+		more, err := s.scoreRows(ctx, scored)
+		if rows = append(rows, more...); err == nil && len(rows) >= mostScores {
+			rows, err = nil, history.Insert(ctx, s.History, "score_log", rows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return history.Insert(ctx, s.History, "score_log", rows)
+}
+
+func (s *Service) scoreRows(ctx context.Context, e event.ShardScored) ([]scoreRow, error) {
 	scores, err := artifacts.GetRows[shard.Score](ctx, s.Store, e.Scores)
 	if errors.Is(err, store.ErrCorrupt) { // waiting cannot help, and would hold up all that follows
 		s.Log.Warn("scores are left out of the history", "run", e.Run, "corpus", e.Corpus, "error", err)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	rows := make([]scoreRow, len(scores))
 	for i, score := range scores {
@@ -177,5 +199,5 @@ func (s *Service) writeScores(ctx context.Context, e event.ShardScored) error {
 			rows[i].Score = new(int32(*score.Score))
 		}
 	}
-	return history.Insert(ctx, s.History, "score_log", rows)
+	return rows, nil
 }

@@ -2,8 +2,11 @@ package recorder_test
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -43,6 +46,16 @@ func TestTheHistoryCatchesUpAndCountsEachThingOnce(t *testing.T) {
 		require.NoError(t, err)
 	}
 
+	for i := range 20 {
+		bed.Publish(r, event.ShardScored{Place: event.Place{Run: r.ID, Corpus: "more", Shard: fmt.Sprint(i)}, Scores: scores})
+	}
+	var scoreInserts atomic.Int64
+	bed.ClickHouse = testbed.Intercept(t, bed.ClickHouse, func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasPrefix(r.URL.Query().Get("query"), "INSERT INTO score_log") {
+			scoreInserts.Add(1)
+		}
+		return false
+	})
 	service := &recorder.Service{Bus: bed.Bus, Store: bed.Store, History: bed.History(), Log: bed.Log}
 	ctx, stop := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
@@ -50,13 +63,14 @@ func TestTheHistoryCatchesUpAndCountsEachThingOnce(t *testing.T) {
 	defer stop()
 	serving.Go(func() { service.Serve(ctx) })
 	require.NoError(t, service.CatchUp(ctx))
+	require.EqualValues(t, 1, scoreInserts.Load(), "a batch has one insert of scores")
 
 	for sql, want := range map[string]string{
-		"SELECT count() FROM events":                                               "6\n",
+		"SELECT count() FROM events":                                               "26\n",
 		"SELECT data FROM events WHERE type = 'other.thing'":                       "not JSON\n",
 		"SELECT corpus, sum(read), max(reused) FROM stage_metrics GROUP BY corpus": "웹\t5\t0\n",
 		"SELECT error, final FROM failures ORDER BY final":                         "first\t0\n" + awkward + "\t1\n",
-		"SELECT record, score FROM scores ORDER BY record":                         "1\t0\n2\t\\N\n",
+		"SELECT record, score FROM scores WHERE corpus = '웹' ORDER BY record":      "1\t0\n2\t\\N\n",
 	} {
 		var got strings.Builder
 		require.NoError(t, service.History.Print(ctx, &got, sql, "TabSeparatedRaw"))

@@ -77,7 +77,7 @@ func (a *jobFile) program() jobs.Program {
 	p := jobs.Program{
 		Placement: s.Placement, Label: fmt.Sprintf("nuruk-%.8s-%d", filepath.Base(a.Folder), a.Attempt), Saves: true,
 		Dir: a.dir(), Folders: []string{s.Workdir},
-		Scratch: s.LocalData, OnEachNode: []string{"trainer/stage.py", a.Shared, a.Data},
+		Scratch: s.LocalData, OnEachNode: []string{"trainer/stage.py", a.Shared, a.Data}, RemovesScratch: s.StopAt > 0,
 	}
 	framework := frameworkOf(a.Folder, &s)
 	p.Args = framework.arguments(a.From, a.Recovery.Skip)
@@ -131,7 +131,7 @@ func (t *training) nextAttempt(ctx context.Context, last *jobFile, blend []run.P
 		return nil, err
 	}
 	a.Made = time.Now().UTC()
-	err = errors.Join(os.RemoveAll(a.dir()), os.CopyFS(a.dir(), trainer))
+	err = errors.Join(os.RemoveAll(a.dir()), jobs.WriteCode(a.dir(), trainer, "trainer"))
 	if err == nil {
 		err = t.furnish(a.dir())
 	}

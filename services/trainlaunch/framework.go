@@ -14,6 +14,8 @@ type framework interface {
 	check(*recipe.Recipe) error
 	// needsGPUs reports whether it cannot train on a partition that has none.
 	needsGPUs() bool
+	// module names a Python module that the job's interpreter must have.
+	module() string
 	// dtype is that of the weights in the model's config.json.
 	dtype() string
 

@@ -2,7 +2,6 @@ package trainlaunch
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nuruk/infra/disk"
+	"nuruk/pipeline/jobs"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
@@ -51,7 +51,7 @@ func (c frameworkCase) conforms(t *testing.T) {
 	}
 
 	attempt := attemptDir(folder, 1)
-	require.NoError(t, errors.Join(os.CopyFS(attempt, trainer), f.furnish(attempt)))
+	require.NoError(t, errors.Join(jobs.WriteCode(attempt, trainer, "trainer"), f.furnish(attempt)))
 	require.FileExists(t, filepath.Join(attempt, f.arguments(0, nil)[0]))
 	rendered := f.arguments(10, []int{11})
 	require.Equal(t, rendered, f.arguments(10, []int{11}), "an adopted job is rendered again")

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"nuruk/infra/disk"
 	"nuruk/pipeline/jobs"
@@ -32,6 +33,8 @@ func (n nemo) check(r *recipe.Recipe) error {
 }
 
 func (nemo) needsGPUs() bool { return true }
+
+func (nemo) module() string { return "megatron.bridge" }
 
 func (nemo) dtype() string { return "bfloat16" }
 
@@ -63,6 +66,7 @@ func (n nemo) arguments(from int, skip []int) []string {
 		"dataset.seq_length":                 t.SeqLen,
 		"dataset.random_seed":                t.Seed,
 		"dataset.split":                      "null",
+		"dataset.create_attention_mask":      false, // it is never read, and each loader would cache one for every file
 		"dataset.path_to_cache":              filepath.Join(n.folder, "indices"),
 		"tokenizer.tokenizer_model":          filepath.Join(n.folder, "base"),
 		"tokenizer.use_tokenizer_vocab_size": false,
@@ -90,6 +94,10 @@ func (n nemo) arguments(from int, skip []int) []string {
 	}
 	for name, value := range n.Overrides {
 		settings[name] = value
+	}
+	if slices.Contains(skip, from+1) {
+		// Megatron starts gathering parameters in the background only once a job's first step has been taken.
+		settings["ddp.overlap_param_gather"], settings["optimizer.overlap_param_gather"] = false, false
 	}
 	args := []string{"trainer/nemo_train.py", "qwen3_600m_pretrain_config"}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
@@ -162,9 +170,27 @@ func (n nemo) export(ctx context.Context, job *worker.Job, subject run.Subject, 
 		checkpoint = filepath.Join(snapshotDir(n.folder, subject), "checkpoint")
 	}
 	p := jobs.Program{
-		Placement: run.Placement{Slurm: n.Slurm, Nodes: 1, GPUsPerNode: 1, Env: n.Env, Secrets: n.Secrets},
+		Placement: n.exportPlacement(ctx, job.Run.Eval),
 		Label:     "nuruk-export", Dir: filepath.Join(n.folder, "exports", string(subject)), Folders: []string{n.Workdir},
 		Args: []string{"trainer/nemo_export.py", filepath.Join(n.folder, "base"), checkpoint, folder},
 	}
-	return p.Once(ctx, job, func() error { return os.CopyFS(p.Dir, trainer) }, func() bool { return disk.Exists(folder) })
+	return p.Once(ctx, job, func() error { return jobs.WriteCode(p.Dir, trainer, "trainer") }, func() bool { return disk.Exists(folder) })
+}
+
+// longestExport is the time limit of an export. A short one lets Slurm fit it in between other jobs.
+const longestExport = time.Hour
+
+// exportPlacement asks for one GPU where evaluations go, since the training may have all of its own partition.
+func (n nemo) exportPlacement(ctx context.Context, eval *run.Eval) run.Placement {
+	p := run.Placement{Nodes: 1, GPUsPerNode: 1, Env: n.Env, Secrets: n.Secrets}
+	if n.Slurm == nil {
+		return p
+	}
+	request := n.Slurm
+	if eval != nil && eval.Slurm != nil {
+		request = eval.Slurm
+	}
+	p.Slurm = jobs.ForOneGPU(ctx, *request).Within(longestExport)
+	p.Slurm.Container, p.Slurm.Mounts, p.Slurm.Python = n.Slurm.Container, n.Slurm.Mounts, n.Slurm.Python
+	return p
 }

@@ -27,7 +27,11 @@ func (n nemo) parse(line []byte, lastStep int) (p progressLine) {
 	text := string(line)
 	if match := stepLine.FindStringSubmatch(text); match != nil {
 		fields := numbers(text)
-		p.Kind, p.LR, p.GradNorm, p.Seconds = "step", fields["learning rate"], fields["grad norm"], fields["elapsed time per iteration (ms)"]/1000
+		if fields["number of skipped iterations"] > 0 && fields["number of nan iterations"] == 0 {
+			return p
+		}
+		p.Kind, p.LR, p.GradNorm = "step", fields["learning rate"], fields["grad norm"]
+		p.Seconds = fields["elapsed time per iteration (ms)"] / 1000
 		p.Step.Step, _ = strconv.Atoi(match[1])
 		loss, has := fields["lm loss"]
 		p.Loss, p.NaN = loss, !has

@@ -9,24 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nuruk/infra/disk"
-	"nuruk/infra/python"
 	"nuruk/pipeline/testbed"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
 )
-
-func TestMegatronBridgeHasEveryNameThatTheJobUses(t *testing.T) {
-	t.Setenv("PIP_IGNORE_REQUIRES_PYTHON", "1") // its source is only read
-	py := testbed.Python(t, python.Env{Name: "bridge", Pins: "megatron-bridge==0.6.0\nmegatron-core==0.19.0\n"})
-	var names []string
-	for _, argument := range (nemo{Train: &run.Train{Overrides: map[string]string{"train.mistyped": "1"}}}).arguments(0, []int{1, 2})[1:] {
-		name, _, _ := strings.Cut(argument, "=")
-		names = append(names, name)
-	}
-	var output strings.Builder
-	require.NoError(t, py.Run(t.Context(), python.Command{Module: "testdata/check_bridge.py", Args: names, Output: &output}))
-	require.Equal(t, "unknown: train.mistyped\n", output.String())
-}
 
 func TestMegatronsLog(t *testing.T) {
 	const head = "119:  [2026-12-25 02:00:00] iteration      100/   25000 | consumed samples: 96000 | elapsed time per iteration (ms): 500.0 | "
@@ -36,6 +22,7 @@ func TestMegatronsLog(t *testing.T) {
 
 		"119:  validation loss at iteration 100 | lm loss value: 7.5E+00 | lm loss PPL: 1.8E+03 | ": {Kind: "validation", Step: event.Step{Step: 100, Loss: 7.5}},
 		"119:     save-checkpoint ................: (1400.00, 2500.00)":                             {Kind: "checkpoint", Step: event.Step{Step: 7, Seconds: 2.5}},
+		head + "number of skipped iterations:   1 | number of nan iterations:   0 |":                {},
 		"  0: saving checkpoint at iteration     100 to /lustre in torch_dist format":               {},
 	} {
 		require.Equal(t, want, nemo{}.parse([]byte(line+"\n"), 7), line)
@@ -59,4 +46,16 @@ func TestOnlyAWholeCheckpointOfMegatronsCounts(t *testing.T) {
 	require.NoError(t, n.holdSnapshots(nil, nil))
 	require.NoError(t, os.RemoveAll(n.checkpoint(10)))
 	require.FileExists(t, filepath.Join(n.folder, "snapshots/step-10/checkpoint/run_config.yaml"))
+}
+
+func TestAnExportAsksForOneGPUWhereEvaluationsGo(t *testing.T) {
+	t.Setenv("SLURM_CONF", strings.TrimPrefix(testbed.StartSlurm(t).Variable(), "SLURM_CONF="))
+	training := &run.Slurm{Time: "24:00:00", Container: "nemo.sqsh", Flags: []string{"--exclusive", "--mem=0", "--constraint=b200"}}
+	n := nemo{Train: &run.Train{Placement: run.Placement{Slurm: training, Nodes: 15, GPUsPerNode: 8}}}
+	want := run.Slurm{Time: "60", Container: "nemo.sqsh", Flags: []string{"--constraint=b200", "--cpus-per-task=1"}}
+	require.Equal(t, run.Placement{Slurm: &want, Nodes: 1, GPUsPerNode: 1}, n.exportPlacement(t.Context(), nil))
+
+	eval := &run.Eval{Placement: run.Placement{Slurm: &run.Slurm{Partition: "small", Time: "30", Flags: []string{"--mem=64G"}}}}
+	want = run.Slurm{Partition: "small", Time: "30", Container: "nemo.sqsh", Flags: []string{"--mem=64G"}}
+	require.Equal(t, want, *n.exportPlacement(t.Context(), eval).Slurm)
 }

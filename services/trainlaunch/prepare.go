@@ -67,6 +67,9 @@ func FirstJob(train *run.Train) jobs.Program {
 	return file.program()
 }
 
+// Module names a Python module that a training's interpreter must have.
+func Module(train *run.Train) string { return frameworkOf("", train).module() }
+
 // Prepare needs the spec's tokenizer.
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) (err error) {
 	if r.Train == nil {

@@ -36,6 +36,9 @@ func (t *training) stage(ctx context.Context, a *jobFile, blend []run.Part) erro
 	if !disk.Exists(a.Shared) {
 		t.job.Notes(ctx)("staging the dataset in " + a.Shared)
 	}
+	if err := export.LinkFromSiblings(a.Shared, files); err != nil {
+		return err
+	}
 	tokenizer := t.job.Run.Tokenizer
 	return errors.Join(export.Sync(a.Shared, files), export.Sync(filepath.Join(t.folder, "base"), []export.File{
 		export.Blob(ctx, t.store, "tokenizer.json", tokenizer.File),

@@ -28,7 +28,8 @@ func (t *training) steer(ctx context.Context, a *jobFile) func(run.JobEnd) jobs.
 	start, reviewed := time.Now(), time.Time{}
 	return func(job run.JobEnd) jobs.Order {
 		// The job goes on while the bus is down, and the next pass catches up.
-		if mark, err := t.pass(ctx, a); err == nil && job.State == "RUNNING" {
+		mark, err := t.pass(ctx, a)
+		if err == nil && job.State == "RUNNING" {
 			if fault := a.fault(mark, t.job.Run.Recovery); fault != nil &&
 				disk.WriteJSON(filepath.Join(a.dir(), "halted.json"), fault) == nil {
 				return jobs.Kill
@@ -39,6 +40,9 @@ func (t *training) steer(ctx context.Context, a *jobFile) func(run.JobEnd) jobs.
 		}
 		reviewed = time.Now()
 		reason := t.heedWarnings(ctx, a, job)
+		if a.From < mark.Step && mark.Step == a.Settings.StopAt {
+			reason = "this is a rehearsal"
+		}
 		if reason == "" {
 			reason = t.review(ctx, a, job)
 		}

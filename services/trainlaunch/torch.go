@@ -19,6 +19,8 @@ func (torch) check(*recipe.Recipe) error { return nil }
 
 func (torch) needsGPUs() bool { return false }
 
+func (torch) module() string { return "transformers" }
+
 func (torch) dtype() string { return "float32" }
 
 // arguments has no settings, since the trainer reads them from job.json.

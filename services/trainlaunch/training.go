@@ -22,6 +22,7 @@ import (
 //	snapshots/      step-N/, or step-N.1/ after a rollback, until it is stored for evaluation
 //	export/         model/, once the last step is done
 //	exports/        NeMo's export jobs
+//	stored          there once the model is in the store
 //	indices/        NeMo's index of samples
 type training struct {
 	store *store.Store

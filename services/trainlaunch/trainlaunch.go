@@ -59,7 +59,7 @@ func (s *Service) train(ctx context.Context, job *worker.Job, e event.DatasetPac
 	if errors.Is(err, errStopped) {
 		return nil
 	} else if err == nil {
-		err = t.offerNew(ctx)
+		err = errors.Join(disk.WriteBytes(filepath.Join(t.folder, storedFile), nil), t.offerNew(ctx))
 	}
 	if err != nil {
 		return err

@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -20,13 +23,22 @@ import (
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 	"nuruk/services"
+	"nuruk/services/trainlaunch"
 	"nuruk/tools/nuruk/internal/doctor"
 )
 
 type doctorCmd struct {
-	Recipe string   `arg:"" optional:"" help:"A recipe, whose endpoints, partition and paths are checked too."`
-	Nodes  []string `placeholder:"NODE" help:"Only these nodes. The default is all of the partition."`
-	JSON   bool     `help:"Print the findings as JSON."`
+	Recipe   string   `arg:"" optional:"" help:"A recipe, whose endpoints, partition and paths are checked too."`
+	Nodes    []string `placeholder:"NODE" help:"Only these nodes. The default is all of the partition."`
+	Rehearse bool     `help:"Also run the recipe's real jobs at a small size: train, save, stop, resume, export and evaluate."`
+	JSON     bool     `help:"Print the findings as JSON."`
+}
+
+func (c *doctorCmd) Validate() error {
+	if c.Rehearse && c.Recipe == "" {
+		return errors.New("--rehearse needs a recipe")
+	}
+	return nil
 }
 
 func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
@@ -36,23 +48,38 @@ func (c *doctorCmd) Run(ctx context.Context, con *console) (err error) {
 			return err
 		}
 	}
+	if c.Rehearse && r.Train == nil {
+		return r.Problemf("train", "is required for --rehearse")
+	}
 	nodes, err := c.checkNodes(ctx, r)
 	if err != nil {
 		return err
 	}
 	findings := slices.Concat(checkServers(ctx, con), checkEndpoints(ctx, r), nodes)
-	t, problems := newTable("<state", "<place", "<finding"), 0
-	for _, f := range findings {
-		t.add(string(f.Level), f.Place, human.Printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; ")))
-		if f.Level == doctor.Problem {
-			problems++
+	if c.Rehearse {
+		rehearsed, err := c.rehearse(ctx, con, r)
+		if err != nil {
+			return err
 		}
+		findings = append(findings, rehearsed...)
 	}
-	err = show(con, c.JSON, findings, nil, t.print)
-	if problems > 0 {
-		return fmt.Errorf("found %s", plural(problems, "problem"))
+	err = show(con, c.JSON, findings, nil, func(w io.Writer) { printFindings(w, findings) })
+	if problems := slices.DeleteFunc(findings, func(f doctor.Finding) bool { return f.Level != doctor.Problem }); len(problems) > 0 {
+		return fmt.Errorf("found %s", plural(len(problems), "problem"))
 	}
 	return err
+}
+
+func printFindings(w io.Writer, findings []doctor.Finding) {
+	t, log := newTable("<state", "<place", "<finding"), []string(nil)
+	for _, f := range findings {
+		t.add(string(f.Level), f.Place, human.Printable(strings.TrimSuffix(f.Detail+"; "+f.Remedy, "; ")))
+		log = append(log, f.Log...)
+	}
+	t.print(w)
+	if len(log) > 0 {
+		fmt.Fprintf(w, "\nThe job's log ends:\n  %s\n", strings.Join(log, "\n  "))
+	}
 }
 
 func finding(place string, err error, remedy string) doctor.Finding {
@@ -142,6 +169,9 @@ func (c *doctorCmd) checkNodes(ctx context.Context, r *recipe.Recipe) ([]doctor.
 		if r.Train.GPUsPerNode == nil {
 			needs.GPUs = 0
 		}
+		if c.Rehearse {
+			needs.Launcher = nil // the rehearsal starts the image itself
+		}
 	} else if _, err := exec.LookPath("sinfo"); len(c.Nodes) == 0 && (err != nil || c.Recipe != "") {
 		return nil, nil //nolint:nilerr // there is no cluster to check
 	}
@@ -163,6 +193,17 @@ func needsOf(train *run.Train) doctor.Needs {
 	for _, mount := range needs.Mounts {
 		source, _, _ := strings.Cut(mount, ":")
 		needs.Paths = append(needs.Paths, source)
+	}
+	if train.Training.NeMo {
+		needs.OpenFiles = doctor.OpenFilesForNeMo
+	}
+	if needs.Container != "" || train.Training.NeMo {
+		job := trainlaunch.FirstJob(train)
+		job.Dir, job.Scratch = train.Workdir, "" // only the workdir exists yet
+		needs.Launcher, needs.Module = job.Launcher(), trainlaunch.Module(train)
+	}
+	if needs.Python == "" && os.Getenv("NURUK_PYTHON") == "" && train.GPUsPerNode > 0 {
+		needs.Driver = python.LeastDriver
 	}
 	program := needs.Container
 	if program == "" {

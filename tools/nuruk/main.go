@@ -119,6 +119,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	display := progress.NewDisplay(stderr, isTerminal(stderr))
 	con := &console{out: inert(stdout), stderr: inert(stderr), rawOut: stdout, display: display, log: display.Logger()}
+	slog.SetDefault(con.log) // for adapters that say why they are waiting
 	err = command.Run(con)
 	if err == nil {
 		return 0

@@ -36,7 +36,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	defer out.Close()
-	if err := errors.Join(a.preview(ctx, con, spec), runstore.PutRecipe(ctx, a.Store, r)); err != nil {
+	if err := errors.Join(a.preview(ctx, con, spec), runstore.PutRecipe(ctx, a.Store, r, nil)); err != nil {
 		return err
 	}
 	defer a.Record(ctx)()

@@ -46,6 +46,7 @@ func (c *serveCmd) Validate() error {
 func (c *serveCmd) Run(ctx context.Context, con *console) error {
 	con.log = slog.New(slog.NewJSONHandler(con.stderr, &slog.HandlerOptions{Level: c.Log})).
 		With("services", strings.Join(c.Services, ","))
+	slog.SetDefault(con.log)
 	s := serving{services: c.Services, policy: worker.DefaultPolicy(), registry: telemetry.NewRegistry(), scraping: c.scraping}
 	s.policy.Drain, s.policy.Lease = c.Drain, c.Lease
 	var err error

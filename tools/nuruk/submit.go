@@ -36,7 +36,11 @@ func (c *submitCmd) Run(ctx context.Context, con *console) error {
 	if err := c.upload(ctx, a, con, spec); err != nil {
 		return err
 	}
-	if err := runstore.PutRecipe(ctx, a.Store, r); err != nil {
+	var uploaded *run.Spec
+	if slices.ContainsFunc(spec.Corpora, func(c run.Corpus) bool { return c.Copies != nil && !c.Published }) {
+		uploaded = spec
+	}
+	if err := runstore.PutRecipe(ctx, a.Store, r, uploaded); err != nil {
 		return err
 	}
 	started, err := a.Submit(ctx, spec, event.SharedPool)

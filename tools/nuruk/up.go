@@ -47,7 +47,7 @@ func (c *upCmd) Run(ctx context.Context, con *console) error {
 			_, err = a.Resolve(ctx, r, false)
 		}
 		if err == nil {
-			err = runstore.PutRecipe(ctx, a.Store, r)
+			err = runstore.PutRecipe(ctx, a.Store, r, nil)
 		}
 		if err != nil {
 			return err

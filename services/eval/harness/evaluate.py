@@ -7,10 +7,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import gpus
 import lm_eval
 import torch
 from lm_eval.models.huggingface import HFLM
-from tasks import find, local_data_read_afresh
+from tasks import data_sets, find
 
 NEW_TOKENS = 48
 
@@ -56,12 +57,14 @@ def generate(harness: Any, prompt: str) -> dict[str, str]:
 def main() -> None:
     folder = Path.cwd()
     job = json.loads((folder / "job.json").read_text())
+    if job["needs_gpu"]:
+        gpus.require(0)
     device = "cuda" if job["gpu"] and torch.cuda.is_available() else "cpu"
     harness = HFLM(job["model"], revision=job["revision"], device=device, batch_size=4)
     if job["prompts"]:
         write(folder / "generations.json", [generate(harness, prompt) for prompt in job["prompts"]])
     # Local tasks name their data relative to their folder.
-    with contextlib.chdir(job["include"] or folder), local_data_read_afresh():
+    with contextlib.chdir(job["include"] or folder), data_sets(job["downloads"]):
         manager = find(job["tasks"], job["include"])
         for shots in job["shots"]:
             output: Any = lm_eval.simple_evaluate(

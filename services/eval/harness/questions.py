@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tasks import find, local_data_read_afresh
+from tasks import data_sets, find
 
 
 def strings(value: object) -> Iterator[str]:
@@ -40,7 +40,7 @@ def question(task: Any, doc: dict[str, Any]) -> dict[str, object]:
 
 def main() -> None:
     out, include, name = sys.argv[1:]
-    with contextlib.chdir(include or Path(out).parent), local_data_read_afresh():
+    with contextlib.chdir(include or Path(__file__).parent), data_sets():
         manager = find([name], include)
         if name not in manager.all_tasks:
             sys.exit(f"lm-eval has no task {name!r}")

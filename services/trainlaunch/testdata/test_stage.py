@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 import tempfile
 import unittest
@@ -10,14 +11,28 @@ from stage import checksum, stage
 
 class StageTest(unittest.TestCase):
     def setUp(self):
-        self.shared, self.local = (Path(self.enterContext(tempfile.TemporaryDirectory())) for _ in range(2))
-        for name in "ab":
-            (self.shared / name).write_text(name)
-        self.list(size=1)
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.shared, self.local = self.dataset("first", "ab")
 
-    def list(self, size):
-        listed = {name: {"size": size, "crc32": checksum(self.shared / name)} for name in "ab"}
-        (self.shared / ".nuruk-export.json").write_text(json.dumps({"files": listed}))
+    def dataset(self, folder, names, size=1):
+        shared, local = self.root / "shared" / folder, self.root / "local" / folder
+        for path in (shared, local):
+            path.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (shared / name).write_text(name)
+        listed = {name: {"key": name, "size": size, "crc32": checksum(shared / name)} for name in names}
+        (shared / ".nuruk-export.json").write_text(json.dumps({"files": listed}))
+        return shared, local
+
+    def test_datasets_share_their_files_and_go_with_the_workdirs(self):
+        stage(self.shared, self.local)
+        shared, local = self.dataset("second", "bc")
+        stage(shared, local)
+        self.assertTrue((local / "b").samefile(self.local / "b"))
+        shutil.rmtree(self.shared)
+        stage(shared, local)
+        self.assertFalse(self.local.exists())
+        self.assertEqual([(local / name).read_text() for name in "bc"], ["b", "c"])
 
     def test_only_what_is_missing_or_touched_is_copied(self):
         stage(self.shared, self.local)
@@ -32,9 +47,9 @@ class StageTest(unittest.TestCase):
             self.assertRaisesRegex(OSError, "fails its checksum", stage, self.shared, self.local)
 
     def test_a_small_disk_is_refused_before_copying(self):
-        self.list(size=10**18)
+        self.dataset("first", "ab", size=10**18)
         self.assertRaisesRegex(OSError, "GB free", stage, self.shared, self.local)
-        self.assertEqual(list(self.local.iterdir()), [])
+        self.assertEqual(list(self.local.glob("[ab]")), [])
 
 
 unittest.main()

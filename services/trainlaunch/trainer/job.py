@@ -3,16 +3,21 @@
 import json
 import os
 import re
+import resource
 import socket
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import gpus
 
 RELEVANT = re.compile(
     r"(NCCL|TORCH|PYTORCH|CUDA|CUBLAS|CUDNN|NVIDIA|NVTE|GLOO|UCX|FI|OMP|MKL|SLURM|MASTER|LD|HF)_|PATH$|PYTHONPATH$"
 )
 SECRET = re.compile(r"(?i)TOKEN|SECRET|PASS|KEY|JWT|AUTH|CREDENTIAL")
 URL_SECRET = re.compile(r"(?<=://)\S*@|\?\S*")  # a login, or a query
+SPARE_DESCRIPTORS = 512  # for sockets, libraries and checkpoints
 
 
 def number(*names: str, default: int) -> int:
@@ -34,6 +39,23 @@ class Job:
         os.environ.update(RANK=str(self.rank), LOCAL_RANK=str(self.local_rank), WORLD_SIZE=str(self.ranks))
         self.node = os.environ.get("SLURMD_NODENAME", socket.gethostname())
         print(f"rank {self.rank} is on {self.node}")  # for the diagnosis of a line that names only a rank
+
+    def require_gpu(self) -> None:
+        gpus.require(self.local_rank)
+
+    def allow_open_files(self, per_pair: int) -> None:
+        """Raises the soft limit, which Slurm copies from the machine that submitted the job and is often 1,024."""
+        pairs = sum(len(corpus["train"]) + len(corpus["validation"]) for corpus in self.file["corpora"])
+        needed = pairs * per_pair + SPARE_DESCRIPTORS
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if hard < needed:
+            raise OSError(f"too many open files: the dataset needs {needed}, and {self.node} allows {hard}")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+    def await_rehearsed_stop(self, step: int, signalled: Callable[[], bool]) -> None:
+        """Keeps a rehearsal from ending before the signal that it is to test has come."""
+        while step > self.file["from"] and step == self.settings.get("stop_at") and not signalled():
+            time.sleep(0.1)
 
     def report(self, kind: str, **fields: object) -> None:
         if self.rank == 0:

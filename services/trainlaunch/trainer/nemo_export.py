@@ -3,14 +3,16 @@
 import sys
 from pathlib import Path
 
+import nemo_process
 import qwen
 from megatron.bridge import AutoBridge
 
 
 def main() -> None:
     base, checkpoint, out = sys.argv[1:]
-    bridge = AutoBridge.from_auto_config(megatron_path=checkpoint, hf_model_id=base)
-    qwen.export(lambda folder: bridge.export_ckpt(megatron_path=checkpoint, hf_path=folder), Path(base), Path(out))
+    with nemo_process.locks_outside_home():
+        bridge = AutoBridge.from_auto_config(megatron_path=checkpoint, hf_model_id=base)
+        qwen.export(lambda to: bridge.export_ckpt(megatron_path=checkpoint, hf_path=to), Path(base), Path(out))
 
 
 if __name__ == "__main__":

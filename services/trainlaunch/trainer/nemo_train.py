@@ -11,11 +11,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import nemo_process
+import nemo_steps
 import torch
 from job import Job
 from megatron.bridge.recipes import qwen
 from megatron.bridge.training.gpt_step import forward_step
 from megatron.bridge.training.pretrain import pretrain
+
+DESCRIPTORS_PER_PAIR = 6  # what Megatron keeps open for each .bin file and its .idx
 
 
 def override(config: Any, name: str, value: object) -> None:
@@ -38,6 +42,17 @@ def blends(job: Job) -> list[tuple[list[str], list[float]] | None]:
     ]
 
 
+def configure(job: Job, recipe: str, arguments: list[str]) -> Any:
+    config = getattr(qwen, recipe)()
+    config.dataset.blend_per_split = blends(job)
+    for argument in arguments:
+        name, _, value = argument.partition("=")
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+        override(config, name, value)
+    return config
+
+
 def bind_near_gpu(gpu: Any) -> None:
     """Keeps this process on the CPUs of its GPU's NUMA node, where the system says which those are."""
     with contextlib.suppress(OSError):
@@ -48,20 +63,17 @@ def bind_near_gpu(gpu: Any) -> None:
 
 def main() -> None:
     job = Job()
-    config = getattr(qwen, sys.argv[1])()
-    config.dataset.blend_per_split = blends(job)
-    for argument in sys.argv[2:]:
-        name, _, value = argument.partition("=")
-        with contextlib.suppress(ValueError):
-            value = json.loads(value)
-        override(config, name, value)
-    device = "cpu"
-    if torch.cuda.is_available():
-        gpu = torch.cuda.get_device_properties(job.local_rank)
-        device = gpu.name
-        bind_near_gpu(gpu)
-    job.report_start(job.file["from"], device, "bf16-mixed")
-    pretrain(config=config, forward_step_func=forward_step)
+    job.require_gpu()
+    job.allow_open_files(DESCRIPTORS_PER_PAIR)
+    gpu = torch.cuda.get_device_properties(job.local_rank)
+    bind_near_gpu(gpu)
+    nemo_process.log_to_stdout()
+    nemo_process.shield_children_from_sigterm()
+    with nemo_process.locks_outside_home():
+        config = configure(job, sys.argv[1], sys.argv[2:])
+    nemo_steps.finish_skipped_steps()
+    job.report_start(job.file["from"], gpu.name, "bf16-mixed")
+    pretrain(config=config, forward_step_func=forward_step, callbacks=[nemo_steps.Rehearsal(job)])
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ LOOPBACK = "127.0.0.1"
 def join(job: Job) -> torch.device:
     """Returns this rank's device."""
     gpus = job.settings["gpus_per_node"]
+    if gpus > 0 and "slurm" in job.settings:
+        job.require_gpu()
     on_gpu = gpus > 0 and torch.cuda.is_available()
     if gpus > 0 and not on_gpu and job.rank == 0:
         print("PyTorch sees no GPU, so this job trains on the CPU")

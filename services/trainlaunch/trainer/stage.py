@@ -1,8 +1,10 @@
 """Copies the staged dataset to this node's disk: stage.py SHARED_FOLDER LOCAL_FOLDER.
 
 Each copy is checked against the checksum that nuruk took, and one that is there and untouched is skipped.
+A file that the copy of another dataset has too becomes a hard link to it.
 """
 
+import contextlib
 import fcntl
 import json
 import shutil
@@ -11,10 +13,12 @@ import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import files
 
 AT_ONCE = 8
+SOURCE = ".source"  # names the shared folder that a local one is a copy of
 
 
 def checksum(path: Path) -> int:
@@ -50,11 +54,51 @@ def copy(source: Path, path: Path, crc32: int) -> None:
     stamp_file(path).write_text(stamp(path, crc32))
 
 
+def listing(shared: Path) -> dict[str, Any]:
+    return dict(json.loads((shared / ".nuruk-export.json").read_text())["files"])
+
+
+def content(name: str, entry: dict[str, Any]) -> tuple[str, str]:
+    return entry["key"], Path(name).suffix
+
+
+def link_from_siblings(shared: Path, local: Path, missing: dict[str, Any]) -> None:
+    """Links what it can of the missing files. A local folder has the name of its shared one, which lists its files."""
+    copies = {}
+    for sibling in local.parent.iterdir():
+        with contextlib.suppress(OSError):
+            for name, entry in listing(shared.parent / sibling.name).items():
+                if is_there(sibling / name, entry["crc32"]):
+                    copies[content(name, entry)] = sibling / name
+    for name, entry in missing.items():
+        if source := copies.get(content(name, entry)):
+            with contextlib.suppress(OSError):
+                (local / name).parent.mkdir(parents=True, exist_ok=True)
+                (local / name).hardlink_to(source)
+                stamp_file(local / name).write_text(stamp(local / name, entry["crc32"]))
+
+
+def remove_orphans(shared: Path, local: Path) -> None:
+    """Removes the copies of this workdir's datasets that nuruk gc has removed."""
+    for sibling in local.parent.iterdir():
+        with contextlib.suppress(OSError):
+            source = Path((sibling / SOURCE).read_text())
+            if source.parent == shared.parent and not source.exists():
+                shutil.rmtree(sibling)
+
+
 def stage(shared: Path, local: Path) -> None:
-    listed = json.loads((shared / ".nuruk-export.json").read_text())["files"]
-    missing = {name: entry for name, entry in listed.items() if not is_there(local / name, entry["crc32"])}
-    for name in missing:
+    listed = listing(shared)
+
+    def find_missing() -> dict[str, Any]:
+        return {name: entry for name, entry in listed.items() if not is_there(local / name, entry["crc32"])}
+
+    (local / SOURCE).write_text(str(shared))
+    for name in find_missing():
         (local / name).unlink(missing_ok=True)
+    link_from_siblings(shared, local, find_missing())
+    remove_orphans(shared, local)
+    missing = find_missing()
     size, free = sum(entry["size"] for entry in missing.values()), shutil.disk_usage(local).free
     if size > free:
         raise OSError(

@@ -208,6 +208,7 @@ class Trainer:
             self.validate()
         last, snapshot_every = self.training["steps"], self.job.settings.get("snapshot_every")
         while self.step < last:
+            self.job.await_rehearsed_stop(self.step, self.stop.is_set)
             stopping, asked = self.train_step()
             due = self.step % self.job.settings["checkpoint_every"] == 0 or self.step == last
             if due:
@@ -225,7 +226,9 @@ class Trainer:
 def main() -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    Trainer(Job(), stop).run()
+    job = Job()
+    job.allow_open_files(per_pair=1)
+    Trainer(job, stop).run()
     dist.destroy_process_group()
 
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nuruk/pipeline/rehearsal"
 )
 
 // A Level says how much a finding matters.
@@ -24,6 +26,13 @@ type Finding struct {
 	Place  string `json:"place"` // a server, an endpoint or a node
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitzero"`
+	// A rehearsal gives the end of a failed job's log, and its speed.
+	Log   []string         `json:"log,omitzero"`
+	Speed *rehearsal.Speed `json:"speed,omitzero"`
+}
+
+func found(level Level, place, detail, remedy string) Finding {
+	return Finding{Level: level, Place: place, Detail: detail, Remedy: remedy}
 }
 
 const (
@@ -41,14 +50,8 @@ func Judge(nodes map[string]Facts, needs Needs) (findings []Finding) {
 		n.beside(nodes)
 		if len(n.findings) == 0 {
 			f := n.facts
-			n.findings = []Finding{
-				{
-					OK,
-					name,
-					fmt.Sprintf("%s GPUs, driver %s, %s InfiniBand ports, enroot %s", f["gpus"], f["driver"], f["infiniband"], f["enroot"]),
-					"",
-				},
-			}
+			detail := fmt.Sprintf("%s GPUs, driver %s, %s InfiniBand ports, enroot %s", f["gpus"], f["driver"], f["infiniband"], f["enroot"])
+			n.findings = []Finding{found(OK, name, detail, "")}
 		}
 		findings = append(findings, n.findings...)
 	}
@@ -62,8 +65,10 @@ type node struct {
 	findings []Finding
 }
 
+// number returns a fact's whole number, or the first of a version. It is 0 for a word.
 func (n *node) number(fact string) int {
-	number, _ := strconv.Atoi(n.facts[fact])
+	first, _, _ := strings.Cut(n.facts[fact], ".")
+	number, _ := strconv.Atoi(first)
 	return number
 }
 
@@ -71,7 +76,7 @@ func (n *node) number(fact string) int {
 func (n *node) fault(is bool, level Level, fact, detail, remedy string) {
 	if is && !n.faulted[fact] {
 		n.faulted[fact] = true
-		n.findings = append(n.findings, Finding{level, n.name, strings.ReplaceAll(detail, "{}", n.facts[fact]), remedy})
+		n.findings = append(n.findings, found(level, n.name, strings.ReplaceAll(detail, "{}", n.facts[fact]), remedy))
 	}
 }
 
@@ -80,6 +85,11 @@ func (n *node) against(needs Needs) {
 	n.fault(needs.GPUs > 0 && f["driver"] == "none", Problem, "driver", "nvidia-smi does not answer",
 		"install or reload the NVIDIA driver")
 	n.faulted["gpus"] = n.faulted["driver"]
+	n.fault(n.number("driver") > 0 && n.number("driver") < needs.Driver, Problem, "driver",
+		fmt.Sprintf("its driver is {}, and nuruk's PyTorch needs %d or later", needs.Driver),
+		"upgrade it, or name another PyTorch with slurm.python")
+	n.fault(n.number("open_files") > 0 && n.number("open_files") < needs.OpenFiles, Problem, "open_files",
+		fmt.Sprintf("a job may open only {} files, and a large dataset needs %d", needs.OpenFiles), "give slurmd a higher LimitNOFILE")
 	n.fault(n.number("gpus") < needs.GPUs, Problem, "gpus",
 		fmt.Sprintf("{} GPUs answer, and the job needs %d", needs.GPUs), "look for an Xid in dmesg, and reboot or drain it")
 	n.fault(contained && f["enroot"] == "none", Problem, "enroot", "enroot is missing", deploy)

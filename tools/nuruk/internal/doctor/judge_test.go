@@ -11,10 +11,12 @@ import (
 
 func TestJudgeNamesTheNodeAndTheRemedy(t *testing.T) {
 	healthy := parse("driver=580.1\ngpus=8\ninfiniband=8\ninfiniband_down=\nenroot=4.2.1\npyxis=yes\nuserns=allowed\nmemlock=unlimited\nshm=500000\nshared=yes\nfree:/tmp=90\n")
-	needs := Needs{GPUs: 8, Workdir: "/lustre", Slurm: run.Slurm{Container: "nemo.sqsh"}}
+	needs := Needs{GPUs: 8, Driver: 575, OpenFiles: 8192, Workdir: "/lustre", Slurm: run.Slurm{Container: "nemo.sqsh"}}
 	for change, want := range map[string]string{
 		"driver=575.2":                         "its driver is 575.2, against 580.1 on 2 of the 3 nodes; install the same driver",
 		"driver=none\ngpus=0":                  "nvidia-smi does not answer; install or reload the NVIDIA driver",
+		"driver=570.86.15":                     "its driver is 570.86.15, and nuruk's PyTorch needs 575 or later",
+		"open_files=4096":                      "a job may open only 4096 files, and a large dataset needs 8192; give slurmd",
 		"gpus=7":                               "7 GPUs answer, and the job needs 8; look for an Xid",
 		"infiniband=7\ninfiniband_down=mlx5_3": "it has 7 active InfiniBand ports, against 8 on 2 of the 3 nodes; see ibstat mlx5_3",
 		"enroot=3.5.0":                         "its enroot is 3.5.0, against 4.2.1",

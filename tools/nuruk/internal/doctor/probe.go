@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nuruk/infra/slurm"
+	"nuruk/pipeline/diagnose"
 	"nuruk/schemas/run"
 )
 
@@ -24,7 +26,15 @@ type Needs struct {
 	Nodes, GPUs        int
 	Workdir, LocalData string
 	Paths              []string
+	// Driver is the oldest that will do, and OpenFiles the least hard limit.
+	Driver, OpenFiles int
+	// Launcher is how srun starts the job's Python, which must be able to import Module.
+	Launcher []string
+	Module   string
 }
+
+// OpenFilesForNeMo is enough for a trillion tokens, which are about 930 pairs of files with six descriptors each.
+const OpenFilesForNeMo = 8192
 
 // Facts is what the probe printed.
 type Facts map[string]string
@@ -37,12 +47,8 @@ func Cluster(ctx context.Context, needs Needs, only []string) ([]Finding, error)
 	}
 	var findings []Finding
 	if len(nodes) < max(needs.Nodes, 1) {
-		findings = append(findings, Finding{
-			Problem,
-			"slurm",
-			fmt.Sprintf("the partition has %d nodes", len(nodes)),
-			"mend train.slurm.partition or train.nodes",
-		})
+		findings = append(findings,
+			found(Problem, "slurm", fmt.Sprintf("the partition has %d nodes", len(nodes)), "mend train.slurm.partition or train.nodes"))
 	}
 	for _, name := range only {
 		if !slices.ContainsFunc(nodes, func(n slurm.Node) bool { return n.Name == name }) {
@@ -72,12 +78,33 @@ func Cluster(ctx context.Context, needs Needs, only []string) ([]Finding, error)
 	for i, node := range nodes {
 		if errs[i] != nil {
 			findings = append(findings,
-				Finding{Warning, node.Name, fmt.Sprintf("not checked: %v", errs[i]), "run doctor again when it is idle"})
+				found(Warning, node.Name, fmt.Sprintf("not checked: %v", errs[i]), "run doctor again when it is idle"))
 		} else {
 			facts[node.Name] = parse(outputs[i])
 		}
 	}
-	return append(findings, Judge(facts, needs)...), ctx.Err()
+	judged := Judge(facts, needs)
+	if i := slices.IndexFunc(nodes, func(n slurm.Node) bool { return isFit(n.Name, judged) }); i >= 0 && needs.Launcher != nil {
+		judged = append(judged, needs.tryPython(ctx, nodes[i]))
+	}
+	return append(findings, judged...), ctx.Err()
+}
+
+// isFit reports whether a node was checked, and has no problem.
+func isFit(node string, findings []Finding) bool {
+	about := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Place != node })
+	return len(about) > 0 && !slices.ContainsFunc(about, func(f Finding) bool { return f.Level == Problem })
+}
+
+// tryPython starts the job's Python on one node, in its image if it has one.
+func (n Needs) tryPython(ctx context.Context, node slurm.Node) Finding {
+	f := Finding{Level: OK, Place: cmp.Or(n.Container, n.Python), Detail: "starts on " + node.Name + ", and has " + n.Module}
+	if _, err := slurm.Do(ctx, "srun", slices.Concat(n.step(node, 5), n.Launcher, []string{"-c", "import " + n.Module})...); err != nil {
+		said := []rune(err.Error())
+		f.Level, f.Detail = Problem, fmt.Sprintf("cannot import %s on %s: %s", n.Module, node.Name, string(said[max(0, len(said)-600):]))
+		f.Remedy = cmp.Or(diagnose.Message(err.Error()).Advice, "mend slurm.container or slurm.python")
+	}
+	return f
 }
 
 func mark(workdir string) (string, error) {
@@ -91,25 +118,21 @@ func mark(workdir string) (string, error) {
 	return file.Name(), file.Close()
 }
 
-// probe asks for all the node's GPUs, since a job may see only those that it was given.
 func (n Needs) probe(ctx context.Context, node slurm.Node, marker string) (string, error) {
 	if !node.Usable() {
 		return "", fmt.Errorf("it is %s (%s)", node.State, node.Reason)
 	}
-	args := []string{
-		"--job-name=nuruk-doctor",
-		"--nodes=1",
-		"--ntasks=1",
-		"--nodelist=" + node.Name,
-		"--immediate=20",
-		"--time=2",
-		"--chdir=/",
-	}
-	args = append(args, slurm.Queue(n.Slurm)...)
+	return slurm.Feed(ctx, probe, "srun", slices.Concat(n.step(node, 2), []string{"bash", "-s", "--", marker, n.LocalData}, n.Paths)...)
+}
+
+// step returns srun's flags for a check. It asks for all the node's GPUs, since a job may see only those that it was given.
+func (n Needs) step(node slurm.Node, minutes int) []string {
+	flags := append(slurm.Queue(n.Slurm), "--job-name=nuruk-doctor", "--nodes=1", "--ntasks=1", "--nodelist="+node.Name,
+		"--immediate=20", fmt.Sprint("--time=", minutes), "--chdir=/")
 	if node.GPUs > 0 {
-		args = append(args, fmt.Sprint("--gpus-per-node=", node.GPUs))
+		flags = append(flags, fmt.Sprint("--gpus-per-node=", node.GPUs))
 	}
-	return slurm.Feed(ctx, probe, "srun", slices.Concat(args, []string{"bash", "-s", "--", marker, n.LocalData}, n.Paths)...)
+	return flags
 }
 
 func parse(output string) Facts {

@@ -23,6 +23,7 @@ elif [ "$(cat /proc/sys/kernel/apparmor_restrict_unprivileged_userns 2>/dev/null
 fi
 echo "userns=$userns"
 echo "memlock=$(ulimit -l)"
+echo "open_files=$(ulimit -Hn)"
 echo "shm=$(df --output=size --block-size=1M /dev/shm | tail -n 1 | tr -d ' ')"
 echo "free:/tmp=$(free_gb /tmp)"
 

@@ -1,1 +1,0 @@
-forward_step = None
