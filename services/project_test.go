@@ -62,15 +62,16 @@ func newProjectOn(t *testing.T, outside embedded.URLs) *project {
 }
 
 func answer(chat testbed.Chat) testbed.Answer {
-	if strings.Contains(chat.Instructions, "<translated>") {
+	switch {
+	case strings.Contains(chat.Instructions, "<translated>"):
 		for word, korean := range map[string]string{"Rain": "비는 햇볕이 바다에서 끌어올린 물에서 시작된다.", "lottery": "이 행운의 숫자로 오늘 복권에 당첨되세요.", "Ice": "얼음은 뜬다."} {
 			if strings.Contains(chat.Text, word) {
 				return testbed.Answer{Content: "<translated>" + korean + "</translated>"}
 			}
 		}
-	} else if strings.Contains(chat.Instructions, "mumble") {
+	case strings.Contains(chat.Instructions, "mumble"):
 		return testbed.Answer{Content: "I would rather not say."}
-	} else if strings.Contains(chat.Text, "lottery") || strings.Contains(chat.Text, "복권") {
+	case strings.Contains(chat.Text, "lottery") || strings.Contains(chat.Text, "복권"):
 		return testbed.Answer{Content: "Score: 1"}
 	}
 	return testbed.Answer{Content: "Score: 4"}

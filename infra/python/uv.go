@@ -33,10 +33,10 @@ func (e Env) build(ctx context.Context, py Interpreter, progress func(string)) e
 	reader, writer := io.Pipe()
 	defer writer.Close()
 	go reportDownloads(reader, progress)
+	// An environment's files are hard links to those in uv's cache, so the cache takes no more room.
+	settings = append(settings, "UV_CACHE_DIR="+disk.Cache("python", "uv-cache"))
 	uv := func(args ...string) error {
-		// Its files are hard links to those in its cache, so the cache takes no more room.
-		env := append(settings, "UV_CACHE_DIR="+disk.Cache("python", "uv-cache"))
-		return installer.Run(ctx, Command{Module: "uv", Args: args, Dir: filepath.Dir(e.dir()), Env: env, Output: writer})
+		return installer.Run(ctx, Command{Module: "uv", Args: args, Dir: filepath.Dir(e.dir()), Env: settings, Output: writer})
 	}
 	if err := os.RemoveAll(e.dir()); err != nil {
 		return err

@@ -76,14 +76,14 @@ func (t *Tracer) survivor(ctx context.Context, doc Document) (*Document, error) 
 			break
 		}
 		found, err := t.search(ctx, t.Results.Spec.Corpus(original.Corpus),
-			func(doc Document) bool { return doc.Ref.Key() == original.Ref.Key() },
+			func(doc Document) bool { return doc.Key() == original.Key() },
 			func(file run.File) bool { return strings.HasPrefix(original.Source, file.Name) })
 		if len(found) == 0 || err != nil {
 			return nil, err
 		}
 		if found[0].CopyOf == nil {
 			return &found[0], nil
-		} else if found[0].CopyOf.Corpus == original.Corpus && found[0].CopyOf.Ref.Key() == original.Ref.Key() {
+		} else if found[0].CopyOf.Corpus == original.Corpus && found[0].CopyOf.Key() == original.Key() {
 			break // they share a line, and cannot be told apart
 		}
 		original = found[0].CopyOf

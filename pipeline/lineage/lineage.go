@@ -104,7 +104,7 @@ func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document)
 		}
 		inputs := byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
 		for i := range docs {
-			switch doc, text := &docs[i], inputs[docs[i].Ref.Key()].Text; {
+			switch doc, text := &docs[i], inputs[docs[i].Key()].Text; {
 			case isOriginal:
 				doc.Original = text
 			case doc.Text == "" && doc.Original == "":
@@ -137,7 +137,7 @@ func (t *Tracer) addScores(ctx context.Context, step run.TrailStep, docs []Docum
 	rows, err := artifacts.GetRows[shard.Score](ctx, t.Store, step.Scores)
 	scores := byRef(rows, func(score shard.Score) shard.Ref { return score.Ref })
 	for i := range docs {
-		doc, found := &docs[i], scores[docs[i].Ref.Key()]
+		doc, found := &docs[i], scores[docs[i].Key()]
 		if doc.Score != nil && found.Score != nil {
 			if doc.EarlierScores == nil {
 				doc.EarlierScores = map[run.StageName]int{}

@@ -141,11 +141,12 @@ func (p *Pool) attempt(ctx context.Context, route Route, msg bus.Message, job *J
 	if job.Corpus == nil && job.work.Corpus != "" {
 		return Permanent(fmt.Errorf("run %s has no corpus %q", job.work.Run, job.work.Corpus))
 	}
-	if route.afterTheEnd {
+	switch {
+	case route.afterTheEnd:
 		return route.handle(ctx, job, msg)
-	} else if r.ended(ctx) {
+	case r.ended(ctx):
 		return errRunEnded
-	} else if job.Corpus != nil && !meetsFailure(route.typ) && keys.SubmittedByAnotherBuild(r.Spec, job.Corpus) {
+	case job.Corpus != nil && !meetsFailure(route.typ) && keys.SubmittedByAnotherBuild(r.Spec, job.Corpus):
 		return Permanent(errors.New("another version of nuruk submitted the run, and builds this corpus differently; " +
 			"upgrade every process, and run the recipe again, which repeats no LLM call"))
 	}

@@ -32,6 +32,6 @@ func fromOwner(r *http.Request) bool {
 		}
 		return false
 	}
-	return owns(proc.NetTCP) ||
-		owns(proc.NetTCP6) //nolint:staticcheck // netlink is faster, and a page makes one request in two seconds
+	//nolint:staticcheck // netlink is faster, and a page makes one request in two seconds
+	return owns(proc.NetTCP) || owns(proc.NetTCP6)
 }

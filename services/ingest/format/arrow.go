@@ -89,13 +89,14 @@ func (r *reader) readBatches(s stream, schema *arrow.Schema, next func() (arrow.
 	var number int64
 	for {
 		batch, err := next()
-		if errors.Is(err, io.EOF) && t == nil {
+		switch {
+		case errors.Is(err, io.EOF) && t == nil:
 			_, err := r.newTable(s, "arrow",
 				arrowColumns(nil, array.MakeArrayOfNull(memory.DefaultAllocator, arrow.StructOf(schema.Fields()...), 0)))
 			return err
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return corrupt(err)
 		}
 		rows := array.RecordToStructArray(batch)
