@@ -120,7 +120,7 @@ func readMessage(in io.Reader) (start []byte, bodySize int64, err error) {
 func checkedStream(in io.Reader) io.Reader {
 	message := io.MultiReader()
 	return readFunc(func(p []byte) (int, error) {
-		if n, err := message.Read(p); n > 0 || err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut
+		if n, err := message.Read(p); n > 0 || err != io.EOF { // a wrapped EOF is a cut
 			return n, nilIfEOF(err)
 		}
 		start, bodySize, err := readMessage(in)
