@@ -161,7 +161,7 @@ func TestMistakesOfPastingAreNamedWithTheirLines(t *testing.T) {
 		good + "curate: {pii: mask,\u3000dedup: exact}\n": "recipe.yaml:6: the line has a no-break or wide space",
 	} {
 		_, err := recipe.Parse("recipe.yaml", []byte(text))
-		assert.ErrorContains(t, err, want, text)
+		require.ErrorContains(t, err, want, text)
 	}
 	_, err := recipe.Parse("recipe.yaml", []byte(good+"    license: \"CC,\u00a0BY\" # a\u00a0\n    id: my\u00a0id\n"))
 	assert.NoError(t, err, "inside a value or a comment, it is text")
