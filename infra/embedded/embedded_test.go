@@ -69,7 +69,7 @@ func TestServersAreOnLoopbackAndNeedThePassword(t *testing.T) {
 	_, err := bus.Connect(t.Context(), guess(bed.NATS), bed.Log)
 	require.ErrorContains(t, err, "Authorization")
 	_, err = store.Open(t.Context(), guess(bed.S3))
-	require.ErrorContains(t, err, "Access Denied")
+	require.ErrorContains(t, err, "Check your key")
 	h, err := history.Open(guess(bed.ClickHouse))
 	require.NoError(t, err)
 	defer h.Close()

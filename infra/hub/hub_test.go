@@ -27,7 +27,7 @@ func TestFallsBackAndCaches(t *testing.T) {
 	data, err := hub.FirstOf([]string{"gated/model", "open/model@refs/pr/1"}, func(note string) { notes = append(notes, note) }, get)
 	require.NoError(t, err)
 	require.Equal(t, "Bearer token", string(data))
-	require.Equal(t, []string{"download config.json of gated/model: missing, private or gated (HTTP 403); falling back to open/model@refs/pr/1"}, notes)
+	require.Equal(t, []string{"download config.json of gated/model: missing, private or gated (HTTP 403 Forbidden); falling back to open/model@refs/pr/1"}, notes)
 
 	server.Close()
 	data, err = get("open/model@refs/pr/1")
