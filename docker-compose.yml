@@ -66,6 +66,9 @@ services:
   curate: {<<: *service, command: [serve, curate], deploy: {replicas: 2}}
   translate: {<<: *service, command: [serve, translate]}
   score: {<<: *service, command: [serve, score]}
+  classify: {<<: *service, command: [serve, classify]}
+  program: {<<: *service, command: [serve, program]}
+  rewrite: {<<: *service, command: [serve, rewrite]}
   tokenize: {<<: *service, command: [serve, tokenize], deploy: {replicas: 2}}
   pack: {<<: *service, command: [serve, pack], deploy: {replicas: 2}}
   train-launch: {<<: *service, command: [serve, train-launch], shm_size: 8g} # ranks and loaders pass buffers through it

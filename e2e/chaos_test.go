@@ -123,13 +123,38 @@ func (p *project) chaosInput(n int, llm string) {
 	}
 	p.write("quiz.jsonl", jsonl(question))
 	p.write(fmt.Sprintf("%d/en.jsonl", n), jsonl(numbered(lesson, 100*n+60)[100*n:]...))
+	p.write(fmt.Sprintf("%d/notes.jsonl", n), jsonl(slices.Concat(
+		numbered(fmt.Sprint("Good ", n, " %d"), 30), numbered(fmt.Sprint("Worse ", n, " %d"), 30), []string{"An advertisement"})...))
+	p.write("edit.sed", "s/Good/Fine/")
+	p.write("advertisements.bin", string(testbed.Classifier("advertisement")))
+	p.write("rubric.txt", "Give a note its Score.")
+	p.write("rewrite.txt", "Write a note again.")
 	p.recipe(`shard_size: 300
 recovery: {resends: 10, backoff: 100ms}
 curate: {dedup: near, similarity: 0.95, filters: {min_length: 10}, pii: mask, decontaminate: quiz.jsonl}
 llm: {model: scripted, endpoints: [%s]}
 corpora:
   - {name: 웹, path: %d/web}
-  - {name: ko, path: %[2]d/en.jsonl, language: en, translate: {to: ko}, score: {rubric: edu, min: 3}}`, llm, n)
+  - {name: ko, path: %[2]d/en.jsonl, language: en, translate: {to: ko}, score: {rubric: edu, min: 3}}
+  - name: notes
+    path: %[2]d/notes.jsonl
+    language: en
+    filters: {min_length: 1}
+    stages:
+      - program: {command: [sed, -f, edit.sed]}
+      - classify: {model: advertisements.bin, label: good, min: 0.5}
+      - score: {prompt: rubric.txt, sample: 40, keep: 0.4}
+      - rewrite: {prompt: rewrite.txt, versions: 2}`, llm, n)
+}
+
+func chaosScript(chat testbed.Chat) testbed.Answer {
+	switch {
+	case strings.Contains(chat.Instructions, "note its Score"):
+		return testbed.Answer{Content: fmt.Sprint("Score: ", 5*strings.Count(chat.Text, "Fine"))}
+	case strings.Contains(chat.Instructions, "note again"):
+		return testbed.Answer{Content: fmt.Sprintf("%s, with the seed %d", chat.Text, chat.Seed)}
+	}
+	return script(chat)
 }
 
 // counts is all that the history counts, less what depends on how often work was done.
@@ -141,7 +166,7 @@ UNION ALL SELECT toString((run, state)) FROM runs) ORDER BY row`
 
 // The LLM is scripted. Each fault strikes while a run is going, and another is submitted as soon as one ends.
 func TestChaosChangesNothing(t *testing.T) {
-	llm := testbed.NewScriptedLLM(t, script).Endpoint
+	llm := testbed.NewScriptedLLM(t, chaosScript).Endpoint
 	c := newChaos(startStack(newProject(t), "NURUK_LEASE="+chaosLease.String()))
 	require.Len(t, c.stream().CachedInfo().Cluster.Replicas, 2)
 	strike, times := c.faults()
@@ -168,7 +193,9 @@ func TestChaosChangesNothing(t *testing.T) {
 	calm := newProject(t)
 	for n, id := range ids {
 		calm.chaosInput(n, llm)
-		require.Subset(t, slices.Collect(maps.Keys(calm.run().Corpora["웹"].Dropped)), []string{"duplicate", "near_duplicate", "length", "contaminated"})
+		corpora := calm.run().Corpora
+		require.ElementsMatch(t, []string{"classify", "score"}, slices.Collect(maps.Keys(corpora["notes"].Dropped)))
+		require.Subset(t, slices.Collect(maps.Keys(corpora["웹"].Dropped)), []string{"duplicate", "near_duplicate", "length", "contaminated"})
 		c.ok("export", id)
 		require.Equal(t, "succeeded", c.summary().State, c.summary().Error)
 		require.Equal(t, calm.digests("out/dataset"), c.digests("out/dataset"), id)

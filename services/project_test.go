@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/lineage"
 	"nuruk/pipeline/runstore"
+	"nuruk/pipeline/shardfile"
 	"nuruk/pipeline/stage"
 	"nuruk/pipeline/testbed"
 	"nuruk/schemas/event"
@@ -69,6 +71,10 @@ func answer(chat testbed.Chat) testbed.Answer {
 				return testbed.Answer{Content: "<translated>" + korean + "</translated>"}
 			}
 		}
+	case strings.Contains(chat.Instructions, "questions that a curious reader"):
+		return testbed.Answer{Content: fmt.Sprintf("In %s words: %s", []string{"other", "plain", "new"}[chat.Seed/100], chat.Text)}
+	case strings.Contains(chat.Instructions, "last word"):
+		return testbed.Answer{Content: "Score: " + chat.Text[strings.LastIndexByte(chat.Text, ' ')+1:]}
 	case strings.Contains(chat.Instructions, "mumble"):
 		return testbed.Answer{Content: "I would rather not say."}
 	case strings.Contains(chat.Text, "lottery") || strings.Contains(chat.Text, "복권"):
@@ -88,6 +94,61 @@ func (p *project) parse(rest string) *recipe.Recipe {
 	r, err := recipe.Parse(filepath.Join(p.dir, "recipe.yaml"), []byte(text))
 	require.NoError(p.t, err)
 	return r
+}
+
+func (p *project) save(name, content string) {
+	require.NoError(p.t, disk.WriteBytes(filepath.Join(p.dir, name), []byte(content)))
+}
+
+func (p *project) load(name string) string {
+	data, err := os.ReadFile(filepath.Join(p.dir, name))
+	require.NoError(p.t, err)
+	return string(data)
+}
+
+// script gives the project another LLM.
+func (p *project) script(answer func(testbed.Chat) testbed.Answer) {
+	p.llm = testbed.NewScriptedLLM(p.t, answer)
+}
+
+// failure does a recipe's run, which must fail, and returns why.
+func (p *project) failure(given *recipe.Recipe) string {
+	spec, err := p.Resolve(p.t.Context(), given, false)
+	require.NoError(p.t, err)
+	results, err := p.RunWithoutExport(p.t.Context(), spec, unobserved{})
+	require.NoError(p.t, err)
+	require.Equal(p.t, run.Failed, results.Outcome.State)
+	return results.Outcome.Error
+}
+
+// A textRow is a document as its text is exported.
+type textRow struct {
+	ID, Text, Original, Metadata, Version string
+	Scores                                map[string]float64
+	Validation                            bool
+}
+
+// export writes a run's text to the out folder.
+func (p *project) export(results *runstore.Results, format export.TextFormat) {
+	out, err := export.OpenOut(filepath.Join(p.dir, "out"), results.Spec, format)
+	require.NoError(p.t, err)
+	defer out.Close()
+	require.NoError(p.t, out.Write(p.t.Context(), p.Store, results, nil))
+}
+
+// texts exports the kept documents of a corpus, and returns them.
+func (p *project) texts(results *runstore.Results, corpus string) (rows []textRow) {
+	p.export(results, export.JSONL)
+	data, err := os.ReadFile(filepath.Join(p.dir, "out/text", corpus, "00000.jsonl.zst"))
+	require.NoError(p.t, err)
+	require.NoError(p.t, shardfile.Lines(data, func(r io.Reader) (err error) {
+		for lines := json.NewDecoder(r); lines.More() && err == nil; {
+			rows = append(rows, textRow{})
+			err = lines.Decode(&rows[len(rows)-1])
+		}
+		return err
+	}))
+	return rows
 }
 
 // A row is a document as a corpus's file or the exported lists have it.
@@ -146,7 +207,7 @@ func (p *project) runRecipe(given *recipe.Recipe) (*runstore.Run, *runstore.Resu
 
 func (p *project) runSpec(spec *run.Spec) (*runstore.Run, *runstore.Results) {
 	ctx := p.t.Context()
-	out, err := export.OpenOut(filepath.Join(p.dir, "out"), spec)
+	out, err := export.OpenOut(filepath.Join(p.dir, "out"), spec, "")
 	require.NoError(p.t, err)
 	defer out.Close()
 	summary, err := p.Run(ctx, spec, out, unobserved{})

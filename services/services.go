@@ -10,15 +10,18 @@ import (
 	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/lifecycle"
 	"nuruk/pipeline/stage"
+	"nuruk/services/classify"
 	"nuruk/services/curate"
 	"nuruk/services/dashboard"
 	"nuruk/services/eval"
 	"nuruk/services/ingest"
 	"nuruk/services/pack"
 	"nuruk/services/plan"
+	"nuruk/services/program"
 	"nuruk/services/recorder"
 	"nuruk/services/recovery"
 	"nuruk/services/repeatedlines"
+	"nuruk/services/rewrite"
 	"nuruk/services/score"
 	"nuruk/services/tokenize"
 	"nuruk/services/trainlaunch"
@@ -31,6 +34,9 @@ func Kinds() stage.Kinds {
 		repeatedlines.Kind(),
 		translate.Kind(),
 		score.Kind(),
+		classify.Kind(),
+		program.Kind(),
+		rewrite.Kind(),
 	}
 }
 

@@ -20,9 +20,11 @@ import (
 	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/gc"
 	"nuruk/pipeline/lifecycle"
+	"nuruk/pipeline/lineage"
 	"nuruk/pipeline/report"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/stage"
+	"nuruk/pipeline/testbed"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
@@ -36,6 +38,9 @@ func TestEveryKindOfStageConforms(t *testing.T) {
 		"translate":      {"{to: ko}", "{to: ko, llm: {model: other, endpoints: [SERVER]}}", "비는 햇볕이 바다에서 끌어올린 물에서 시작된다."},
 		"score":          {"{rubric: edu}", "{prompt: rubric.txt}", "Rain begins as water that the sun lifts from the sea."},
 		"repeated_lines": {"2", "3", "Rain begins as water that the sun lifts from the sea."},
+		"classify":       {"{model: spam.bin, label: good, min: 0.5}", "{model: spam.bin, label: bad}", "Rain begins as water that the sun lifts from the sea."},
+		"program":        {"{command: [sed, 's/Rain/Snow/']}", "{command: [cat]}", "Snow begins as water that the sun lifts from the sea."},
+		"rewrite":        {"{prompt: faq}", "{prompt: faq, temperature: 1}", "In other words: Rain begins as water that the sun lifts from the sea."},
 		"shorten":        {"{words: 3}", "{words: 4}", "Rain begins as"},
 	}
 	for _, kind := range kinds() {
@@ -52,6 +57,7 @@ func TestEveryKindOfStageConforms(t *testing.T) {
 func (c stageCase) conforms(t *testing.T, kind stage.Kind) {
 	p, ctx := newProject(t), t.Context()
 	require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "rubric.txt"), []byte("End with Score: N.")))
+	p.save("spam.bin", string(testbed.Classifier("lottery")))
 	if kind.OpenCorpus != nil { // it needs documents with something in common
 		require.NoError(t, disk.WriteBytes(filepath.Join(p.dir, "a.jsonl"), []byte(strings.ReplaceAll(documents, `."}`, `.\nShare this."}`))))
 	}
@@ -70,6 +76,9 @@ func (c stageCase) conforms(t *testing.T, kind stage.Kind) {
 	rain := p.trace(results, "rain")
 	require.Equal(t, c.text, rain.Text)
 	require.Contains(t, cmp.Or(rain.Original, rain.Text), "lifts from the sea")
+	spans, err := (&lineage.Tracer{Store: p.Store, Results: results}).Tokens(ctx, "a", []int64{0})
+	require.NoError(t, err)
+	require.Equal(t, []lineage.Document{rain}, spans[0].Documents, "a token leads to its document")
 	p.requireInFunnel(first, run.StageName(kind.Name), counts.Kept)
 
 	// Without its own manifest the corpus is built again, and meets the stage's.
@@ -88,7 +97,7 @@ func (c stageCase) conforms(t *testing.T, kind stage.Kind) {
 		require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(-time.Hour))) // gc spares what is recent
 	}
 	manifests := p.count("manifests/" + kind.Name + "/")
-	_, err := gc.Run(ctx, p.Store, gc.Options{Keep: 1, Paid: kinds().Paid(), InUse: p.InUse})
+	_, err = gc.Run(ctx, p.Store, gc.Options{Keep: 1, Paid: kinds().Paid(), InUse: p.InUse})
 	require.NoError(t, err)
 	require.Equal(t, kind.OpenAsker == nil, p.count("manifests/"+kind.Name+"/") < manifests, "gc spares only what cost LLM calls")
 	findings, err := p.Verify(ctx, last, lastResults, lifecycle.VerifyOptions{})
@@ -136,16 +145,18 @@ func (p *project) fileOf(blob artifact.Blob) string {
 }
 
 func TestAKindMayComeTwice(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	_, results := p.run("stages: [{score: {rubric: edu}}, {translate: {to: ko}}, {score: {rubric: edu, min: 4}}]")
 	require.Len(t, p.llm.Chats(), 3+2+2, "what the first score drops is not translated")
 	require.Equal(t, map[string]int64{"score": 1}, results.Summary().Corpora["a"].Dropped)
 	rain := p.trace(results, "rain")
-	require.Equal(t, map[run.StageName]int{"score": 4}, rain.EarlierScores)
-	require.Equal(t, []any{4, "비는 햇볕이 바다에서 끌어올린 물에서 시작된다."}, []any{*rain.Score, rain.Text})
+	require.Equal(t, map[run.StageName]float64{"score": 4}, rain.EarlierScores)
+	require.Equal(t, []any{4.0, "비는 햇볕이 바다에서 끌어올린 물에서 시작된다."}, []any{*rain.Score, rain.Text})
 }
 
 func TestTheShortFormIsTheSameAsTheList(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	_, short := p.run("translate: {to: ko}, score: {rubric: edu}")
 	calls := len(p.llm.Chats())
@@ -155,13 +166,21 @@ func TestTheShortFormIsTheSameAsTheList(t *testing.T) {
 }
 
 func TestMistakesInStagesAreNamed(t *testing.T) {
+	t.Parallel()
 	const head = "name: a\ntokenizer: a/b\ncorpora:\n  - name: a\n    path: a\n    "
 	for keys, want := range map[string]string{
-		"stages: [{polish: {}}]":                                "stages[0].polish: is not a kind of stage",
-		"stages: [{shorten: {words: 0}}]":                       "stages[0].shorten.words: must be at least 1",
-		"stages: [{translate: {to: ko}}]":                       "needs an llm",
-		"stages: [{shorten: {words: 1}, score: {rubric: edu}}]": "one key",
-		"stages: [{shorten: {words: 1}}]\n    score: {min: 1}":  "stages",
+		"stages: [{polish: {}}]":                                          "stages[0].polish: is not a kind of stage",
+		"stages: [{shorten: {words: 0}}]":                                 "stages[0].shorten.words: must be at least 1",
+		"score: {rubric: edu, min: 1, keep: 0.5}":                         "score.keep: cannot be given beside min",
+		"score: {rubric: edu, keep: 40}":                                  "score.keep: is a share",
+		"score: {rubric: edu, scale: [0, 10]}":                            "score.scale: needs a prompt",
+		"score: {prompt: a, scale: [1]}":                                  "score.scale: must be the lowest and the highest",
+		"score: {rubric: translation, sample: 100}":                       "cannot compare a translation",
+		"stages: [{program: {command: [a], files: [/b]}}]":                "must be relative to the recipe",
+		"stages: [{rewrite: {prompt: faq, versions: 2, temperature: 0}}]": "the versions would all be the same",
+		"stages: [{translate: {to: ko}}]":                                 "needs an llm",
+		"stages: [{shorten: {words: 1}, score: {rubric: edu}}]":           "one key",
+		"stages: [{shorten: {words: 1}}]\n    score: {min: 1}":            "stages",
 	} {
 		r, err := recipe.Parse("recipe.yaml", []byte(head+keys))
 		if err == nil {
@@ -172,11 +191,14 @@ func TestMistakesInStagesAreNamed(t *testing.T) {
 }
 
 func TestAPublisherMayAskOnlyForWhatIsAllowed(t *testing.T) {
+	t.Parallel()
 	base, err := recipe.Parse("recipe.yaml", []byte("name: a\ntokenizer: a/b\nllm: {model: m}\ncorpora: [{name: a, path: a}]"))
 	require.NoError(t, err)
 	for keys, allowed := range map[string]bool{
 		`"stages": [{"score": {"rubric": "edu", "min": 2}}, {"translate": {"to": "ko"}}]`: true,
 		`"translate": {"to": "ko"}`:                                                   true,
+		`"stages": [{"program": {"command": ["cat"]}}]`:                               false,
+		`"stages": [{"classify": {"model": "a.bin", "label": "a"}}]`:                  false,
 		`"stages": [{"shorten": {"words": 1}}]`:                                       false,
 		`"stages": [{"translate": {"to": "ko", "prompt": "own.txt"}}]`:                false,
 		`"score": {"rubric": "edu", "llm": {"model": "other"}}`:                       false,
@@ -191,8 +213,9 @@ func TestAPublisherMayAskOnlyForWhatIsAllowed(t *testing.T) {
 }
 
 func TestASpecOfANewerBuildIsRefused(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
-	for i, spec := range []string{`{"phases": []}`, `{"corpora": [{"name": "a", "polish": {}}]}`, `{"corpora": [{"stages": [{"name": "score", "sample": 9}]}]}`} {
+	for i, spec := range []string{`{"phases": []}`, `{"corpora": [{"name": "a", "polish": {}}]}`, `{"corpora": [{"stages": [{"name": "score", "polish": 9}]}]}`} {
 		id := fmt.Sprint("newer-", i)
 		require.NoError(t, store.At[jsontext.Value](p.Store, "runs/"+id+"/spec").Put(t.Context(), jsontext.Value(spec)))
 		_, err := runstore.Open(t.Context(), p.Store, id)

@@ -19,6 +19,9 @@ type Request struct {
 	MaxTokens    int    `json:"max_tokens"`
 	// Try counts from 0, which is greedy. Later tries sample, each with its own seed.
 	Try int `json:"try"`
+	// A Temperature makes every try sample. Variant, from 0, then gives the same text other seeds.
+	Temperature float64 `json:"temperature,omitzero"`
+	Variant     int     `json:"variant,omitzero"`
 
 	// Careful marks a retry after an unusable reply about the same text. It goes to a server with a good record.
 	Careful bool `json:"-"`
@@ -65,6 +68,11 @@ func (t Tokens) Plus(other Tokens) Tokens {
 	return Tokens{t.Prompt + other.Prompt, t.Completion + other.Completion}
 }
 
+// Times returns the tokens scaled by a factor.
+func (t Tokens) Times(factor float64) Tokens {
+	return Tokens{int64(factor * float64(t.Prompt)), int64(factor * float64(t.Completion))}
+}
+
 // Total is what a budget counts.
 func (t Tokens) Total() int64 { return t.Prompt + t.Completion }
 
@@ -96,7 +104,9 @@ func (r Request) body(model string) ([]byte, error) {
 		"temperature":          0,
 		"chat_template_kwargs": map[string]bool{"enable_thinking": false},
 	}
-	if r.Try > 0 {
+	if r.Temperature > 0 {
+		body["temperature"], body["top_p"], body["seed"] = r.Temperature, 0.9, 100*r.Variant+r.Try+1
+	} else if r.Try > 0 {
 		body["temperature"], body["top_p"], body["seed"] = 0.7, 0.8, r.Try
 	}
 	return json.Marshal(body)

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"nuruk/infra/tail"
 )
 
 //go:embed tether.py
@@ -49,7 +51,7 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 	}
 	cmd.WaitDelay = max(c.Grace, 2*time.Second)
 
-	var last tail
+	var last tail.Buffer
 	cmd.Stdout = &last
 	if c.Output != nil {
 		cmd.Stdout = io.MultiWriter(&last, c.Output)
@@ -67,7 +69,7 @@ func (py Interpreter) Run(ctx context.Context, c Command) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		said := strings.TrimSpace(strings.ToValidUTF8(string(last), ""))
+		said := last.String()
 		return fmt.Errorf("%w: %s", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
 	return nil
@@ -85,13 +87,4 @@ func (py Interpreter) RunSource(ctx context.Context, script []byte, c Command) e
 		return err
 	}
 	return py.Run(ctx, c)
-}
-
-// tail keeps the last few kilobytes written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-4096):]
-	return len(p), nil
 }

@@ -38,6 +38,20 @@ func GetRows[T any](ctx context.Context, s *store.Store, blob artifact.Blob) ([]
 	return shardfile.Decode[T](data)
 }
 
+// WithOriginals returns a shard's documents, each with its text in the same shard at an earlier stage, which may be zero.
+func WithOriginals(ctx context.Context, s *store.Store, blob, earlier artifact.Blob) ([]shard.Document, error) {
+	docs, err := GetRows[shard.Document](ctx, s, blob)
+	if len(docs) == 0 || earlier.Size == 0 || err != nil {
+		return docs, err
+	}
+	rows, err := GetRows[shard.Document](ctx, s, earlier)
+	originals := shard.IndexOf(rows)
+	for i := range docs {
+		docs[i].Original = originals.Find(docs[i].Ref).Text
+	}
+	return docs, err
+}
+
 // PutPartition stores the documents that a stage kept and dropped, and counts them.
 func PutPartition(ctx context.Context, s *store.Store, partition shard.Partition) (run.StageResult, error) {
 	var kept shardfile.Writer

@@ -2,7 +2,6 @@ package asking
 
 import (
 	"context"
-	"errors"
 
 	"nuruk/infra/llm"
 	"nuruk/pipeline/worker"
@@ -23,11 +22,13 @@ type Answers struct {
 	replies *replies
 }
 
-// Ask works on as many documents of a shard at once as the servers take, and saves their
-// replies as they come, even if it fails. Pass its error to [PassOnIfStopped].
-func (f *Fleet) Ask(ctx context.Context, job *worker.Job, stage *run.Stage, e event.Shard, question Question) (Answers, error) {
+// Ask works on as many of a shard's documents at once as the servers take, and saves their
+// replies as they come, even if it fails. Its error is a [*StoppedError] if the corpus was stopped early.
+func (f *Fleet) Ask(
+	ctx context.Context, job *worker.Job, stage *run.Stage, e event.Shard, docs []shard.Document, question Question,
+) (Answers, error) {
 	s := &session{account: f.account(job, stage), store: f.Store, job: job, shard: e}
-	verdicts, err := s.each(ctx, question)
+	verdicts, err := s.each(ctx, docs, question)
 	return Answers{verdicts, s.rejected.Load(), s.replies}, err
 }
 
@@ -38,15 +39,4 @@ func (a Answers) Prefer(ctx context.Context) error {
 		return nil
 	}
 	return a.replies.prefer(ctx)
-}
-
-// PassOnIfStopped returns err, unless it means that the corpus was stopped
-// early. The shard then goes on with all its documents dropped.
-func PassOnIfStopped(ctx context.Context, job *worker.Job, e event.Shard, err error) error {
-	stopped, ok := errors.AsType[stoppedError](err)
-	if !ok {
-		return err
-	}
-	job.Metrics.SetStageResult(e.Docs, stopped.result.Counts, false)
-	return job.Report(ctx, e.With(stopped.result).Next())
 }

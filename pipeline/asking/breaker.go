@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
@@ -85,26 +84,11 @@ func (b *breaker) share(ctx context.Context, job *worker.Job) error {
 
 var errStopped = errors.New("the corpus was stopped early")
 
-// A stoppedError carries the verdicts of a shard whose corpus was stopped.
+// A StoppedError says that a shard's corpus was stopped early.
 // It is an error so that it is not stored as the shard's result, and a later run starts afresh.
-type stoppedError struct {
-	error
-	result run.StageResult
+type StoppedError struct {
+	// Failures has a drop for each document that had failed by then, and one with no reason for each other.
+	Failures []shard.Drop
 }
 
-// stopped drops every document, with its own reason if it has failed.
-func (s *session) stopped(ctx context.Context, docs []shard.Document, failures []shard.Drop) error {
-	if err := s.breaker.share(ctx, s.job); err != nil {
-		return err
-	}
-	for i, failure := range failures {
-		if failure.Reason == "" {
-			failures[i] = shard.Drop{Ref: docs[i].Ref, Reason: shard.Stopped}
-		}
-	}
-	result, err := artifacts.PutPartition(ctx, s.store, shard.Partition{Drops: failures})
-	if err != nil {
-		return err
-	}
-	return stoppedError{errStopped, result}
-}
+func (*StoppedError) Error() string { return errStopped.Error() }

@@ -70,7 +70,7 @@ func (f *Fleet) account(job *worker.Job, stage *run.Stage) *account {
 		reach.Budget, reach.Wait = 0, 0
 		a.model = lazily(&f.models, artifact.KeyOf("model", reach), func() *model { return newModel(reach, f.Log, f.LogDir) })
 		a.budget = lazily(&f.budgets, artifact.KeyOf("budget", job.Run.ID, a.LLM.Model), func() *budget {
-			return &budget{store: f.Store, folder: spendingOf(job.Run.Recipe, a.LLM.Model), name: rand.Text()}
+			return &budget{store: f.Store, folder: spendingOf(job.Run.Payer(), a.LLM.Model), name: rand.Text()}
 		})
 		a.run = job.Run
 		return a

@@ -11,7 +11,6 @@ import (
 
 	"nuruk/infra/llm"
 	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/event"
 	"nuruk/schemas/shard"
@@ -40,9 +39,8 @@ type session struct {
 }
 
 // each returns the results of a shard's documents, in order.
-func (s *session) each(ctx context.Context, do Question) ([]shard.Verdict, error) {
-	docs, err := s.load(ctx)
-	if err != nil {
+func (s *session) each(ctx context.Context, docs []shard.Document, do Question) ([]shard.Verdict, error) {
+	if err := s.load(ctx); err != nil {
 		return nil, err
 	}
 	release, err := s.model.hold(ctx, docs)
@@ -70,23 +68,20 @@ func (s *session) each(ctx context.Context, do Question) ([]shard.Verdict, error
 		return nil
 	})
 	if s.breaker.stopped() != nil && ctx.Err() == nil {
-		return nil, s.stopped(ctx, docs, failures)
+		return nil, cmp.Or[error](s.breaker.share(ctx, s.job), &StoppedError{failures})
 	}
 	return results, err
 }
 
-func (s *session) load(ctx context.Context) (docs []shard.Document, err error) {
+func (s *session) load(ctx context.Context) error {
 	if err := errors.Join(s.breaker.share(ctx, s.job), s.budget.share(ctx, s.LLM.Budget)); err != nil {
-		return nil, err
-	}
-	if docs, err = artifacts.GetRows[shard.Document](ctx, s.store, s.shard.Docs); err != nil {
-		return nil, err
+		return err
 	}
 	s.replies = newReplies(s.index, s.shard.Origin)
 	if s.breaker.stopped() != nil {
-		return docs, nil
+		return nil
 	}
-	return docs, errors.Join(s.replies.load(ctx), s.index.refresh(ctx, s.opened))
+	return errors.Join(s.replies.load(ctx), s.index.refresh(ctx, s.opened))
 }
 
 // work calls do for n documents, and saves their replies and checks the servers as it goes.

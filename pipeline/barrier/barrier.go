@@ -45,8 +45,13 @@ func Await(ctx context.Context, job *worker.Job, corpus event.Place) error {
 
 // Hold reports the job's work, and keeps its shard in the store until the whole corpus has reached the same barrier.
 func Hold(ctx context.Context, job *worker.Job, e event.Shard, summary ...artifact.Blob) error {
+	return HoldAs(ctx, job, Summarizing, e, summary...)
+}
+
+// HoldAs is [Hold] for work that is more than summarizing, and has a name of its own in the history.
+func HoldAs(ctx context.Context, job *worker.Job, name string, e event.Shard, summary ...artifact.Blob) error {
 	at := e.Barrier()
-	job.Rename(Summarizing, e.Shard+" "+at.String())
+	job.Rename(name, e.Shard+" "+at.String())
 	if err := job.Report(ctx); err != nil {
 		return err
 	}

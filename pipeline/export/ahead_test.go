@@ -14,6 +14,7 @@ import (
 	"nuruk/pipeline/export"
 	"nuruk/pipeline/runstore"
 	"nuruk/pipeline/testbed"
+	"nuruk/schemas/artifact"
 	"nuruk/schemas/megatron"
 	"nuruk/schemas/run"
 )
@@ -30,7 +31,10 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 	}
 	for want, final := range map[string][]run.Piece{"ab": pieces[:2], "cb": {pieces[2], pieces[1]}} {
 		dir := t.TempDir()
-		r, _ := bed.Run(run.Spec{Corpora: []run.Corpus{{Name: "a", Files: []run.File{{Size: 1e9}}}}})
+		r, _ := bed.Run(run.Spec{
+			Tokenizer: run.Tokenizer{File: artifact.Blob{Size: 1}},
+			Corpora:   []run.Corpus{{Name: "a", Files: []run.File{{Size: 1e9}}}},
+		})
 		require.NoError(t, r.Shards(&r.Corpora[0]).At(run.Cursor{}).Put(t.Context(), run.PackedShard{Split: run.Split{Train: pieces[0]}}))
 		ahead := export.Begin(t.Context(), bed.Store, dir, r)
 		var draft os.FileInfo
@@ -45,7 +49,7 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 		listing, err := artifacts.PutListing(t.Context(), bed.Store, run.Listing{Shards: []run.PackedShard{{Split: run.Split{Train: final[0]}}, {Split: run.Split{Train: final[1]}}}})
 		require.NoError(t, err)
 		results := &runstore.Results{Spec: r.Spec, Blend: []run.Part{{Corpus: "a", Share: 1, Tokens: 1, Listing: listing}}}
-		out, err := export.OpenOut(dir, r.Spec)
+		out, err := export.OpenOut(dir, r.Spec, "")
 		require.NoError(t, err)
 		require.NoError(t, out.Write(t.Context(), bed.Store, results, ahead))
 		out.Close()
@@ -58,7 +62,7 @@ func TestAHeadStartIsUsedOnlyIfItGuessedRight(t *testing.T) {
 		require.Equal(t, want == "ab", os.SameFile(draft, info))
 		left, _ := filepath.Glob(dir + "/.nuruk-draft-*")
 		require.Empty(t, left)
-		files, _ := export.Files(t.Context(), bed.Store, results)
+		files, _ := export.Files(t.Context(), bed.Store, results, "")
 		wrong, err := export.Check(dir, files)
 		require.NoError(t, err)
 		require.Empty(t, wrong)

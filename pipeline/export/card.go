@@ -4,7 +4,6 @@ import (
 	"cmp"
 	_ "embed"
 	"io"
-	"maps"
 	"strings"
 	"text/template"
 	"unicode"
@@ -30,8 +29,7 @@ type card struct {
 
 // cardFile is given the files that have been written, for their checksums.
 func cardFile(results *runstore.Results, written map[string]stamp) File {
-	c := card{Spec: results.Spec, Summary: results.Summary(), Languages: map[string]int64{}, Files: maps.Clone(written)}
-	maps.DeleteFunc(c.Files, func(path string, _ stamp) bool { return !strings.HasPrefix(path, "dataset/") })
+	c := card{Spec: results.Spec, Summary: results.Summary(), Languages: map[string]int64{}, Files: written}
 	for _, corpus := range c.Corpora {
 		c.Languages[cmp.Or(corpus.FinalLanguage(), "not given")] += results.Corpora[corpus.Name].Tokens
 	}
@@ -42,6 +40,7 @@ func cardFile(results *runstore.Results, written map[string]stamp) File {
 		"number":    human.Number[int64],
 		"percent":   human.Percent,
 		"bytes":     human.Bytes[int64],
+		"findings":  report.Describe,
 		"settings":  report.Flatten,
 		"multiline": func(text string) bool { return strings.Contains(text, "\n") },
 	}).Parse(cardTemplate))

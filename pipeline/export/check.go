@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"nuruk/infra/disk"
 )
@@ -64,4 +65,19 @@ func Rewrite(dir string, files []File) error {
 		s.Files[file.Path] = stamp{}
 	}
 	return s.write(dir, files)
+}
+
+// TextIn returns the format in which a folder has a run's text, if it has that.
+func TextIn(dir, id string) TextFormat {
+	s, _ := load(dir) // [Check] reports a state that cannot be read
+	for path := range s.Files {
+		switch {
+		case s.Runs["text"] != id || partOf(path) != "text":
+		case strings.HasSuffix(path, string(Parquet)):
+			return Parquet
+		default:
+			return JSONL
+		}
+	}
+	return ""
 }

@@ -80,7 +80,7 @@ func TestAnOutFolderIsRefusedOnlyForWhatIsInTheWay(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		require.NoError(t, disk.WriteBytes(filepath.Join(dir, path), []byte("mine")))
-		out, err := export.OpenOut(dir, spec)
+		out, err := export.OpenOut(dir, spec, "")
 		require.Equal(t, refused, err != nil, "%s: %v", path, err)
 		if err == nil {
 			out.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -28,16 +29,20 @@ const (
 // An Out is a user's folder for a run's results. One process has it at a time.
 type Out struct {
 	Dir    string
+	text   TextFormat
 	state  state
 	unlock func()
 }
 
 // OpenOut takes a folder for a run of a spec. It refuses one in which that would overwrite a file of the user's.
-func OpenOut(dir string, spec *run.Spec) (_ *Out, err error) {
+func OpenOut(dir string, spec *run.Spec, text TextFormat) (_ *Out, err error) {
+	if spec.Trial != nil {
+		return nil, fmt.Errorf("run %s is a trial, and has no dataset to export; nuruk sample %[1]s shows its documents", spec.ID)
+	}
 	if err := disk.MakePrivate(dir); err != nil {
 		return nil, err
 	}
-	o := &Out{Dir: dir}
+	o := &Out{Dir: dir, text: text.For(spec)}
 	if o.unlock, err = lock(dir); err != nil {
 		return nil, err
 	}
@@ -91,7 +96,7 @@ func (o *Out) upgrade() {
 	}
 }
 
-// partOf returns dataset, dropped, removed or model, or the summary's own name.
+// partOf returns dataset, text, dropped, removed or model, or the summary's own name.
 func partOf(path string) string {
 	if path == CardFile {
 		return "dataset"
@@ -103,7 +108,7 @@ func partOf(path string) string {
 // Write makes the folder hold what a run has produced. An earlier run's dataset or model stays
 // unless this run has its own. The summary is gone until [Out.WriteSummary]. The head start may be nil.
 func (o *Out) Write(ctx context.Context, s *store.Store, results *runstore.Results, ahead *HeadStart) error {
-	files, err := Files(ctx, s, results)
+	files, err := Files(ctx, s, results, o.text)
 	if err != nil {
 		return err
 	}
@@ -115,14 +120,22 @@ func (o *Out) Write(ctx context.Context, s *store.Store, results *runstore.Resul
 			return err
 		}
 	}
-	made := map[string]bool{"dropped": true, "removed": true, "dataset": results.Blend != nil, "model": results.Model != nil}
+	made := map[string]bool{
+		"dropped": true, "removed": true,
+		"dataset": hasTokens(results), "text": results.Blend != nil && o.text != "", "model": results.Model != nil,
+	}
 	o.setRuns(made, unfinished)
 	keep := func(path string) bool { return path != summaryFile && !made[partOf(path)] || o.checkRoom(path) != nil }
 	if err := o.state.sync(o.Dir, files, keep); err != nil {
 		return err
 	}
 	if results.Blend != nil {
-		if err := o.writeOne(cardFile(results, o.state.Files)); err != nil {
+		described := maps.Clone(o.state.Files)
+		maps.DeleteFunc(described, func(path string, _ stamp) bool {
+			part := partOf(path)
+			return path == CardFile || !made[part] || part != "dataset" && part != "text"
+		})
+		if err := o.writeOne(cardFile(results, described)); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 var (
 	pairFile  = regexp.MustCompile(`^\d+\.(bin|idx)$`)
+	textFile  = regexp.MustCompile(`^\d+\.(jsonl\.zst|parquet)$`)
 	modelFile = regexp.MustCompile(`^((generation_)?config\.json|model.*\.safetensors.*|tokenizer.*\.json|special_tokens_map\.json)$`)
 )
 
@@ -31,6 +32,9 @@ func (o *Out) checkRoomFor(spec *run.Spec) error {
 		paths = append(paths, droppedPath(corpus.Name), removedPath(corpus.Name), "dataset/"+Prefix(corpus.Name, false, 0)+".bin")
 		existing("dataset/"+corpus.Name, pairFile)
 		existing("dataset/"+corpus.Name+"/validation", pairFile)
+		if o.text != "" {
+			existing("text/"+corpus.Name, textFile)
+		}
 	}
 	if spec.Train != nil {
 		paths = append(paths, "model/config.json")

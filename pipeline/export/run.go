@@ -15,12 +15,19 @@ import (
 )
 
 // Files returns all that a run has produced, less its summary.
-func Files(ctx context.Context, s *store.Store, results *runstore.Results) (files []File, err error) {
-	if results.Blend != nil {
+func Files(ctx context.Context, s *store.Store, results *runstore.Results, text TextFormat) (files []File, err error) {
+	if hasTokens(results) {
 		if files, _, err = Dataset(ctx, s, results.Blend, FileSize); err != nil {
 			return nil, err
 		}
 		files = under("dataset", files)
+	}
+	if text = text.For(results.Spec); text != "" {
+		more, err := textFiles(ctx, s, results, text)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
 	}
 	if results.Model != nil {
 		files = append(files, under("model", Model(ctx, s, results.Model.Files))...)
@@ -34,6 +41,10 @@ func Files(ctx context.Context, s *store.Store, results *runstore.Results) (file
 		}
 	}
 	return files, nil
+}
+
+func hasTokens(results *runstore.Results) bool {
+	return results.Blend != nil && !results.Spec.Tokenizer.IsZero()
 }
 
 // JSON writes a value as users get it: indented, with keys in a stable order.

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -60,18 +61,25 @@ func (fc *Forecaster) forecastLLM(ctx context.Context, spec *run.Spec) (models [
 			return nil, fmt.Errorf("estimate the LLM work of %s: %w", corpus.Name, err)
 		}
 		for _, stage := range work {
-			settings := corpus.Stage(stage.Stage).Asking.LLM
-			i := slices.IndexFunc(models, func(m Model) bool { return m.Model == settings.Model })
-			if i < 0 {
-				m, err := fc.newModelForecast(ctx, spec.Recipe, settings)
-				if err != nil {
-					return nil, err
-				}
-				i, models = len(models), append(models, m)
+			if models, err = fc.Add(ctx, models, spec.Recipe, corpus.Stage(stage.Stage).Asking.LLM, stage); err != nil {
+				return nil, err
 			}
-			models[i].add(stage)
 		}
 	}
+	return models, nil
+}
+
+// Add adds a stage's work to its model among those of a recipe, and appends that model if it is new.
+func (fc *Forecaster) Add(ctx context.Context, models []Model, recipe string, settings run.LLM, work Stage) ([]Model, error) {
+	i := slices.IndexFunc(models, func(m Model) bool { return m.Model == settings.Model })
+	if i < 0 {
+		m, err := fc.newModelForecast(ctx, recipe, settings)
+		if err != nil {
+			return nil, err
+		}
+		i, models = len(models), append(models, m)
+	}
+	models[i].add(work)
 	return models, nil
 }
 
@@ -87,12 +95,20 @@ func (fc *Forecaster) estimate(ctx context.Context, corpus *run.Corpus) (work []
 		documents++
 		add(doc)
 	})
-	scaled := func(n int64) int64 { return int64(scale * float64(n)) }
+	reaching := scale * float64(documents)
 	for _, stage := range corpus.LLMStages() {
-		tokens := llm.Tokens{Prompt: scaled(cost[stage.Name].Prompt), Completion: scaled(cost[stage.Name].Completion)}
-		work = append(work, Stage{corpus.Name, stage.Name, scaled(documents), tokens})
+		reaching *= float64(max(stage.Versions, 1))
+		work = append(work, WorkOf(corpus, stage, reaching, cost[stage.Name].Times(scale)))
 	}
 	return work, err
+}
+
+// WorkOf is given the documents that reach a stage, and what it would cost to ask about them all.
+func WorkOf(corpus *run.Corpus, stage run.Stage, documents float64, cost llm.Tokens) Stage {
+	if sample := float64(stage.Sample); sample > 0 && sample < documents {
+		documents, cost = sample, cost.Times(sample/documents)
+	}
+	return Stage{corpus.Name, stage.Name, int64(math.Round(documents)), cost}
 }
 
 func (fc *Forecaster) newModelForecast(ctx context.Context, recipe string, settings run.LLM) (m Model, err error) {

@@ -19,6 +19,7 @@ const (
 	groupWork     = "group/2"
 	dedupWork     = "dedup/2"
 	keepWork      = "keep/1"
+	studentWork   = "student/1"
 	tokenizeWork  = "tokenize/1"
 	packWork      = "pack/2"
 	trainWork     = "train/1"
@@ -27,7 +28,10 @@ const (
 
 // DataVersions returns the built-in kinds of work that build a dataset, with their versions.
 func DataVersions() []string {
-	return []string{ingestWork, questionsWork, cleanWork, signWork, groupWork, dedupWork, keepWork, tokenizeWork, packWork}
+	return []string{
+		ingestWork, questionsWork, cleanWork, signWork, groupWork, dedupWork,
+		keepWork, studentWork, tokenizeWork, packWork,
+	}
 }
 
 // Versions returns those of [DataVersions] that a corpus goes through.
@@ -42,6 +46,7 @@ func Versions(c *run.Corpus) []string {
 	add(c.Curate != nil && c.Curate.Benchmarks != nil, questionsWork)
 	add(c.Dedup() != nil, signWork, groupWork, dedupWork)
 	add(slices.ContainsFunc(c.Stages, func(s run.Stage) bool { return s.Threshold != nil }), keepWork)
+	add(slices.ContainsFunc(c.Stages, func(s run.Stage) bool { return s.Sample > 0 }), studentWork)
 	return versions
 }
 
@@ -124,9 +129,17 @@ func Tokenize(t run.Tokenizer, docs artifact.Blob) artifact.Key {
 	return artifact.KeyOf(tokenizeWork, docs, t.File, t.EODID)
 }
 
-// Split names a shard's ids, divided for training and validation.
-func Split(s *run.Spec, tokens run.Piece) artifact.Key {
-	return artifact.KeyOf(packWork, tokens, s.Validation)
+// SourceTokens names the ids of the texts that a shard's documents were made from.
+func SourceTokens(t run.Tokenizer, docs, originals artifact.Blob) artifact.Key {
+	return artifact.KeyOf(tokenizeWork, Tokenize(t, docs), originals)
+}
+
+// Split names a shard's ids, divided for training and validation. The ids of their sources decide, unless those are zero.
+func Split(s *run.Spec, tokens, sources run.Piece) artifact.Key {
+	if sources == (run.Piece{}) {
+		return artifact.KeyOf(packWork, tokens, s.Validation)
+	}
+	return artifact.KeyOf(packWork, tokens, s.Validation, sources)
 }
 
 // Replies names all that a corpus asks of its LLMs. It only tells whether a run
@@ -150,5 +163,5 @@ func replies(c *run.Corpus, files []run.File) artifact.Key {
 func Corpus(s *run.Spec, c *run.Corpus) artifact.Key {
 	var none artifact.Blob
 	return artifact.KeyOf("corpus", replies(c, Identities(c.Files)), lastThreshold(c.Stages), Tokenize(s.Tokenizer, none),
-		Split(s, run.Piece{}))
+		Split(s, run.Piece{}, run.Piece{}))
 }

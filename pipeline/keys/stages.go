@@ -29,12 +29,37 @@ func Stage(s run.Stage, docs artifact.Blob) artifact.Key {
 	if len(settings) > 0 {
 		inputs = append(inputs, settings)
 	}
+	if s.Files != nil || s.Versions > 0 || s.Beside != "" {
+		inputs = append(inputs, s.Files, s.Versions, s.Beside)
+	}
 	return artifact.KeyOf(work, inputs...)
+}
+
+// Beside is [Stage] for a stage that is also given the documents as an earlier one had them.
+func Beside(s run.Stage, docs, originals artifact.Blob) artifact.Key {
+	return Step(s, "beside", Stage(s, docs), originals)
+}
+
+// Student names a step in training a student or in scoring with it, by its inputs.
+func Student(step string, inputs ...any) artifact.Key {
+	return artifact.KeyOf(studentWork, step, inputs)
+}
+
+// Share names a step in keeping the best share of a corpus, by its inputs.
+func Share(step string, inputs ...any) artifact.Key { return artifact.KeyOf(keepWork, step, inputs) }
+
+// whole names all that a stage does to a corpus, before any threshold.
+func whole(s run.Stage) artifact.Key {
+	key := Stage(s, artifact.Blob{})
+	if s.Sample > 0 {
+		return Student("stage", key, s.Sample)
+	}
+	return key
 }
 
 // Step names one of the steps of a stage that needs the whole corpus, by its inputs.
 func Step(s run.Stage, step string, inputs ...any) artifact.Key {
-	return artifact.KeyOf(fmt.Sprintf("%s/%d", s.Name.Kind(), s.Version), s.Settings, step, inputs)
+	return artifact.KeyOf(fmt.Sprintf("%s/%d", s.Name.Kind(), s.Version), s.Settings, s.Files, step, inputs)
 }
 
 // unnamedSettings returns those that format 1 hashed by their position, so that its results are found.
@@ -66,7 +91,7 @@ func listed(stages []run.Stage) []any {
 	var all []any
 	places := map[run.StageName]artifact.Key{}
 	for i, s := range stages {
-		places[s.Name] = Stage(s, artifact.Blob{})
+		places[s.Name] = whole(s)
 		all = append(all, places[s.Name])
 		if i < len(stages)-1 && s.Threshold != nil {
 			all = append(all, thresholdOf(s))

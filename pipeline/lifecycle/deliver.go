@@ -28,6 +28,22 @@ func (c *Client) Run(ctx context.Context, spec *run.Spec, out *export.Out, obser
 	return summary, err
 }
 
+// RunWithoutExport does a run in this process, and returns its results.
+func (c *Client) RunWithoutExport(ctx context.Context, spec *run.Spec, observer Observer) (*runstore.Results, error) {
+	pool, closePool, err := c.ownPool(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	defer closePool()
+	started, outcome, err := c.work(ctx, observer, pool, spec, func(*runstore.Run) {})
+	if err != nil {
+		return nil, err
+	} else if outcome.State == run.Succeeded {
+		c.conclude(ctx, started, nil)
+	}
+	return started.Results(ctx)
+}
+
 // runInto does a run, and writes what it produced unless it was interrupted. The run succeeds
 // only once that is done. damaged is its results if the export failed for a fault of the store's.
 func (c *Client) runInto(

@@ -115,7 +115,7 @@ func (f *Findings) repair(ctx context.Context, c *Client, observer Observer, r *
 }
 
 func (f *Findings) checkFolder(ctx context.Context, c *Client, dir string, results *runstore.Results, repair bool) error {
-	files, err := export.Files(ctx, c.Store, results)
+	files, err := export.Files(ctx, c.Store, results, export.TextIn(dir, results.Spec.ID))
 	if err != nil {
 		return err
 	}

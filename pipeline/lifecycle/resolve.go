@@ -81,6 +81,7 @@ func (c *Client) prepare(ctx context.Context, r *recipe.Recipe, preparers ...[]P
 		corpus := run.Corpus{
 			Name: given.Name, Path: run.Redact(given.Path), License: given.License, Language: given.Language,
 			MaxUnreadable: *given.MaxUnreadable, Optional: given.Optional, Published: given.Root != "",
+			TextOnly: r.Tokenizer == "",
 		}
 		if given.Weight != nil {
 			corpus.Weight = *given.Weight

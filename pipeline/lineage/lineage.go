@@ -25,13 +25,15 @@ type Document struct {
 	Reason string `json:"reason,omitzero"`
 	Detail string `json:"detail,omitzero"`
 	// Text is empty if ingest dropped it, or it got no translation.
-	Text     string `json:"text,omitzero"`
-	Original string `json:"original,omitzero"` // before the first stage that rewrites it
-	Score    *int   `json:"score,omitzero"`    // the last that it was given
+	Text     string   `json:"text,omitzero"`
+	Original string   `json:"original,omitzero"` // before the first stage that rewrites it, unless that is its text
+	Score    *float64 `json:"score,omitzero"`    // the last that it was given
+	// ByStudent says that a student model gave that score, and not the judge.
+	ByStudent bool `json:"by_student,omitzero"`
 	// EarlierScores has any others, by stage.
-	EarlierScores map[run.StageName]int `json:"earlier_scores,omitzero"`
-	Reply         string                `json:"reply,omitzero"` // the judge's, or the translation that was rejected
-	CopyOf        *shard.Original       `json:"copy_of,omitzero"`
+	EarlierScores map[run.StageName]float64 `json:"earlier_scores,omitzero"`
+	Reply         string                    `json:"reply,omitzero"` // the judge's, or the translation that was rejected
+	CopyOf        *shard.Original           `json:"copy_of,omitzero"`
 	// Removed has the lines that stages took out of it.
 	Removed []Line `json:"removed,omitzero"`
 	// Survivor is the first of a copy's originals that is no copy itself.
@@ -102,10 +104,12 @@ func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document)
 		if err != nil {
 			return err
 		}
-		inputs := byRef(rows, func(doc shard.Document) shard.Ref { return doc.Ref })
+		inputs := shard.IndexOf(rows)
 		for i := range docs {
-			switch doc, text := &docs[i], inputs[docs[i].Key()].Text; {
-			case isOriginal:
+			switch doc, text := &docs[i], inputs.Find(docs[i].Ref).Text; {
+			case isOriginal && doc.Text == "" && doc.Reply == "": // no model has written anything for it
+				doc.Text = text
+			case isOriginal && doc.Text != text:
 				doc.Original = text
 			case doc.Text == "" && doc.Original == "":
 				doc.Text = text
@@ -116,7 +120,7 @@ func (t *Tracer) complete(ctx context.Context, trail run.Trail, docs []Document)
 }
 
 func (t *Tracer) addRemoved(ctx context.Context, blobs []artifact.Blob, docs []Document) error {
-	lines := map[string][]Line{}
+	lines := shard.Index[[]Line]{}
 	for _, blob := range blobs {
 		rows, err := artifacts.GetRows[shard.Removal](ctx, t.Store, blob)
 		if err != nil {
@@ -127,7 +131,7 @@ func (t *Tracer) addRemoved(ctx context.Context, blobs []artifact.Blob, docs []D
 		}
 	}
 	for i := range docs {
-		docs[i].Removed = lines[docs[i].Key()]
+		docs[i].Removed = lines.Find(docs[i].Ref)
 	}
 	return nil
 }
@@ -135,14 +139,17 @@ func (t *Tracer) addRemoved(ctx context.Context, blobs []artifact.Blob, docs []D
 // addScores leaves Score and Reply as they are if a later stage has filled them in.
 func (t *Tracer) addScores(ctx context.Context, step run.TrailStep, docs []Document) error {
 	rows, err := artifacts.GetRows[shard.Score](ctx, t.Store, step.Scores)
-	scores := byRef(rows, func(score shard.Score) shard.Ref { return score.Ref })
+	scores := shard.IndexOf(rows)
 	for i := range docs {
-		doc, found := &docs[i], scores[docs[i].Key()]
+		doc, found := &docs[i], scores.Find(docs[i].Ref)
 		if doc.Score != nil && found.Score != nil {
 			if doc.EarlierScores == nil {
-				doc.EarlierScores = map[run.StageName]int{}
+				doc.EarlierScores = map[run.StageName]float64{}
 			}
 			doc.EarlierScores[step.Stage] = *found.Score
+		}
+		if doc.Score == nil {
+			doc.ByStudent = found.ByStudent
 		}
 		doc.Score, doc.Reply = cmp.Or(doc.Score, found.Score), cmp.Or(doc.Reply, found.Reply)
 	}
@@ -168,17 +175,4 @@ func (t *Tracer) mask(docs []Document) {
 			doc.Survivor = &survivor[0]
 		}
 	}
-}
-
-// byRef leaves a zero row for documents that cannot be told apart. In a shard of format 1, those are ones that share a line and have no ids.
-func byRef[T any](rows []T, ref func(T) shard.Ref) map[string]T {
-	found := map[string]T{}
-	for _, row := range rows {
-		key := ref(row).Key()
-		if _, taken := found[key]; taken {
-			row = *new(T)
-		}
-		found[key] = row
-	}
-	return found
 }

@@ -27,6 +27,9 @@ type Span struct {
 
 // Tokens traces offsets in a corpus's training tokens, or in one file if within is its path or prefix.
 func (t *Tracer) Tokens(ctx context.Context, within string, offsets []int64) ([]Span, error) {
+	if t.Results.Spec.Tokenizer.IsZero() {
+		return nil, fmt.Errorf("%w token: run %s has no tokenizer", ErrNoSuch, t.Results.Spec.ID)
+	}
 	l, validation, from, to, err := t.bounds(ctx, within)
 	if err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func (r Rehearsal) perform(ctx context.Context, c *lifecycle.Client, small *reci
 		return err
 	}
 	r.adjust(spec)
-	out, err := export.OpenOut(filepath.Join(c.Home, "out"), spec)
+	out, err := export.OpenOut(filepath.Join(c.Home, "out"), spec, "")
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"nuruk/infra/history"
@@ -20,18 +22,21 @@ const nearlyNone = 0.1
 type Distribution struct {
 	Corpus string `json:"corpus"`
 	// Stage is given where a corpus has several that score.
-	Stage     run.StageName `json:"stage,omitzero"`
-	Rubric    string        `json:"rubric"`
-	Min       int           `json:"min"`
-	Documents int64         `json:"documents"`
-	Unscored  int64         `json:"unscored"`
-	Scores    []Level       `json:"scores"`
-	Warning   string        `json:"warning,omitzero"`
+	Stage  run.StageName `json:"stage,omitzero"`
+	Rubric string        `json:"rubric"`
+	// Min is the lowest score that is kept. With Keep, it is known once the corpus is packed.
+	Min       float64      `json:"min"`
+	Keep      float64      `json:"keep,omitzero"`
+	Documents int64        `json:"documents"`
+	Unscored  int64        `json:"unscored"`
+	Scores    []Level      `json:"scores"`
+	Warning   string       `json:"warning,omitzero"`
+	Student   *run.Student `json:"student,omitzero"`
 }
 
-// A Level is a score, and what it would keep as the threshold.
+// A Level is the scores from one up to the next level, and what that one would keep as the threshold.
 type Level struct {
-	Score     int     `json:"score"`
+	Score     float64 `json:"score"`
 	Documents int64   `json:"documents"`
 	Kept      int64   `json:"kept"`
 	Share     float64 `json:"kept_share"`
@@ -41,6 +46,9 @@ type Level struct {
 // Title names the corpus, and the stage if it has several that score.
 func (d Distribution) Title() string { return strings.TrimSpace(d.Corpus + " " + string(d.Stage)) }
 
+// AboutStudent is [DescribeStudent] for the stage's.
+func (d Distribution) AboutStudent() []string { return DescribeStudent(d.Student) }
+
 // Tallest returns the most documents that have one score.
 func (d Distribution) Tallest() (most int64) {
 	for _, l := range d.Scores {
@@ -49,90 +57,158 @@ func (d Distribution) Tallest() (most int64) {
 	return most
 }
 
-// A scoreCount is the documents to which a rubric gave one score, or none.
+// A scoreRange is the scores that one rubric gave at one stage.
+type scoreRange struct {
+	Corpus  string        `json:"corpus"`
+	Stage   run.StageName `json:"stage"`
+	Rubric  string        `json:"rubric"`
+	Lowest  float64       `json:"lowest"`
+	Highest float64       `json:"highest"`
+	Whole   bool          `json:"whole"`
+}
+
+// A scoreCount is the documents at one level, or with no score.
 type scoreCount struct {
-	Corpus     string        `json:"corpus"`
-	Stage      run.StageName `json:"stage"`
-	Rubric     string        `json:"rubric"`
-	Score      *int32        `json:"score"`
-	Documents  int64         `json:"documents"`
-	Characters int64         `json:"total_characters"`
+	Level      *float64 `json:"level"`
+	Documents  int64    `json:"documents"`
+	Characters int64    `json:"total_characters"`
 }
 
 // Distributions returns those of a run's corpora, whichever runs built them.
 func Distributions(ctx context.Context, h *history.History, results *runstore.Results) (all []Distribution, err error) {
-	counts := map[string][]scoreCount{} // by run
+	ranges := map[string][]scoreRange{} // by run
 	for _, corpus := range results.Spec.Corpora {
-		scoring := slices.DeleteFunc(slices.Clone(corpus.Stages), func(s run.Stage) bool { return s.Threshold == nil })
-		if len(scoring) == 0 {
-			continue
-		}
 		builder := results.Builder(corpus.Name)
-		if _, have := counts[builder.Run]; !have {
-			if counts[builder.Run], err = Rows[scoreCount](ctx, h, "score-counts", builder.Run); err != nil {
+		if _, have := ranges[builder.Run]; !have && len(corpus.Stages) > 0 {
+			if ranges[builder.Run], err = Rows[scoreRange](ctx, h, "score-ranges", builder.Run); err != nil {
 				return nil, err
 			}
 		}
-		for _, stage := range scoring {
-			others := func(row scoreCount) bool { return row.Corpus != builder.Corpus || row.Stage != stage.Name }
-			for _, d := range distributions(corpus.Name, stage.Threshold.Rubrics, slices.DeleteFunc(slices.Clone(counts[builder.Run]), others)) {
-				if len(scoring) > 1 {
-					d.Stage = stage.Name
+		var own []Distribution
+		for _, stage := range corpus.Stages {
+			for _, r := range ranges[builder.Run] {
+				if r.Corpus != builder.Corpus || r.Stage != stage.Name {
+					continue
 				}
-				all = append(all, d)
+				d, err := distribution(ctx, h, builder.Run, r, stage, results.Corpora[corpus.Name].Findings[stage.Name])
+				if err != nil {
+					return nil, err
+				}
+				d.Corpus = corpus.Name
+				own = append(own, d)
 			}
 		}
+		if len(own) > 0 && own[0].Stage == own[len(own)-1].Stage {
+			for i := range own {
+				own[i].Stage = ""
+			}
+		}
+		all = append(all, own...)
 	}
 	return all, nil
 }
 
-func distributions(corpus string, rubrics map[string]run.Rubric, rows []scoreCount) (all []Distribution) {
-	for _, value := range slices.Sorted(maps.Keys(rubrics)) {
-		rubric := rubrics[value]
-		if slices.ContainsFunc(all, func(d Distribution) bool { return d.Rubric == rubric.Name }) {
-			continue
-		}
-		own := slices.DeleteFunc(slices.Clone(rows), func(row scoreCount) bool { return row.Rubric != rubric.Name })
-		if len(own) > 0 {
-			all = append(all, distribute(corpus, rubric, own))
-		}
+func distribution(
+	ctx context.Context, h *history.History, builder string, r scoreRange, stage run.Stage, found run.Findings,
+) (Distribution, error) {
+	rubric := rubricOf(stage, r, found)
+	levels := levelsOf(rubric, r)
+	sql, err := query("score-counts")
+	if err != nil {
+		return Distribution{}, err
 	}
-	return all
+	values := history.Values{
+		"run": builder, "corpus": r.Corpus, "stage": string(r.Stage), "rubric": r.Rubric, "levels": string(run.SettingsOf(levels)),
+	}
+	rows, err := history.Rows[scoreCount](ctx, h, sql, values.Args()...)
+	d := distribute(rubric, levels, rows)
+	d.Stage, d.Student = stage.Name, found.Student
+	return d, err
 }
 
-func distribute(corpus string, rubric run.Rubric, rows []scoreCount) Distribution {
-	d := Distribution{Corpus: corpus, Rubric: rubric.Name, Min: rubric.Min}
+// rubricOf returns the rubric of some scores, with the lowest score that it keeps as its Min.
+func rubricOf(stage run.Stage, r scoreRange, found run.Findings) run.Rubric {
+	if stage.Threshold != nil {
+		for _, value := range slices.Sorted(maps.Keys(stage.Threshold.Rubrics)) {
+			if rubric := stage.Threshold.Rubrics[value]; rubric.Name == r.Rubric {
+				if rubric.Keep > 0 {
+					rubric.Min = found.Cuts[value]
+				}
+				return rubric
+			}
+		}
+	}
+	return run.Rubric{Name: r.Rubric, Min: r.Lowest}
+}
+
+// levelsOf returns each score of a short scale of whole numbers, or else about ten round steps. The threshold is one of them.
+func levelsOf(rubric run.Rubric, r scoreRange) []float64 {
+	lowest, highest := rubric.Bounds()
+	if lowest == highest {
+		lowest, highest = r.Lowest, r.Highest
+	}
+	step := 1.0
+	if span := highest - lowest; span > 20 || span > 0 && !r.Whole {
+		step = roundStep(span / 10)
+	}
+	levels := []float64{rubric.Min}
+	for n := 0.0; n <= 20; n++ {
+		// The digits are cut, since three tenths is not quite three times one tenth.
+		level, _ := strconv.ParseFloat(fmt.Sprintf("%.12g", (math.Floor(lowest/step)+n)*step), 64)
+		if level <= highest {
+			levels = append(levels, level)
+		}
+	}
+	slices.Sort(levels)
+	return slices.Compact(levels)
+}
+
+// roundStep returns the least of 1, 2 and 5 times a power of ten that is no less than x.
+func roundStep(x float64) float64 {
+	power := math.Pow10(int(math.Floor(math.Log10(x))))
+	for _, factor := range []float64{1, 2, 5} {
+		if factor*power >= x {
+			return factor * power
+		}
+	}
+	return 10 * power
+}
+
+func distribute(rubric run.Rubric, levels []float64, rows []scoreCount) Distribution {
+	d := Distribution{Rubric: rubric.Name, Min: rubric.Min, Keep: rubric.Keep}
 	var characters int64
 	for _, row := range rows {
 		d.Documents, characters = d.Documents+row.Documents, characters+row.Characters
-		if row.Score == nil {
+		if row.Level == nil {
 			d.Unscored = row.Documents
 		}
 	}
-	for score := range rubric.Highest() + 1 {
+	for _, score := range levels {
 		l := Level{Score: score}
 		var keptCharacters int64 // a sum of shares would depend on the order of the rows
 		for _, row := range rows {
-			if row.Score != nil && int(*row.Score) >= score {
+			if row.Level != nil && *row.Level >= score {
 				l.Kept += row.Documents
 				keptCharacters += row.Characters
 			}
-			if row.Score != nil && int(*row.Score) == score {
+			if row.Level != nil && *row.Level == score {
 				l.Documents = row.Documents
 			}
 		}
-		l.Share = float64(l.Kept) / float64(d.Documents)
+		l.Share = float64(l.Kept) / float64(max(d.Documents, 1))
 		l.TextShare = float64(keptCharacters) / float64(max(characters, 1))
 		d.Scores = append(d.Scores, l)
 	}
-	switch kept := d.Scores[d.Min].Share; {
+	switch kept := d.Scores[slices.Index(levels, d.Min)].Share; {
 	case 2*d.Unscored > d.Documents:
 		d.Warning = "most replies had no readable score; nuruk sample --reason unscored shows some"
-	case kept < nearlyNone && rubric.Name == "edu":
-		d.Warning = fmt.Sprintf("min %d keeps only %s; news scores low on edu however well it is written, and has a rubric of its own",
+	case d.Keep > 0 || kept >= nearlyNone:
+	case rubric.Name == "edu":
+		d.Warning = fmt.Sprintf("min %g keeps only %s; news scores low on edu however well it is written, "+
+			"and has a rubric of its own",
 			d.Min, human.Percent(kept))
-	case kept < nearlyNone:
-		d.Warning = fmt.Sprintf("min %d keeps only %s; the rubric may not suit this corpus", d.Min, human.Percent(kept))
+	default:
+		d.Warning = fmt.Sprintf("min %g keeps only %s; the rubric may not suit this corpus", d.Min, human.Percent(kept))
 	}
 	return d
 }

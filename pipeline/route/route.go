@@ -19,7 +19,7 @@ func Of(c *run.Corpus) (route []run.StageName) {
 	rewrites := 0
 	for _, stage := range c.Stages {
 		route = append(route, stage.Name)
-		if stage.Rewrites && c.Curate != nil && c.Curate.Benchmarks != nil {
+		if stage.Rewrites && c.MasksOrDecontaminates() {
 			rewrites++
 			route = append(route, run.NameOf(string(run.StageDecontaminate), rewrites))
 		}
@@ -27,7 +27,37 @@ func Of(c *run.Corpus) (route []run.StageName) {
 	if c.Dedup() != nil && c.Dedup().Apart != nil {
 		route = append(route, run.NameOf(string(run.StageDedup), 2))
 	}
-	return append(route, run.StageTokenize, run.StagePack)
+	if !c.TextOnly {
+		route = append(route, run.StageTokenize)
+	}
+	return append(route, run.StagePack)
+}
+
+// A Pass is one visit of a shard to a stage of its corpus's list. There is a barrier between each two.
+type Pass int
+
+// The passes, in the order in which they come.
+const (
+	Summarize Pass = iota // for a kind that needs the whole corpus
+	Draw                  // finds the documents of a sample
+	Judge                 // has the LLM score them
+	Process               // does the stage's work, which every stage has
+	KeepShare             // keeps the best share of the text
+)
+
+// Passes returns those of a stage.
+func Passes(s *run.Stage) (passes []Pass) {
+	if s.WholeCorpus {
+		passes = append(passes, Summarize)
+	}
+	if s.Sample > 0 {
+		passes = append(passes, Draw, Judge)
+	}
+	passes = append(passes, Process)
+	if s.Threshold.KeepsAShare() {
+		passes = append(passes, KeepShare)
+	}
+	return passes
 }
 
 // Barriers returns those on a corpus's route, in order.
@@ -35,8 +65,10 @@ func Barriers(c *run.Corpus) (barriers []run.Barrier) {
 	for _, name := range Of(c) {
 		if name.Kind() == string(run.StageDedup) { // it finds the suspects, and then chooses the originals
 			barriers = append(barriers, run.Barrier{Stage: name}, run.Barrier{Stage: name, Pass: 1})
-		} else if stage := c.Stage(name); stage != nil && stage.WholeCorpus {
-			barriers = append(barriers, run.Barrier{Stage: name})
+		} else if stage := c.Stage(name); stage != nil {
+			for pass := range len(Passes(stage)) - 1 {
+				barriers = append(barriers, run.Barrier{Stage: name, Pass: pass})
+			}
 		}
 	}
 	return barriers

@@ -49,13 +49,15 @@ func Create(ctx context.Context, s *store.Store, spec *run.Spec) (*Run, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if won := first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool; won && spec.Repairs != "" {
+		if won := first.Submitted.Equal(spec.Submitted) && first.Pool == spec.Pool; won && !canBeLatest(spec) {
 			return r, nil
 		} else if won {
 			return r, store.At[string](s, fmt.Sprintf("started/%020d", spec.Submitted.UnixNano())).Put(ctx, spec.ID)
 		}
 	}
 }
+
+func canBeLatest(spec *run.Spec) bool { return spec.Repairs == "" && spec.Trial == nil }
 
 // Open returns the run with that id.
 func Open(ctx context.Context, s *store.Store, id string) (*Run, error) {
@@ -92,7 +94,7 @@ func Latest(ctx context.Context, s *store.Store) (*Run, error) {
 
 func latestBySpec(ctx context.Context, s *store.Store) (*Run, error) {
 	runs, _, err := All(ctx, s)
-	if i := slices.IndexFunc(runs, func(r *Run) bool { return r.Repairs == "" }); i >= 0 {
+	if i := slices.IndexFunc(runs, func(r *Run) bool { return canBeLatest(r.Spec) }); i >= 0 {
 		return runs[i], nil
 	}
 	return nil, errors.Join(err, ErrNoRun)
@@ -146,6 +148,16 @@ func record[T any](r *Run, path ...string) store.Record[T] {
 // Stop is there if a corpus was stopped early.
 func (r *Run) Stop(corpus string) store.Record[run.Stop] {
 	return record[run.Stop](r, "corpora", corpus, "stop")
+}
+
+// Student is the one that a stage of a corpus has trained.
+func (r *Run) Student(corpus string, stage run.StageName) store.Record[run.Student] {
+	return record[run.Student](r, "corpora", corpus, "student-"+string(stage))
+}
+
+// Cuts is [run.Findings.Cuts] for a stage of a corpus.
+func (r *Run) Cuts(corpus string, stage run.StageName) store.Record[map[string]float64] {
+	return record[map[string]float64](r, "corpora", corpus, "cuts-"+string(stage))
 }
 
 // Packed is a corpus that has been through every stage.

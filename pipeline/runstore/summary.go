@@ -125,6 +125,9 @@ func (r *Results) Summary() run.Summary {
 		Started: r.Spec.Submitted,
 		Corpora: map[string]run.CorpusSummary{},
 	}
+	if r.Spec.Trial != nil {
+		summary.Trial = r.Spec.Trial.Documents
+	}
 	if r.Outcome != nil {
 		summary.Outcome = *r.Outcome
 	}
@@ -138,6 +141,7 @@ func (r *Results) Summary() run.Summary {
 			Tokens:           packed.Tokens,
 			ValidationTokens: packed.ValidationTokens,
 			Stopped:          packed.Stopped,
+			Findings:         packed.Findings,
 		}
 	}
 	for _, part := range r.Blend {

@@ -32,7 +32,7 @@ func UploadCorpus(ctx context.Context, s *store.Store, corpus *run.Corpus) error
 	corpus.Copies = map[string]run.Copy{}
 	for _, file := range corpus.WholeFiles() {
 		uploads.Go(func() error {
-			chunks, err := upload(ctx, s, file)
+			chunks, err := Upload(ctx, s, file)
 			mu.Lock()
 			defer mu.Unlock()
 			corpus.Copies[file.URL] = chunks
@@ -42,8 +42,8 @@ func UploadCorpus(ctx context.Context, s *store.Store, corpus *run.Corpus) error
 	return uploads.Wait()
 }
 
-// upload does nothing if that version of the file is there.
-func upload(ctx context.Context, s *store.Store, file run.File) (run.Copy, error) {
+// Upload copies a file to the store, unless that version of it is there.
+func Upload(ctx context.Context, s *store.Store, file run.File) (run.Copy, error) {
 	file.Slice = run.Slice{}
 	chunks, _, err := store.Once(ctx, s, keys.Copy(file), func() (chunks run.Copy, err error) {
 		opened, err := source.Open(ctx, file)

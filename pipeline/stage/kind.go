@@ -10,8 +10,10 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"nuruk/infra/llm"
+	"nuruk/infra/store"
 	"nuruk/pipeline/sorted"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/recipe"
@@ -33,7 +35,8 @@ type Kind struct {
 	NewSettings func() Settings
 
 	// A kind has one of these three. One with OpenAsker embeds [recipe.Asking] in its settings.
-	Open       func(run.Stage) (Processor, error)
+	// A process keeps what Open returns for further shards, so Open may load a large file.
+	Open       func(context.Context, *store.Store, run.Stage) (Processor, error)
 	OpenAsker  func(run.Stage) (Asker, error)
 	OpenCorpus func(run.Stage) (CorpusProcessor, error)
 }
@@ -44,7 +47,7 @@ type Settings interface {
 	Check(recipe.Checker)
 	// Resolve looks up all that the settings refer to. It fills in the stage's Settings and what it does
 	// to documents, and leaves its Name, Version and Asking to the runner.
-	Resolve(Entry) (run.Stage, error)
+	Resolve(context.Context, Entry) (run.Stage, error)
 }
 
 // A Processor is the logic of a kind that asks no LLM. It must be safe for concurrent use.
@@ -74,17 +77,21 @@ type CorpusProcessor interface {
 }
 
 // CorpusProcessorOf is a [Kind.OpenCorpus] for a processor that is its own resolved settings.
-func CorpusProcessorOf[P CorpusProcessor](s run.Stage) (CorpusProcessor, error) { return decode[P](s) }
+func CorpusProcessorOf[P CorpusProcessor](s run.Stage) (CorpusProcessor, error) {
+	return Decode[P](s.Settings)
+}
 
 // ProcessorOf is a [Kind.Open] for a processor that is its own resolved settings.
-func ProcessorOf[P Processor](s run.Stage) (Processor, error) { return decode[P](s) }
+func ProcessorOf[P Processor](_ context.Context, _ *store.Store, s run.Stage) (Processor, error) {
+	return Decode[P](s.Settings)
+}
 
 // AskerOf is a [Kind.OpenAsker] for an asker that is its own resolved settings.
-func AskerOf[A Asker](s run.Stage) (Asker, error) { return decode[A](s) }
+func AskerOf[A Asker](s run.Stage) (Asker, error) { return Decode[A](s.Settings) }
 
-// decode refuses a key that it does not know, which a newer build has written.
-func decode[T any](s run.Stage) (settings T, err error) {
-	if err := json.Unmarshal(s.Settings, &settings, json.RejectUnknownMembers(true)); err != nil {
+// Decode reads a stage's resolved settings. It refuses a key that it does not know, which a newer build has written.
+func Decode[T any](encoded jsontext.Value) (settings T, err error) {
+	if err := json.Unmarshal(encoded, &settings, json.RejectUnknownMembers(true)); err != nil {
 		return settings, fmt.Errorf("this nuruk cannot read the settings of the stage; upgrade it: %w", err)
 	}
 	return settings, nil
@@ -118,23 +125,32 @@ func (all Kinds) named(name string) (Kind, bool) {
 	return Kind{}, false
 }
 
-// Estimate adds what a document costs at each LLM stage of a corpus to the costs, by stage.
+// Estimate adds what a document costs at each LLM stage of a corpus to the costs, by stage, as if none dropped it.
 // It returns a function, so that the stages are opened once.
 func (all Kinds) Estimate(corpus *run.Corpus, costs map[run.StageName]llm.Tokens) (func(shard.Document), error) {
 	stages := corpus.LLMStages()
 	askers := make([]Asker, len(stages))
 	for i, s := range stages {
-		kind, _ := all.named(s.Name.Kind()) // the corpus was resolved with these kinds
 		var err error
-		if askers[i], err = kind.OpenAsker(s); err != nil {
+		if askers[i], err = all.Asker(s); err != nil {
 			return nil, err
 		}
 	}
 	return func(doc shard.Document) {
-		for i, asker := range askers {
-			var tokens llm.Tokens
-			tokens, doc.Text = asker.Estimate(doc)
-			costs[stages[i].Name] = costs[stages[i].Name].Plus(tokens)
+		versions := 1
+		for i, s := range stages {
+			tokens, text := askers[i].Estimate(doc)
+			if s.Language != "" {
+				doc.Original = doc.Text
+			}
+			doc.Text, versions = text, versions*max(s.Versions, 1)
+			costs[s.Name] = costs[s.Name].Plus(tokens.Times(float64(versions)))
 		}
 	}, nil
+}
+
+// Asker opens an LLM stage that was resolved with these kinds.
+func (all Kinds) Asker(s run.Stage) (Asker, error) {
+	kind, _ := all.named(s.Name.Kind())
+	return kind.OpenAsker(s)
 }

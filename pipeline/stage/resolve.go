@@ -3,42 +3,12 @@ package stage
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
 )
-
-// An Entry describes a stage's position in a recipe.
-type Entry struct {
-	Recipe *recipe.Recipe
-	Place  string
-	// Language is that of the text which reaches the stage, or "" if the recipe does not say.
-	Language string
-}
-
-// Problemf returns a [*recipe.Problem] at one of the stage's keys.
-func (e Entry) Problemf(key, format string, args ...any) error {
-	return e.Recipe.Problemf(e.Place+"."+key, format, args...)
-}
-
-// Prompt returns the instructions in the user's file, which a key names. They must ask for a form of reply.
-func (e Entry) Prompt(key, file, form string) (string, error) {
-	data, err := os.ReadFile(e.Recipe.Path(file))
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-	switch {
-	case err != nil:
-		return "", e.Problemf(key, "%w", err)
-	case !utf8.ValidString(text):
-		return "", e.Problemf(key, "%s is not UTF-8", file)
-	case !strings.Contains(strings.ToLower(text), strings.ToLower(form)):
-		return "", e.Problemf(key, "%s never mentions %q, so nuruk could read none of the replies", file, form)
-	}
-	return text, nil
-}
 
 // A given is a stage as the recipe gives it, with its kind and its decoded settings.
 type given struct {
@@ -98,7 +68,7 @@ func (r *Runner) Prepare(ctx context.Context, from *recipe.Recipe, spec *run.Spe
 	for i, list := range lists {
 		corpus, counts := &spec.Corpora[i], map[string]int{}
 		for _, g := range list {
-			s, err := g.settings.Resolve(Entry{from, g.Place, corpus.FinalLanguage()})
+			s, err := g.settings.Resolve(ctx, Entry{from, g.Place, corpus, r.Store, spec})
 			problems = append(problems, err)
 			counts[g.Kind]++
 			s.Name, s.Version = run.NameOf(g.Kind, counts[g.Kind]), g.kind.Version

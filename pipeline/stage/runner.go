@@ -3,19 +3,24 @@ package stage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/semaphore"
+
+	"nuruk/infra/recent"
 	"nuruk/infra/store"
-	"nuruk/pipeline/artifacts"
 	"nuruk/pipeline/asking"
-	"nuruk/pipeline/keys"
+	"nuruk/pipeline/barrier"
+	"nuruk/pipeline/route"
+	"nuruk/pipeline/student"
 	"nuruk/pipeline/worker"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/event"
 	"nuruk/schemas/run"
-	"nuruk/schemas/shard"
 )
 
 // A Runner takes shards through the stages of every kind.
@@ -23,137 +28,189 @@ type Runner struct {
 	Kinds Kinds
 	Store *store.Store
 	Fleet *asking.Fleet
+
+	processors recent.Cache[Processor]
+	students   recent.Cache[*student.Model]
 }
 
 // Routes returns a route for each kind.
 func (r *Runner) Routes() (routes []worker.Route) {
+	cores := semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 	for _, kind := range r.Kinds {
 		workers := runtime.GOMAXPROCS(0)
 		if kind.OpenAsker != nil {
 			workers = asking.Workers
 		}
-		handle := func(ctx context.Context, job *worker.Job, e event.Shard) error { return r.run(ctx, job, kind, e) }
+		handle := func(ctx context.Context, job *worker.Job, e event.Shard) error {
+			t, err := r.newTask(job, kind, e.Route[0])
+			if err != nil {
+				return err
+			}
+			// An LLM stage takes few shards at once, but its passes that ask nothing can use every core.
+			if kind.OpenAsker != nil && !t.asksAt(e.Pass) {
+				if err := cores.Acquire(ctx, 1); err != nil {
+					return err
+				}
+				defer cores.Release(1)
+				job.Yield()
+			}
+			return t.take(ctx, e)
+		}
 		routes = append(routes, worker.OnShard(cmp.Or(kind.Service, kind.Name), run.StageName(kind.Name), workers, handle))
 	}
 	return routes
 }
 
-// An output is a stage's result for a shard. A stage that scores stores the scores in place of documents.
-type output struct {
-	run.StageResult
-	Scores artifact.Blob `json:"scores,omitzero"`
+// Combiners returns one for each kind, by name.
+func (r *Runner) Combiners() map[string]barrier.Combiner {
+	combiners := map[string]barrier.Combiner{}
+	for _, kind := range r.Kinds {
+		combiners[kind.Name] = func(
+			ctx context.Context, job *worker.Job, at run.Barrier, shards []event.Shard,
+		) (barrier.Combined, error) {
+			t, err := r.newTask(job, kind, at.Stage)
+			if err != nil {
+				return nil, err
+			}
+			return t.combine(ctx, at, shards)
+		}
+	}
+	return combiners
 }
 
-func (o output) Blobs() []artifact.Blob { return append(o.StageResult.Blobs(), o.Scores) }
+// A task is a job at one stage of a corpus.
+type task struct {
+	*Runner
+	job   *worker.Job
+	kind  Kind
+	stage *run.Stage
+}
 
-// stageOf returns a stage of the job's corpus, if this build can do it.
-func stageOf(job *worker.Job, kind Kind, name run.StageName) (*run.Stage, error) {
+// newTask refuses a stage that this build cannot do.
+func (r *Runner) newTask(job *worker.Job, kind Kind, name run.StageName) (task, error) {
 	s := job.Corpus.Stage(name)
 	if s == nil {
-		return nil, worker.Permanent(fmt.Errorf("the corpus has no stage %s", name))
+		return task{}, worker.Permanent(fmt.Errorf("the corpus has no stage %s", name))
 	} else if s.Version != kind.Version { // its result would be stored as the other version's
-		return nil, fmt.Errorf("the run has version %d of %s, and this nuruk has version %d; "+
+		return task{}, fmt.Errorf("the run has version %d of %s, and this nuruk has version %d; "+
 			"upgrade every worker, and run the recipe again", s.Version, kind.Name, kind.Version)
 	}
-	return s, nil
+	return task{r, job, kind, s}, nil
 }
 
-func (r *Runner) run(ctx context.Context, job *worker.Job, kind Kind, e event.Shard) error {
-	s, err := stageOf(job, kind, e.Route[0])
+// asksAt reports whether a pass of an LLM stage is the one that asks.
+func (t task) asksAt(pass int) bool {
+	current := route.Passes(t.stage)[pass]
+	return current == route.Judge || current == route.Process && t.stage.Sample == 0
+}
+
+// take does the shard's next pass.
+func (t task) take(ctx context.Context, e event.Shard) error {
+	switch route.Passes(t.stage)[e.Pass] {
+	case route.Summarize:
+		return t.summarize(ctx, e)
+	case route.Draw:
+		return t.draw(ctx, e)
+	case route.Judge:
+		return t.judge(ctx, e)
+	case route.KeepShare:
+		t.job.Metrics = event.Metrics{Reused: true, Bytes: e.Docs.Size, Read: e.Counts.Kept}
+		return t.finish(ctx, e)
+	default:
+		return t.process(ctx, e)
+	}
+}
+
+// combine does the work between a pass and the next.
+func (t task) combine(ctx context.Context, at run.Barrier, shards []event.Shard) (barrier.Combined, error) {
+	switch route.Passes(t.stage)[at.Pass] {
+	case route.Summarize:
+		return t.combineSummaries(ctx, shards)
+	case route.Draw:
+		return t.chooseSample(ctx, shards)
+	case route.Judge:
+		return t.trainStudent(ctx, shards)
+	default:
+		return t.findCuts(ctx, shards)
+	}
+}
+
+// process does the stage's own work on a shard.
+func (t task) process(ctx context.Context, e event.Shard) error {
+	produce := t.output
+	if t.stage.Sample > 0 {
+		produce = t.estimate
+	}
+	out, reused, err := produce(ctx, e)
+	if stopped, is := errors.AsType[*asking.StoppedError](err); is {
+		out, err = t.dropAll(ctx, e, stopped.Failures)
+	}
 	if err != nil {
 		return err
-	} else if s.WholeCorpus && e.Pass == 0 {
-		return r.summarize(ctx, job, kind, s, e)
 	}
-	out, reused, err := r.once(ctx, job, kind, s, e)
-	e = e.Through(run.TrailStep{Scores: out.Scores, Rewrites: s.Rewrites})
-	if err != nil {
-		return asking.PassOnIfStopped(ctx, job, e, err)
-	}
-	result, events := out.StageResult, []event.Event{}
-	if s.Threshold != nil {
-		result, reused, err = store.Once(ctx, r.Store, keys.Kept(s.Threshold, out.Scores, e.Docs), func() (run.StageResult, error) {
-			return r.keep(ctx, s.Threshold, e.Docs, out.Scores)
-		})
-		if err != nil {
+	t.job.Metrics.SetStageResult(e.Docs, run.Counts{Read: e.Counts.Kept + out.Counts.Added}, reused)
+	e = out.applyTo(e.Through(run.TrailStep{Scores: out.Scores, Rewrites: t.stage.Rewrites}))
+	if out.Scores.Size > 0 {
+		if err := t.job.Publish(ctx, event.ShardScored{Place: e.Place, Stage: t.stage.Name, Scores: out.Scores}); err != nil {
 			return err
 		}
-		result.Counts.Rejected = out.Counts.Rejected
-		events = append(events, event.ShardScored{Place: e.Place, Stage: s.Name, Scores: out.Scores})
 	}
-	job.Metrics.SetStageResult(e.Docs, result.Counts, reused)
-	return job.Report(ctx, append(events, e.With(result).Next())...)
+	if t.stage.Threshold.KeepsAShare() {
+		return t.rank(ctx, e)
+	}
+	return t.finish(ctx, e)
 }
 
-// once returns the stored output, or makes it. One with unanswered documents is made
-// again from its stored replies, which asks about those documents alone.
-func (r *Runner) once(ctx context.Context, job *worker.Job, kind Kind, s *run.Stage, e event.Shard) (output, bool, error) {
-	outdated := func(stored output) (bool, error) {
-		if s.Asking == nil || s.Asking.Offline {
-			return false, nil
+// finish applies any threshold, and sends the shard to its next stage.
+func (t task) finish(ctx context.Context, e event.Shard) (err error) {
+	if t.stage.Threshold != nil {
+		if e, err = t.applyThreshold(ctx, e); err != nil {
+			return err
 		}
-		unanswered, err := r.unanswered(ctx, stored)
-		return unanswered > 0, err
 	}
-	var answers asking.Answers
-	var own output
-	key := keys.Stage(*s, e.Docs)
-	if s.WholeCorpus {
-		key = keys.Step(*s, "apply", e.Docs, e.Combined)
-	}
-	out, reused, err := store.OnceUnless(ctx, r.Store, key, outdated, func() (_ output, err error) {
-		if answers, err = r.process(ctx, job, kind, s, e); err == nil {
-			own, err = r.put(ctx, s, answers)
+	t.job.Metrics.Kept = e.Counts.Kept
+	return t.job.Report(ctx, e.Next())
+}
+
+// A stored is one blob, as a manifest.
+type stored struct {
+	Blob artifact.Blob `json:"summary,omitzero"`
+}
+
+func (s stored) Blobs() []artifact.Blob { return []artifact.Blob{s.Blob} }
+
+// storeOnce returns the blob that a key names, or stores what build returns. No bytes make the zero blob.
+func (t task) storeOnce(
+	ctx context.Context, key artifact.Key, build func() ([]byte, error),
+) (_ artifact.Blob, reused bool, err error) {
+	result, reused, err := store.Once(ctx, t.Store, key, func() (made stored, err error) {
+		data, err := build()
+		if len(data) > 0 && err == nil {
+			made.Blob, err = t.Store.Put(ctx, data)
 		}
-		return own, err
+		return made, err
 	})
-	if err == nil && slices.Equal(own.Blobs(), out.Blobs()) {
-		err = answers.Prefer(ctx)
-	}
-	return out, reused, err
+	return result.Blob, reused, err
 }
 
-func (r *Runner) process(
-	ctx context.Context, job *worker.Job, kind Kind, s *run.Stage, e event.Shard,
-) (answers asking.Answers, err error) {
-	if e.Docs.Size == 0 {
-		return answers, nil
+// summariesOf returns the first blob of each shard's summary.
+func summariesOf(shards []event.Shard) []artifact.Blob {
+	summaries := make([]artifact.Blob, len(shards))
+	for i, e := range shards {
+		summaries[i] = e.Summary[0]
 	}
-	if kind.OpenAsker != nil {
-		asker, err := kind.OpenAsker(*s)
-		if err != nil {
-			return answers, err
-		}
-		return r.Fleet.Ask(ctx, job, s, e, asker.AskAbout)
-	}
-
-	processor, err := r.open(kind, s, e)
-	if err != nil {
-		return answers, err
-	}
-	docs, err := artifacts.GetRows[shard.Document](ctx, r.Store, e.Docs)
-	if err != nil {
-		return answers, err
-	}
-	if answers.Verdicts, err = processor.Process(ctx, docs); err != nil {
-		return answers, err
-	} else if len(answers.Verdicts) != len(docs) {
-		return answers, worker.Permanent(fmt.Errorf("the stage gave %d verdicts on %d documents", len(answers.Verdicts), len(docs)))
-	}
-	for _, verdict := range answers.Verdicts {
-		if shard.MayBeUnanswered(verdict.Failure().Reason) { // no server was asked, whatever the reason is called
-			answers.Rejected++
-		}
-	}
-	return answers, nil
+	return summaries
 }
 
-func (r *Runner) put(ctx context.Context, s *run.Stage, answers asking.Answers) (out output, err error) {
-	if s.Threshold == nil {
-		out.StageResult, err = artifacts.PutPartition(ctx, r.Store, shard.PartitionOf(answers.Verdicts))
-	} else {
-		out.Scores, err = r.putScores(ctx, answers.Verdicts)
+// forAll gives each shard the same blob.
+func forAll(shards []event.Shard, blob artifact.Blob) barrier.Combined {
+	return slices.Repeat(barrier.Combined{blob}, len(shards))
+}
+
+func getJSON[T any](ctx context.Context, s *store.Store, blob artifact.Blob) (value T, err error) {
+	data, err := s.Get(ctx, blob)
+	if err != nil {
+		return value, err
 	}
-	out.Counts.Rejected = answers.Rejected
-	return out, err
+	return value, json.Unmarshal(data, &value)
 }

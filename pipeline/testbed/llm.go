@@ -15,6 +15,7 @@ import (
 type Chat struct {
 	Instructions, Text string
 	Sampled            bool
+	Seed               int
 	Header             http.Header
 	Done               <-chan struct{} // closed if the client gives up
 }
@@ -48,12 +49,13 @@ func NewScriptedLLM(t testing.TB, script func(Chat) Answer) *ScriptedLLM {
 		var body struct {
 			Messages    [2]struct{ Content string }
 			Temperature float64
+			Seed        int
 		}
 		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		chat := Chat{body.Messages[0].Content, body.Messages[1].Content, body.Temperature > 0, r.Header, r.Context().Done()}
+		chat := Chat{body.Messages[0].Content, body.Messages[1].Content, body.Temperature > 0, body.Seed, r.Header, r.Context().Done()}
 		s.mu.Lock()
 		s.chats = append(s.chats, chat)
 		s.mu.Unlock()

@@ -25,7 +25,7 @@ import (
 var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`version|name|shard_size|(recovery|eval)\..*`,
 	`(.*\.)?llm\.(endpoints.*|concurrency|api_key_env|timeout|wait|budget)`,
-	`corpora\[\d+\]\.(path|license|optional|max_unreadable|.*\.max_failed)`,
+	`corpora\[\d+\]\.(path|license|optional|max_unreadable|.*\.max_failed|.*\.program\.timeout)`,
 	`train\.(executor|nodes|gpus_per_node|micro_batch|checkpoint_every|keep_checkpoints|collective_timeout|workdir|local_data|on_update)`,
 	`train\.(slurm|env|secrets)\b.*`,
 }, "|") + `)$`)
@@ -79,6 +79,9 @@ func resolved(spec *run.Spec) map[string]string {
 			key := fmt.Sprintf("stages[%d].%s", n, s.Name.Kind())
 			set(key, s.Settings)
 			set(key+".threshold", s.Threshold)
+			set(key+".files", artifact.KeyOf("files", s.Files))
+			set(key+".sample", s.Sample)
+			set(key+".versions", s.Versions)
 			if s.Asking != nil {
 				set(key+".llm.model", s.Asking.LLM.Model)
 			}

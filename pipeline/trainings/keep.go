@@ -65,6 +65,7 @@ func adopt(spec *run.Spec, from begun, results *runstore.Results) {
 func askedLike(old, now []run.Stage) []run.Stage {
 	stages := slices.Clone(old)
 	for i, stage := range old {
+		stages[i].Runtime = now[i].Runtime
 		if stage.Asking != nil {
 			stages[i].Asking = new(*now[i].Asking)
 			stages[i].Asking.LLM.Model = stage.Asking.LLM.Model

@@ -48,7 +48,9 @@ func Run(ctx context.Context, s *store.Store, results *runstore.Results) (Report
 		v.problemf("the record %s is missing or damaged", path)
 	}
 	tokenizer := results.Spec.Tokenizer
-	v.blob(ctx, "the tokenizer", tokenizer.File)
+	if !tokenizer.IsZero() {
+		v.blob(ctx, "the tokenizer", tokenizer.File)
+	}
 	for name, packed := range results.Corpora {
 		if err := v.corpus(ctx, name, packed, tokenizer); err != nil {
 			return Report{}, errors.Join(err, v.group.Wait())
@@ -97,6 +99,16 @@ func (v *verifier) corpus(ctx context.Context, name string, packed run.Packed, t
 	for i, piece := range slices.Concat(listing.Pieces()) {
 		documents, tokens = documents+piece.Documents, tokens+piece.Tokens
 		v.group.Go(func() error { return v.piece(ctx, fmt.Sprintf("%s: piece %d", name, i+1), piece, tokenizer) })
+	}
+	if tokenizer.IsZero() {
+		for _, shard := range listing.Shards {
+			documents += shard.Counts.Kept
+		}
+	}
+	for stage, found := range packed.Findings {
+		if found.Student != nil {
+			v.blob(ctx, fmt.Sprintf("%s: the student of %s", name, stage), found.Student.Model)
+		}
 	}
 	if documents != packed.Kept || tokens != packed.Tokens {
 		v.problemf("%s: its pieces hold %d documents and %d tokens, not %d and %d", name, documents, tokens, packed.Kept,

@@ -82,6 +82,8 @@ type Shard struct {
 	Summary []artifact.Blob `json:"summary,omitzero"`
 	// After a barrier: this shard's part of what was made of all the summaries.
 	Combined artifact.Blob `json:"combined,omitzero"`
+	// While a student is trained: the scores of the shard's documents that the LLM judged.
+	Judged artifact.Blob `json:"judged,omitzero"`
 	// Set by tokenize.
 	Tokens run.Piece `json:"tokens,omitzero"`
 }
@@ -116,7 +118,8 @@ func (s Shard) Through(step run.TrailStep) Shard {
 
 // Next returns the shard, addressed to its next stage.
 func (s Shard) Next() Shard {
-	s.Route, s.Pass, s.Combined = s.Route[1:], 0, artifact.Blob{}
+	s.Route, s.Pass = s.Route[1:], 0
+	s.Combined, s.Judged = artifact.Blob{}, artifact.Blob{}
 	return s
 }
 

@@ -6,12 +6,16 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
+
+// signedKey matches the keys that may be below zero: a field's values, and scores.
+var signedKey = regexp.MustCompile(`\.(select\..*|min|scale\[\d+\])$`)
 
 // scalar is a type with its own spelling.
 type scalar interface{ setScalar(text string) error }
@@ -59,7 +63,7 @@ func (v *validator) decode(node *yaml.Node, out reflect.Value, place string) {
 
 func (v *validator) decodeScalar(node *yaml.Node, out reflect.Value, place string) {
 	var n float64
-	signed := strings.Contains(place, ".select.")                // a field's values may be below zero
+	signed := signedKey.MatchString(place)
 	plain := yaml.Node{Kind: yaml.ScalarNode, Value: node.Value} // quotes do not make a number or a boolean text
 	isNumber := plain.Decode(&n) == nil && plain.ShortTag() != "!!null" && (n >= 0 || signed && n < 0) && !math.IsInf(n, 0)
 	switch out.Kind() {

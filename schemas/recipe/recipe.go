@@ -17,8 +17,8 @@ type Recipe struct {
 	Version int `json:"version,omitzero" jsonschema:"enum=1"`
 	// Names the runs: letters of any script, digits, '-', '_' and '.'.
 	Name string `json:"name"`
-	// A hub name[@revision], or the path or s3:// URL of a tokenizer.json.
-	Tokenizer string `json:"tokenizer"`
+	// A hub name[@revision], or the path or s3:// URL of a tokenizer.json. Without it the run ends at the text.
+	Tokenizer string `json:"tokenizer,omitzero"`
 	// Tokenizers to try in order when the first cannot be downloaded.
 	TokenizerFallbacks []string `json:"tokenizer_fallbacks,omitzero"`
 	// The token that ends a document. Default: the tokenizer's end token, but never a chat one.

@@ -78,7 +78,7 @@ func TestProblemsNameTheLineThePlaceAndTheCause(t *testing.T) {
 
 func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 	_, err := recipe.Parse("r.yaml", []byte("corpora: []"))
-	require.EqualError(t, err, "r.yaml: name: is required\nr.yaml: tokenizer: is required\nr.yaml:1: corpora: needs at least one corpus")
+	require.EqualError(t, err, "r.yaml: name: is required\nr.yaml:1: corpora: needs at least one corpus")
 }
 
 func TestDefaults(t *testing.T) {

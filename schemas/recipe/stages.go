@@ -80,3 +80,20 @@ func (c Checker) OneOf(key, value string, allowed ...string) { c.v.oneOf(c.at(ke
 
 // FieldPath requires a column or a JSON path, if a value is given.
 func (c Checker) FieldPath(key, value string) { c.v.fieldPaths(c.at(key), cmp.Or(value, "$")) }
+
+// Selection is the keys of every stage that scores. Such a kind embeds it in its settings.
+type Selection struct {
+	// The lowest score that is kept.
+	Min *float64 `json:"min,omitzero" publish:"true"`
+	// In place of min: the share of the corpus's text to keep, from the highest score down.
+	Keep *float64 `json:"keep,omitzero" publish:"true"`
+}
+
+// Given reports whether the recipe has either key.
+func (s Selection) Given() bool { return s.Min != nil || s.Keep != nil }
+
+// Selection checks one whose keys begin with a prefix.
+func (c Checker) Selection(prefix string, s Selection) {
+	c.Require(s.Min == nil || s.Keep == nil, prefix+"keep", "cannot be given beside min")
+	c.Require(s.Keep == nil || *s.Keep > 0 && *s.Keep <= 1, prefix+"keep", "is a share, and must be above 0 and at most 1")
+}

@@ -76,7 +76,9 @@ func (v *validator) name(place, name string) {
 
 func (v *validator) recipe() {
 	v.name("name", v.Name)
-	v.required("tokenizer", v.Tokenizer)
+	if v.Train != nil || v.TokenizerFallbacks != nil || v.EOD != "" {
+		v.required("tokenizer", v.Tokenizer)
+	}
 	v.require(v.ShardSize <= 1e9, "shard_size", "must be at most 1G, since a worker holds a shard in memory")
 	if share := v.MaxPublishedShare; share != nil {
 		v.require(*share > 0 && *share <= 1, "max_published_share", "must be above 0 and at most 1")

@@ -8,16 +8,19 @@ import (
 )
 
 // Blend shares training among the corpora that have tokens, by weight or else by size.
+// Without a tokenizer, it lists the corpora that have text, and gives them no shares.
 func (s *Spec) Blend(corpora map[string]Packed) ([]Part, error) {
 	var parts []Part
 	for i, corpus := range s.Corpora {
 		packed := corpora[corpus.Name]
 		tokens := packed.Tokens - packed.ValidationTokens
-		if tokens == 0 {
+		if tokens == 0 && (!corpus.TextOnly || packed.Kept == 0) {
 			continue
 		}
 		share := cmp.Or(corpus.Weight, float64(tokens))
-		if s.Kept != nil {
+		if corpus.TextOnly {
+			share = 0
+		} else if s.Kept != nil {
 			share = s.Kept.Shares[i]
 		}
 		parts = append(parts,
@@ -26,7 +29,7 @@ func (s *Spec) Blend(corpora map[string]Packed) ([]Part, error) {
 	if len(parts) == 0 {
 		return nil, errors.New("every corpus is empty, so there is no dataset")
 	}
-	if s.Kept == nil {
+	if s.Kept == nil && !s.Corpora[0].TextOnly {
 		if err := s.normalize(parts); err != nil {
 			return nil, err
 		}

@@ -7,6 +7,8 @@ type Counts struct {
 	Read    int64            `json:"read"`
 	Kept    int64            `json:"kept"`
 	Dropped map[string]int64 `json:"dropped"` // by reason
+	// Of those that count as read, the further versions that a stage made of a document.
+	Added int64 `json:"added,omitzero"`
 	// Files, members and responses that are not data, and so are no part of read.
 	Skipped int64 `json:"skipped,omitzero"`
 	// What was taken out of texts: lines by reason, and personal data by kind.
@@ -35,6 +37,7 @@ func (c Counts) Plus(other Counts) Counts {
 		Read:         c.Read + other.Read,
 		Kept:         c.Kept + other.Kept,
 		Dropped:      sum(map[string]int64{}, c.Dropped, other.Dropped),
+		Added:        c.Added + other.Added,
 		Skipped:      c.Skipped + other.Skipped,
 		Removed:      sum(nil, c.Removed, other.Removed),
 		RemovedLines: c.RemovedLines + other.RemovedLines,
@@ -82,6 +85,6 @@ func (c *Counts) CountRemovals(removed []shard.Removal) {
 // Then returns the counts after a further stage has read what c kept.
 func (c Counts) Then(next Counts) Counts {
 	after := c.Plus(next)
-	after.Read, after.Kept = c.Read, next.Kept
+	after.Read, after.Kept = c.Read+next.Added, next.Kept
 	return after
 }

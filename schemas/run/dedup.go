@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"slices"
 
 	"nuruk/schemas/artifact"
@@ -41,6 +42,12 @@ func (c *Corpus) Dedup() *Dedup {
 // ComparedWith reports whether two corpora are bound for the same language in the same way,
 // so that a document in both is a copy. A corpus that names no language may be in any.
 func (c *Corpus) ComparedWith(other *Corpus) bool {
+	alike := func(a, b Stage) bool {
+		return bytes.Equal(a.Settings, b.Settings) && a.Asking.LLM.Model == b.Asking.LLM.Model
+	}
+	if !slices.EqualFunc(c.Restating(), other.Restating(), alike) {
+		return false
+	}
 	if c.TranslatedTo() != "" || other.TranslatedTo() != "" {
 		return c.TranslatedTo() == other.TranslatedTo()
 	}

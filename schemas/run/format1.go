@@ -61,7 +61,7 @@ type score1 struct {
 func (s *score1) upgrade() Stage {
 	threshold := &Threshold{By: s.By, Rubrics: map[string]Rubric{"": s.Rubric}}
 	maps.Copy(threshold.Rubrics, s.When)
-	settings := SettingsOf(map[string]any{"by": s.By, "rubrics": threshold.WithoutMins().Rubrics})
+	settings := SettingsOf(map[string]any{"by": s.By, "rubrics": threshold.WithoutSelection().Rubrics})
 	return Stage{Name: "score", Version: 1, Settings: settings, Asking: &s.Asking, Threshold: threshold}
 }
 

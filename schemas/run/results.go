@@ -69,6 +69,8 @@ type Summary struct {
 	Version int    `json:"version"`
 	Run     string `json:"run"`
 	Outcome
+	// For a trial, how many documents were wanted of each corpus. Its counts are not the recipe's.
+	Trial   int                      `json:"trial,omitzero"`
 	Started time.Time                `json:"started"`
 	Corpora map[string]CorpusSummary `json:"corpora"` // those that are packed
 	// Those that the corpora were decontaminated against.
@@ -78,7 +80,7 @@ type Summary struct {
 	Eval []EvalResult `json:"eval,omitzero"`
 	// Every model's: checkpoints by step, the final one, then baselines.
 	Evaluations []Evaluation `json:"evaluations,omitzero"`
-	// In an exported folder, the parts that this run did not make (dataset, dropped or model), each with the run that did.
+	// In an exported folder, the parts that this run did not make (dataset, text, dropped or model), each with the run that did.
 	LeftBy map[string]string `json:"left_by,omitzero"`
 }
 
@@ -91,6 +93,8 @@ type CorpusSummary struct {
 	Repeats          float64 `json:"repeats,omitzero"`
 	// Why the corpus was stopped early, if it was.
 	Stopped string `json:"stopped,omitzero"`
+	// What its stages found out, by stage.
+	Findings map[StageName]Findings `json:"findings,omitzero"`
 }
 
 // A BenchmarkSummary says what was looked for, and how often it was found.

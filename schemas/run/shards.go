@@ -64,6 +64,8 @@ type Trail struct {
 	Steps     []TrailStep     `json:"steps,omitzero"`   // the stages between curation and tokenize, in order
 	Removed   []artifact.Blob `json:"removed,omitzero"` // the lines that stages took out of documents
 	Kept      artifact.Blob   `json:"kept,omitzero"`
+	// SourceTokens has the ids of each kept document's source, if a stage restated it and some are held out.
+	SourceTokens Piece `json:"source_tokens,omitzero"`
 }
 
 // A TrailStep is what one stage was given of a shard.
@@ -72,11 +74,20 @@ type TrailStep struct {
 	Input    artifact.Blob `json:"input,omitzero"`
 	Scores   artifact.Blob `json:"scores,omitzero"`
 	Rewrites bool          `json:"rewrites,omitzero"`
+	Tallies  Tallies       `json:"tallies,omitzero"`
+}
+
+// Step returns that of a stage. It is zero if the shard has not been through the stage.
+func (t Trail) Step(stage StageName) TrailStep {
+	if i := slices.IndexFunc(t.Steps, func(step TrailStep) bool { return step.Stage == stage }); i >= 0 {
+		return t.Steps[i]
+	}
+	return TrailStep{}
 }
 
 // Blobs lists what the result refers to.
 func (t Trail) Blobs() []artifact.Blob {
-	blobs := append(slices.Concat(t.Signature.Blobs(), t.Removed), t.Read, t.Kept)
+	blobs := append(slices.Concat(t.Signature.Blobs(), t.Removed, t.SourceTokens.Blobs()), t.Read, t.Kept)
 	for _, step := range t.Steps {
 		blobs = append(blobs, step.Input, step.Scores)
 	}
@@ -95,17 +106,26 @@ type Packed struct {
 	Counts
 	Tokens           int64         `json:"tokens"` // held-out ones included
 	ValidationTokens int64         `json:"validation_tokens"`
-	Content          artifact.Key  `json:"content"` // stands for the ids alone
+	Content          artifact.Key  `json:"content"` // stands for the ids alone, or without a tokenizer for the documents
 	Listing          artifact.Blob `json:"listing"` // a Listing, as JSON
 	BuiltBy          Builder       `json:"built_by"`
 	// Why the corpus was stopped early, if it was. It then has no tokens.
 	Stopped string `json:"stopped,omitzero"`
 	// ComparedWith has the Content of each corpus in which dedup looked for originals.
 	ComparedWith map[string]artifact.Key `json:"compared_with,omitzero"`
+	Findings     map[StageName]Findings  `json:"findings,omitzero"`
 }
 
 // Blobs lists what the result refers to directly.
-func (p Packed) Blobs() []artifact.Blob { return []artifact.Blob{p.Listing} }
+func (p Packed) Blobs() []artifact.Blob {
+	blobs := []artifact.Blob{p.Listing}
+	for _, found := range p.Findings {
+		if found.Student != nil {
+			blobs = append(blobs, found.Student.Model)
+		}
+	}
+	return blobs
+}
 
 // A Listing holds a packed corpus's shards, in input order.
 type Listing struct {
@@ -123,6 +143,16 @@ func (l Listing) Pieces() (train, validation []Piece) {
 		}
 	}
 	return train, validation
+}
+
+// Kept returns the lists of kept documents.
+func (l Listing) Kept() (kept []artifact.Blob) {
+	for _, shard := range l.Shards {
+		if shard.Trail.Kept.Size > 0 {
+			kept = append(kept, shard.Trail.Kept)
+		}
+	}
+	return kept
 }
 
 // Drops returns the lists of dropped documents.

@@ -51,6 +51,14 @@ type Copy []artifact.Blob
 // Blobs lists what the result refers to.
 func (c Copy) Blobs() []artifact.Blob { return c }
 
+// Size returns that of the file.
+func (c Copy) Size() (size int64) {
+	for _, chunk := range c {
+		size += chunk.Size
+	}
+	return size
+}
+
 // Redact returns a path for messages: a web address loses its query, which may be a signature.
 func Redact(path string) string {
 	if strings.HasPrefix(path, "http") {

@@ -23,6 +23,8 @@ type Spec struct {
 	Submitted time.Time `json:"submitted"`
 	// Repairs names the run whose damaged artifacts this one rebuilds. Such a run is never the latest.
 	Repairs string `json:"repairs,omitzero"`
+	// Trial is there if the run has only a sample of each corpus. Such a run is never the latest either.
+	Trial *Trial `json:"trial,omitzero"`
 
 	Tokenizer  Tokenizer `json:"tokenizer"`
 	Corpora    []Corpus  `json:"corpora"`
@@ -66,6 +68,9 @@ type Tokenizer struct {
 	EODID uint32        `json:"eod_id"`
 }
 
+// IsZero reports whether the recipe has no tokenizer, and so wants only text.
+func (t Tokenizer) IsZero() bool { return t.File.Size == 0 }
+
 // IDType returns the type in which this tokenizer's ids are packed.
 func (t Tokenizer) IDType() megatron.IDType { return megatron.IDTypeFor(t.Size) }
 
@@ -81,10 +86,14 @@ type Corpus struct {
 	MaxUnreadable float64  `json:"max_unreadable"`
 	Curate        *Curate  `json:"curate,omitzero"`
 	Stages        []Stage  `json:"stages,omitzero"` // after curation
-	Weight        float64  `json:"weight,omitzero"` // zero blends by size
-	Optional      bool     `json:"optional,omitzero"`
-	Published     bool     `json:"published,omitzero"` // added by a publisher, not in the recipe's file
-	Lane          Lane     `json:"lane,omitzero"`
+	// TextOnly says that the recipe has no tokenizer.
+	TextOnly bool `json:"text_only,omitzero"`
+	// Sample takes the place of the files in a trial.
+	Sample    *Sample `json:"sample,omitzero"`
+	Weight    float64 `json:"weight,omitzero"` // zero blends by size
+	Optional  bool    `json:"optional,omitzero"`
+	Published bool    `json:"published,omitzero"` // added by a publisher, not in the recipe's file
+	Lane      Lane    `json:"lane,omitzero"`
 	// Copies holds, by URL, the local files that were uploaded for the workers.
 	Copies map[string]Copy `json:"copies,omitzero"`
 }

@@ -3,15 +3,11 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/unicode/norm"
-
-	"nuruk/schemas/shard"
 )
 
 // A StageName names a step on a corpus's route. It is the stage's kind, and score-2 for the second of a kind.
@@ -21,7 +17,7 @@ type StageName string
 const (
 	StageCurate        StageName = "curate"
 	StageDedup         StageName = "dedup"
-	StageDecontaminate StageName = "decontaminate" // follows each stage that rewrites the text
+	StageDecontaminate StageName = "decontaminate" // follows each stage that rewrites the text, and masks it too
 	StageTokenize      StageName = "tokenize"
 	StagePack          StageName = "pack"
 )
@@ -46,11 +42,26 @@ type Stage struct {
 	Version int       `json:"version"`
 	// Settings are the kind's own. All of them are part of the key of its results.
 	Settings jsontext.Value `json:"settings"`
+	// Files are those of the user's that the stage needs, by a name of the kind's choice. They are part of the key too.
+	Files map[string]Copy `json:"files,omitzero"`
+	// Runtime has the kind's settings that cannot change a result, such as a timeout. It is no part of any key.
+	Runtime jsontext.Value `json:"runtime,omitzero"`
 
 	// Asking is there if the stage asks an LLM.
 	Asking *Asking `json:"asking,omitzero"`
 	// Threshold is there if the stage scores. It is applied to the stored scores, so changing it scores nothing again.
 	Threshold *Threshold `json:"threshold,omitzero"`
+	// Sample is how many documents the LLM scores, if a student model scores the rest.
+	Sample int `json:"sample,omitzero"`
+	// Versions is how many texts the stage makes of each document, if that is more than one.
+	Versions int `json:"versions,omitzero"`
+	// Beside names the earlier stage whose input this one is given as each document's original.
+	Beside StageName `json:"beside,omitzero"`
+	// Annotates says that the stage may add metadata, so the source need not have the fields of later stages.
+	Annotates bool `json:"annotates,omitzero"`
+	// Restates says that the new text tells its source again, and may be trained on beside it.
+	// It is then no copy of its source, and stays on the source's side of the validation split.
+	Restates bool `json:"restates,omitzero"`
 	// Fields are those of the source that the stage needs with each document.
 	Fields []string `json:"fields,omitzero"`
 	// Rewrites says that the stage replaces the text, and Language that it does so in another language.
@@ -80,48 +91,6 @@ func SettingsOf(settings any) jsontext.Value {
 	return encoded
 }
 
-// A Threshold says which scores are kept. A document takes the rubric for the value of its field By, or else that for "".
-type Threshold struct {
-	By      string            `json:"by,omitzero"`
-	Rubrics map[string]Rubric `json:"rubrics"`
-}
-
-// RubricFor returns that of a document.
-func (t Threshold) RubricFor(doc shard.Ref) Rubric {
-	if rubric, ok := t.Rubrics[category(doc, t.By)]; ok {
-		return rubric
-	}
-	return t.Rubrics[""]
-}
-
-func category(doc shard.Ref, field string) string { return norm.NFC.String(doc.Metadata.Value(field)) }
-
-// WithoutMins returns the part of the threshold that decides the scores themselves.
-func (t Threshold) WithoutMins() Threshold {
-	t.Rubrics = maps.Clone(t.Rubrics)
-	for value, rubric := range t.Rubrics {
-		rubric.Min = 0
-		t.Rubrics[value] = rubric
-	}
-	return t
-}
-
-// A Rubric is what documents are scored by, and the lowest score that is kept.
-type Rubric struct {
-	Name   string `json:"name"`  // a built-in one's, or the prompt file's
-	Scale  string `json:"scale"` // the built-in rubric whose replies look the same
-	Prompt string `json:"prompt"`
-	Min    int    `json:"min"`
-}
-
-// Highest returns the top of the rubric's scale, which starts at 0.
-func (r Rubric) Highest() int {
-	if r.Scale == "news" {
-		return 1
-	}
-	return 5
-}
-
 // Stage returns the one of that name in the corpus's list, or nil.
 func (c *Corpus) Stage(name StageName) *Stage {
 	if i := slices.IndexFunc(c.Stages, func(s Stage) bool { return s.Name == name }); i >= 0 {
@@ -141,4 +110,14 @@ func (c *Corpus) TranslatedTo() (language string) {
 		language = cmp.Or(stage.Language, language)
 	}
 	return language
+}
+
+// Restating returns the stages that restate the corpus's documents, in order.
+func (c *Corpus) Restating() []Stage {
+	return slices.DeleteFunc(slices.Clone(c.Stages), func(s Stage) bool { return !s.Restates })
+}
+
+// MasksOrDecontaminates reports whether a text that a stage has rewritten must be cleaned again.
+func (c *Corpus) MasksOrDecontaminates() bool {
+	return c.Curate != nil && (c.Curate.Placeholders != nil || c.Curate.Benchmarks != nil)
 }

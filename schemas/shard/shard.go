@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,7 +23,9 @@ type Ref struct {
 	Record int64 `json:"record"`
 	Offset int64 `json:"offset,omitzero"`
 	// Part counts the documents that came before this one in the same record.
-	Part     int      `json:"part,omitzero"`
+	Part int `json:"part,omitzero"`
+	// Version numbers the texts that a stage made of one document, from 1. The second text of the first is 1.2.
+	Version  string   `json:"version,omitzero"`
 	Metadata Metadata `json:"metadata,omitzero"`
 }
 
@@ -45,13 +48,26 @@ func (r Ref) String() string {
 	return fmt.Sprintf("%s:%d", r.Source, r.Record)
 }
 
+// Name returns the document's id, or else its place. nuruk trace finds it by either.
+func (r Ref) Name() string {
+	if r.ID != "" {
+		return r.ID
+	}
+	return r.String()
+}
+
 // Key tells a document from the others of its corpus, at any stage.
-func (r Ref) Key() string { return fmt.Sprint(r.String(), " ", r.Part, " ", r.ID) }
+func (r Ref) Key() string { return fmt.Sprint(r.String(), " ", r.Part, " ", r.Version, " ", r.ID) }
+
+// Reference lets the rows that embed a Ref be put in an [Index].
+func (r Ref) Reference() Ref { return r }
 
 // A Document is a text on its way to the dataset.
 type Document struct {
 	Ref
 	Text string `json:"text"`
+	// Original is the text as an earlier stage was given it. It is set only for a stage that asks for it.
+	Original string `json:"-"`
 }
 
 // A Drop is a document that left the pipeline.
@@ -78,7 +94,7 @@ type Original struct {
 	Similarity float64 `json:"similarity"`
 }
 
-// A Verdict is a document to keep, unless Drop has a reason. That of a stage which scores has only its Score.
+// A Verdict is a document to keep, unless Drop has a reason. That of a stage which only scores has only its Score.
 type Verdict struct {
 	Keep  Document
 	Drop  Drop
@@ -138,10 +154,19 @@ func MayBeUnanswered(reason string) bool {
 // A Score is a model's judgement of a document.
 type Score struct {
 	Ref
-	Rubric     string `json:"rubric"`
-	Score      *int   `json:"score"` // nil if no reply could be read
-	Reply      string `json:"reply"`
-	Characters int    `json:"characters"` // in the whole document
+	Rubric     string   `json:"rubric"`
+	Score      *float64 `json:"score"` // nil if no reply could be read
+	Reply      string   `json:"reply"`
+	Characters int      `json:"characters"` // in the whole document
+	// Estimate is a student model's raw output, which ranks the documents that have the same score.
+	Estimate *float32 `json:"estimate,omitzero"`
+	// ByStudent says that the score is the student's, and not the judge's.
+	ByStudent bool `json:"by_student,omitzero"`
+}
+
+// ScoreOf returns a document's score by a rubric.
+func ScoreOf(doc Document, rubric string, score float64) *Score {
+	return &Score{Ref: doc.Ref, Rubric: rubric, Score: &score, Characters: utf8.RuneCountInString(doc.Text)}
 }
 
 // Failure returns the drop for a document without a score, or else one with no reason.

@@ -49,7 +49,7 @@ func (s *Service) newCleaner(ctx context.Context, settings run.Cleaning) (c *cle
 	c.filter.Filters = settings.Filters
 	c.filter.Lists, err = s.loadLists(ctx, settings.Filters)
 	if err == nil && settings.Benchmarks != nil {
-		c.finder.Index, err = s.indexes.get(settings.Benchmarks,
+		c.finder.Index, err = s.indexes.Get(settings.Benchmarks,
 			func() (*overlap.Index, error) { return s.index(ctx, settings.Benchmarks) })
 	}
 	return c, err

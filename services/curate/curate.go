@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime"
 
+	"nuruk/infra/recent"
 	"nuruk/infra/store"
 	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/worker"
@@ -27,8 +28,8 @@ type Service struct {
 	FromFile func(context.Context, *recipe.Recipe, recipe.Benchmark) (run.QuestionSource, error)
 	FromTask func(context.Context, *recipe.Recipe, string) (run.QuestionSource, error)
 
-	indexes recent[*overlap.Index]
-	lists   recent[filter.Lists]
+	indexes recent.Cache[*overlap.Index]
+	lists   recent.Cache[filter.Lists]
 }
 
 // Routes takes a shard per core at each stage.
@@ -55,9 +56,11 @@ func (s *Service) curate(ctx context.Context, job *worker.Job, e event.Shard) er
 	return job.Report(ctx, e.Next())
 }
 
-// decontaminate checks rewritten texts, which may match a benchmark as their sources did not.
+// decontaminate checks rewritten texts, which may match a benchmark or hold personal data as their sources did not.
 func (s *Service) decontaminate(ctx context.Context, job *worker.Job, e event.Shard) error {
-	e, err := s.cleaned(ctx, job, e.Through(run.TrailStep{}), run.Cleaning{Benchmarks: job.Corpus.Curate.Benchmarks})
+	again := job.Corpus.Curate.Cleaning
+	again.Filters = run.Filters{}
+	e, err := s.cleaned(ctx, job, e.Through(run.TrailStep{}), again)
 	if err != nil {
 		return err
 	}

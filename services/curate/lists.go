@@ -105,7 +105,7 @@ func (s *Service) loadLists(ctx context.Context, filters run.Filters) (filter.Li
 	for _, list := range lists() {
 		blobs = append(blobs, *list.blob(&filters))
 	}
-	return s.lists.get(blobs, func() (loaded filter.Lists, _ error) {
+	return s.lists.Get(blobs, func() (loaded filter.Lists, _ error) {
 		for i, list := range lists() {
 			if blobs[i].Size == 0 {
 				continue

@@ -32,7 +32,7 @@ func (s *Service) Extend(ctx context.Context, r *recipe.Recipe, spec *run.Spec, 
 	}
 	problems := []error{err}
 	var placeholders map[string]string
-	if given.PII != "" && spec.Tokenizer.File.Size > 0 {
+	if given.PII != "" {
 		placeholders, err = s.placeholders(ctx, spec.Tokenizer)
 		problems = append(problems, err)
 	}
@@ -78,6 +78,9 @@ func refuseCovered(r *recipe.Recipe, spec *run.Spec, i int) error {
 }
 
 func (s *Service) placeholders(ctx context.Context, tokenizer run.Tokenizer) (map[string]string, error) {
+	if tokenizer.IsZero() {
+		return pii.Placeholders(func(string) bool { return false }), nil
+	}
 	data, err := s.Store.Get(ctx, tokenizer.File)
 	type token struct {
 		Content string `json:"content"`

@@ -72,6 +72,12 @@ func settingsOf(spec run.Spec) (map[string]string, error) {
 			human.Number(c.Bytes()), path.Base(string(artifact.KeyOf("files", keys.Identities(c.Files)))))
 		for _, s := range c.Stages {
 			settings := map[string]any{"settings": s.Settings, "asking": s.Asking}
+			if s.Files != nil {
+				settings["files"] = artifact.KeyOf("version", s.Files)
+			}
+			if s.Sample > 0 || s.Versions > 0 {
+				settings["sample"], settings["versions"] = s.Sample, s.Versions
+			}
 			if t := s.Threshold; t != nil {
 				when := maps.Clone(t.Rubrics)
 				delete(when, "")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"nuruk/infra/unorm"
 	"nuruk/pipeline/keys"
 	"nuruk/schemas/artifact"
 	"nuruk/schemas/fieldpath"
@@ -174,7 +175,7 @@ func (l itemLayout) read(ctx context.Context, file run.File) (all []run.Question
 			return nil
 		}
 		doc := verdict.Keep
-		q := run.Question{ID: cmp.Or(doc.ID, doc.String()), Text: doc.Text, Passage: clean(doc.Metadata.Value(l.Passage))}
+		q := run.Question{ID: cmp.Or(doc.ID, doc.String()), Text: doc.Text, Passage: unorm.Text(doc.Metadata.Value(l.Passage))}
 		for _, field := range choiceFields {
 			q.Choices = appendChoices(q.Choices, gjson.ParseBytes(doc.Metadata[field]))
 		}
@@ -201,10 +202,10 @@ func appendChoices(choices []string, value gjson.Result) []string {
 		return appendChoices(choices, gjson.Parse(text))
 	case (strings.HasPrefix(text, "['") || strings.HasPrefix(text, `["`)) && strings.HasSuffix(text, "]"):
 		for _, item := range quotedItem.FindAllStringSubmatch(text, -1) {
-			choices = append(choices, clean(valid(item[1]+item[2])))
+			choices = append(choices, unorm.Text(valid(item[1]+item[2])))
 		}
 	case text != "":
-		choices = append(choices, clean(valid(text)))
+		choices = append(choices, unorm.Text(valid(text)))
 	}
 	return choices
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,14 +14,6 @@ import (
 	"nuruk/schemas/shard"
 	"nuruk/services/ingest/format"
 )
-
-var nfc = sync.OnceValue(func() *unorm.Form { return unorm.NFC("") })
-
-// clean makes the only changes to text that follow decoding: it drops a BOM,
-// turns CRLF into LF, and composes to NFC.
-func clean(text string) string {
-	return nfc().String(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
-}
 
 func valid(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
@@ -42,7 +33,7 @@ func Judge(record format.Record, reading run.Reading) shard.Verdict {
 			ref.Metadata[name] = []byte(valid(string(value)))
 		}
 	}
-	v := shard.Verdict{Keep: shard.Document{Ref: ref, Text: clean(record.Text)}, Drop: shard.Drop{Ref: ref}}
+	v := shard.Verdict{Keep: shard.Document{Ref: ref, Text: unorm.Text(record.Text)}, Drop: shard.Drop{Ref: ref}}
 	switch {
 	case record.Skipped != "":
 		v.Drop.Reason, v.Drop.Detail = shard.NotData, valid(record.Skipped)
@@ -82,7 +73,7 @@ func selects(s *recipe.Select, value string) bool {
 	number, err := strconv.ParseFloat(value, 64)
 	equal := func(wanted string) bool {
 		other, otherErr := strconv.ParseFloat(wanted, 64)
-		return clean(wanted) == clean(value) || err == nil && otherErr == nil && number == other
+		return unorm.Text(wanted) == unorm.Text(value) || err == nil && otherErr == nil && number == other
 	}
 	return (s.In == nil || slices.ContainsFunc(s.In, equal)) &&
 		(s.Min == nil || err == nil && number >= *s.Min) &&

@@ -157,6 +157,6 @@ func TestTryRefusesAFieldThatNoRecordHas(t *testing.T) {
 	require.NoError(t, disk.WriteBytes(path, []byte(`{"text": "글", "score": 1}`)))
 	files, _, err := List(t.Context(), path, "")
 	require.NoError(t, err)
-	require.NoError(t, try(t.Context(), files, run.Reading{Metadata: []string{"score"}}))
-	require.ErrorContains(t, try(t.Context(), files, run.Reading{Select: &recipe.Select{Field: "scroe"}}), `has the field "scroe"`)
+	require.NoError(t, try(t.Context(), files, run.Reading{Metadata: []string{"score"}}, []string{"score"}))
+	require.ErrorContains(t, try(t.Context(), files, run.Reading{Select: &recipe.Select{Field: "scroe"}}, []string{"scroe"}), `has the field "scroe"`)
 }

@@ -86,6 +86,9 @@ func (s *Service) ingest(ctx context.Context, job *worker.Job, e event.SourcePla
 		return job.Publish(ctx, shard.With(c.StageResult))
 	}
 	shards, reused, err := store.Once(ctx, s.Store, keys.Ingest(reading, file), func() (cuts, error) {
+		if sample := job.Corpus.Sample; sample != nil {
+			return cuts{{sample.StageResult, event.Origin{Text: artifact.KeyOf("text", sample.Docs)}}}, nil
+		}
 		return s.cutFile(ctx, job, file, publish)
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec)
 		corpus.Reading.ShardSize = int(r.ShardSize)
 		files, skipped, err := List(ctx, pathOf(r, given), given.Root)
 		if err == nil {
-			err = try(ctx, files, corpus.Reading)
+			err = try(ctx, files, corpus.Reading, run.ReadingOf(r, given, beforeAnnotation(corpus.Stages)...).Fields())
 		}
 		if err != nil {
 			problems = append(problems, r.Problemf(recipe.CorpusPlace(i, "path"), "%w", err))
@@ -114,12 +114,19 @@ func slice(files []run.File, size int64) (sliced []run.File) {
 	return sliced
 }
 
-// try refuses a corpus whose first hundred records give no document, or lack a
-// field that the recipe names.
-func try(ctx context.Context, files []run.File, reading run.Reading) error {
+// beforeAnnotation returns the stages whose fields can only come from the source.
+func beforeAnnotation(stages []run.Stage) []run.Stage {
+	if i := slices.IndexFunc(stages, func(s run.Stage) bool { return s.Annotates }); i >= 0 {
+		return stages[:i+1]
+	}
+	return stages
+}
+
+// try refuses a corpus whose first hundred records give no document, or lack one of some fields.
+func try(ctx context.Context, files []run.File, reading run.Reading, fields []string) error {
 	var first error
 	readable, records := false, 0
-	missing := reading.Fields()
+	missing := slices.Clone(fields)
 	err := Sample(ctx, files[:min(len(files), 10)], format.Options{Reading: reading}, func(record format.Record) bool {
 		switch {
 		case record.Skipped != "":

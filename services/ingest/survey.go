@@ -21,7 +21,13 @@ func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) 
 	files := corpus.WholeFiles()
 	var covered int64
 	for n, spread := 0, min(len(files), surveyFiles); n < spread; n++ {
-		size, err := survey(ctx, files[n*len(files)/spread], corpus.Reading, take)
+		file := files[n*len(files)/spread]
+		file.Slice = run.Slice{}
+		size, err := readStart(ctx, file, corpus.Reading, surveyText, func(verdict shard.Verdict) {
+			if verdict.Drop.Reason == "" {
+				take(verdict.Keep)
+			}
+		})
 		if err != nil {
 			return 0, err
 		}
@@ -30,18 +36,18 @@ func Survey(ctx context.Context, corpus *run.Corpus, take func(shard.Document)) 
 	return float64(corpus.Bytes()) / float64(max(covered, 1)), nil
 }
 
-func survey(ctx context.Context, file run.File, reading run.Reading, take func(shard.Document)) (covered int64, err error) {
-	file.Slice = run.Slice{}
+// readStart reads a file or a slice until it has given more than a limit of text. It returns how many of its bytes that took.
+func readStart(
+	ctx context.Context, file run.File, reading run.Reading, limit int, take func(shard.Verdict),
+) (covered int64, err error) {
 	opened, err := source.Open(ctx, file)
 	if err != nil {
 		return 0, err
 	}
 	defer opened.Close()
-	content, enough, left := &source.Watched{Reader: opened}, errors.New("enough"), surveyText
+	content, enough, left := &source.Watched{Reader: opened}, errors.New("enough"), limit
 	err = read(ctx, file, content, format.Options{Reading: reading}, func(record format.Record) error {
-		if verdict := Judge(record, reading); verdict.Drop.Reason == "" {
-			take(verdict.Keep)
-		}
+		take(Judge(record, reading))
 		left -= len(record.Text) + len(record.Raw) + 1
 		if left < 0 {
 			return enough
@@ -49,7 +55,7 @@ func survey(ctx context.Context, file run.File, reading run.Reading, take func(s
 		return nil
 	})
 	if errors.Is(err, enough) {
-		return min(content.BytesRead(), file.Size), nil
+		return min(content.BytesRead(), file.Bytes()), nil
 	}
-	return file.Size, err
+	return file.Bytes(), err
 }

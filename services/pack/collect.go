@@ -49,6 +49,12 @@ func (s *Service) finish(ctx context.Context, job *worker.Job) (packed run.Packe
 	if stop != nil {
 		packed.Stopped = stop.Cause
 	}
+	if job.Run.Tokenizer.IsZero() {
+		packed.Content = artifact.KeyOf("texts", run.Listing{Shards: shards}.Kept())
+	}
+	if err == nil && stop == nil {
+		packed.Findings, err = s.findings(ctx, job, shards)
+	}
 	if err == nil {
 		packed.ComparedWith, err = comparedWith(ctx, job)
 	}

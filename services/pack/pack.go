@@ -33,8 +33,9 @@ func (s *Service) Routes() []worker.Route {
 
 // shard stores the one result that the run counts for a shard.
 func (s *Service) shard(ctx context.Context, job *worker.Job, e event.Shard) error {
-	split, reused, err := store.Once(ctx, s.Store, keys.Split(job.Run.Spec, e.Tokens), func() (run.Split, error) {
-		return s.split(ctx, e.Tokens, byShare(job.Run.Validation))
+	key := keys.Split(job.Run.Spec, e.Tokens, e.Trail.SourceTokens)
+	split, reused, err := store.Once(ctx, s.Store, key, func() (run.Split, error) {
+		return s.split(ctx, e.Tokens, e.Trail.SourceTokens, byShare(job.Run.Validation))
 	})
 	if err != nil {
 		return err

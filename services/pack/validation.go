@@ -26,7 +26,8 @@ func byShare(share float64) cutoff {
 	return func([]float64) float64 { return share }
 }
 
-func (s *Service) split(ctx context.Context, piece run.Piece, upTo cutoff) (split run.Split, err error) {
+// split divides a piece by the draws of its documents, or by those of their sources unless that piece is zero.
+func (s *Service) split(ctx context.Context, piece, sources run.Piece, upTo cutoff) (split run.Split, err error) {
 	if upTo == nil || piece.Documents == 0 {
 		return run.Split{Train: piece}, nil
 	}
@@ -35,9 +36,15 @@ func (s *Service) split(ctx context.Context, piece run.Piece, upTo cutoff) (spli
 		return split, err
 	}
 	documents := slices.Collect(all.Documents())
-	draws := make([]float64, len(documents))
-	for i, document := range documents {
-		draws[i] = draw(document)
+	drawn := all
+	if sources.Documents > 0 {
+		if drawn, err = artifacts.GetPiece(ctx, s.Store, sources); err != nil {
+			return split, err
+		}
+	}
+	var draws []float64
+	for document := range drawn.Documents() {
+		draws = append(draws, draw(document))
 	}
 	limit := upTo(draws)
 	train, held := megatron.Dataset{Index: megatron.Index{Type: all.Type}}, megatron.Dataset{Index: megatron.Index{Type: all.Type}}
@@ -73,7 +80,7 @@ func (s *Service) holdOutAtLeastOne(ctx context.Context, shards []run.PackedShar
 		}
 	}
 	first := slices.IndexFunc(shards, func(shard run.PackedShard) bool { return shard.Split.Train.Documents > 0 })
-	split, err := s.split(ctx, shards[first].Split.Train, slices.Min[[]float64])
+	split, err := s.split(ctx, shards[first].Split.Train, shards[first].Trail.SourceTokens, slices.Min[[]float64])
 	if split.Validation.Documents < trained+held {
 		shards[first].Split = split
 	}

@@ -146,18 +146,20 @@ func (s *Service) write(ctx context.Context, messages []bus.Message) error {
 }
 
 type scoreRow struct {
-	Run        string `ch:"run"`
-	Corpus     string `ch:"corpus"`
-	Shard      string `ch:"shard"`
-	Stage      string `ch:"stage"`
-	Rubric     string `ch:"rubric"`
-	Source     string `ch:"source"`
-	Record     int64  `ch:"record"`
-	Offset     int64  `ch:"offset"`
-	Position   uint32 `ch:"position"`
-	ID         string `ch:"id"`
-	Score      *int32 `ch:"score"`
-	Characters int64  `ch:"characters"`
+	Run        string   `ch:"run"`
+	Corpus     string   `ch:"corpus"`
+	Shard      string   `ch:"shard"`
+	Stage      string   `ch:"stage"`
+	Rubric     string   `ch:"rubric"`
+	Source     string   `ch:"source"`
+	Record     int64    `ch:"record"`
+	Offset     int64    `ch:"offset"`
+	Position   uint32   `ch:"position"`
+	ID         string   `ch:"id"`
+	Score      *float64 `ch:"score"`
+	Estimate   *float32 `ch:"estimate"`
+	ByStudent  bool     `ch:"by_student"`
+	Characters int64    `ch:"characters"`
 }
 
 // mostScores bounds the memory of one insert.
@@ -194,9 +196,7 @@ func (s *Service) scoreRows(ctx context.Context, e event.ShardScored) ([]scoreRo
 		rows[i] = scoreRow{
 			Run: e.Run, Corpus: e.Corpus, Shard: e.Shard, Stage: string(e.Stage), Rubric: score.Rubric, Position: uint32(i),
 			Source: score.Source, Record: score.Record, Offset: score.Offset, ID: score.ID, Characters: int64(score.Characters),
-		}
-		if score.Score != nil {
-			rows[i].Score = new(int32(*score.Score))
+			Score: score.Score, Estimate: score.Estimate, ByStudent: score.ByStudent,
 		}
 	}
 	return rows, nil

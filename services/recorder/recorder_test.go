@@ -27,7 +27,7 @@ func TestTheHistoryCatchesUpAndCountsEachThingOnce(t *testing.T) {
 	r, _ := bed.Run(run.Spec{})
 	const awkward = `it's "quoted"; DROP TABLE event_log -- 한글 \ ?`
 	work := event.Work{Place: event.Place{Run: r.ID, Corpus: "웹", Shard: "00000-00000"}, Service: "score"}
-	scores, err := artifacts.PutRows(t.Context(), bed.Store, []shard.Score{{Ref: shard.Ref{Record: 1}, Score: new(0)}, {Ref: shard.Ref{Record: 2}}})
+	scores, err := artifacts.PutRows(t.Context(), bed.Store, []shard.Score{{Ref: shard.Ref{Record: 1}, Score: new(0.0)}, {Ref: shard.Ref{Record: 2}}})
 	require.NoError(t, err)
 	bed.Publish(r,
 		event.WorkFinished{Work: work, Metrics: event.Metrics{Read: 5, Reused: true}},

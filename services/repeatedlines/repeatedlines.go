@@ -37,7 +37,7 @@ type Settings int
 func (s *Settings) Check(c recipe.Checker) { c.Require(*s > 0, "", "must be at least 1") }
 
 // Resolve implements [stage.Settings].
-func (s *Settings) Resolve(stage.Entry) (run.Stage, error) {
+func (s *Settings) Resolve(context.Context, stage.Entry) (run.Stage, error) {
 	return run.Stage{Settings: run.SettingsOf(remover{Most: int(*s)})}, nil
 }
 

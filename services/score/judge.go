@@ -3,11 +3,14 @@ package score
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"nuruk/infra/llm"
+	"nuruk/pipeline/prose"
 	"nuruk/schemas/run"
 	"nuruk/schemas/shard"
 )
@@ -38,16 +41,16 @@ func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (s
 	size := min(excerptSize, score.Characters)
 	request := llm.Request{Instructions: rubric.Prompt, MaxTokens: replyTokens}
 	request.Check = func(reply llm.Reply) string {
-		_, reason := read(rubric.Scale, reply, request.Text)
+		_, reason := read(rubric, reply, request.Text)
 		return reason
 	}
 	for ; request.Try < tries; request.Careful = true {
-		request.Text = excerpt(doc.Text, size)
+		request.Text = shown(rubric, doc, size)
 		reply, err := ask(ctx, request)
 		if err != nil {
 			return score, err
 		}
-		score.Score, _ = read(rubric.Scale, reply, request.Text)
+		score.Score, _ = read(rubric, reply, request.Text)
 		score.Reply = cmp.Or(reply.Text, "("+string(reply.Finish)+")")
 		switch {
 		case score.Score != nil || reply.Finish == llm.Unanswerable:
@@ -65,22 +68,26 @@ func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (s
 	return score, nil
 }
 
-// excerpt takes size characters of a longer text: half from its start, a
-// quarter from its middle and a quarter from its end.
-func excerpt(text string, size int) string {
-	if utf8.RuneCountInString(text) <= size {
+// shown returns what the judge is given of a document, when it is to see size characters of the text.
+// A source is shortened in the same proportion as its translation.
+func shown(rubric run.Rubric, doc shard.Document, size int) string {
+	text := prose.Excerpt(doc.Text, size)
+	if rubric.Scale != translation {
 		return text
 	}
-	const gap = "\n[…]\n"
-	all := []rune(text)
-	head, quarter := size/2, size/4
-	middle := (head + len(all) - 2*quarter) / 2
-	return string(all[:head]) + gap + string(all[middle:middle+quarter]) + gap + string(all[len(all)-quarter:])
+	share := float64(size) / float64(utf8.RuneCountInString(doc.Text))
+	source := prose.Excerpt(doc.Original, int(share*float64(utf8.RuneCountInString(doc.Original))))
+	return fmt.Sprintf("<source>\n%s\n</source>\n<translation>\n%s\n</translation>", untagged(source), untagged(text))
 }
 
+var ownTag = regexp.MustCompile(`(?i)<(/?(?:source|translation)>)`)
+
+// untagged breaks the tags in a text with a zero-width space, so that it cannot end its part of the request.
+func untagged(text string) string { return ownTag.ReplaceAllString(text, "<\u200b$1") }
+
 // read returns the score in a reply, or why it has none.
-func read(scale string, reply llm.Reply, text string) (score *int, reason string) {
-	n, ok := parse(scale, reply.Text)
+func read(rubric run.Rubric, reply llm.Reply, text string) (score *float64, reason string) {
+	n, ok := parse(rubric, reply.Text)
 	switch {
 	case reply.Finish != llm.Stop:
 		return nil, string(reply.Finish)
@@ -95,10 +102,9 @@ func read(scale string, reply llm.Reply, text string) (score *int, reason string
 // Estimate returns about what it costs to score a document, if the first reply is readable.
 func (j judge) Estimate(doc shard.Document) (llm.Tokens, string) {
 	const reasonTokens = 80
-	return llm.Tokens{
-		Prompt:     llm.Guess(run.Threshold(j).RubricFor(doc.Ref).Prompt) + llm.Guess(excerpt(doc.Text, excerptSize)),
-		Completion: reasonTokens,
-	}, doc.Text
+	rubric := run.Threshold(j).RubricFor(doc.Ref)
+	prompt := llm.Guess(rubric.Prompt) + llm.Guess(shown(rubric, doc, excerptSize))
+	return llm.Tokens{Prompt: prompt, Completion: reasonTokens}, doc.Text
 }
 
 // echoes reports a reply that only copies the document, whose last line is then
@@ -109,23 +115,27 @@ func echoes(reply, text string) bool {
 
 var (
 	emphasis    = strings.NewReplacer("*", "", "_", "", "`", "", "#", "")
-	scoreLine   = regexp.MustCompile(`(?i)(?:^|[.!?] )\s*(?:educational )?score\s*[:：]\s*([0-5])\s*(?:/\s*5)?\s*점?\.?$`)
+	scoreLine   = regexp.MustCompile(`(?i)(?:^|[.!?] )\s*(?:educational )?score\s*[:：]\s*(-?\d+(?:\.\d+)?)\s*(?:/\s*(\d+(?:\.\d+)?))?\s*점?\.?$`)
 	qualityLine = regexp.MustCompile(`(?i)(?:^|[.!?] )\s*quality\s*[:：]\s*(high|low)\.?$`)
 )
 
 // parse reads the last line alone, so a score that the reason quotes does not count.
-func parse(scale, reply string) (score int, ok bool) {
+func parse(rubric run.Rubric, reply string) (score float64, ok bool) {
 	reply = strings.TrimSpace(emphasis.Replace(reply))
 	last := reply[strings.LastIndexByte(reply, '\n')+1:]
-	if scale == "news" {
+	if rubric.Scale == news {
 		match := qualityLine.FindStringSubmatch(last)
 		if match != nil && strings.EqualFold(match[1], "high") {
 			score = 1
 		}
 		return score, match != nil
 	}
-	if match := scoreLine.FindStringSubmatch(last); match != nil {
-		return int(match[1][0] - '0'), true
+	match := scoreLine.FindStringSubmatch(last)
+	if match == nil {
+		return 0, false
 	}
-	return 0, false
+	lowest, highest := rubric.Bounds()
+	score, _ = strconv.ParseFloat(match[1], 64) // one that is too large is outside the scale
+	outOf, _ := strconv.ParseFloat(match[2], 64)
+	return score, lowest <= score && score <= highest && (match[2] == "" || outOf == highest)
 }

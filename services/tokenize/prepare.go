@@ -22,6 +22,9 @@ import (
 
 // Prepare loads the tokenizer, chooses its eod, and stores it for the workers.
 func (s *Service) Prepare(ctx context.Context, r *recipe.Recipe, spec *run.Spec) error {
+	if r.Tokenizer == "" {
+		return nil
+	}
 	note := func(fallback string) { s.Log.Info("tokenizer: " + fallback) }
 	found, err := hub.FirstOf(append([]string{r.Tokenizer}, r.TokenizerFallbacks...), note, func(name string) (files, error) {
 		return fetch(ctx, r.Path("."), name)

@@ -36,13 +36,14 @@ func (s *Service) Routes() []worker.Route {
 }
 
 func (s *Service) tokenize(ctx context.Context, job *worker.Job, e event.Shard) (err error) {
-	tokenizer := job.Run.Tokenizer
 	var reused bool
-	e.Tokens, reused, err = store.Once(ctx, s.Store, keys.Tokenize(tokenizer, e.Docs), func() (run.Piece, error) {
-		return s.encode(ctx, tokenizer, e.Docs)
-	})
-	if err != nil {
+	if e.Tokens, reused, err = s.once(ctx, job.Run.Tokenizer, e.Docs); err != nil {
 		return err
+	}
+	if restating := job.Corpus.Restating(); len(restating) > 0 && job.Run.Validation > 0 {
+		if e.Trail.SourceTokens, err = s.sources(ctx, job.Run.Tokenizer, e.Docs, e.Trail.Step(restating[0].Name).Input); err != nil {
+			return err
+		}
 	}
 	job.Metrics = event.Metrics{
 		Reused: reused,
@@ -52,6 +53,31 @@ func (s *Service) tokenize(ctx context.Context, job *worker.Job, e event.Shard) 
 		Tokens: e.Tokens.Tokens,
 	}
 	return job.Report(ctx, e.Next())
+}
+
+func (s *Service) once(ctx context.Context, tokenizer run.Tokenizer, docs artifact.Blob) (_ run.Piece, reused bool, _ error) {
+	return store.Once(ctx, s.Store, keys.Tokenize(tokenizer, docs), func() (run.Piece, error) {
+		return s.encode(ctx, tokenizer, docs)
+	})
+}
+
+// sources returns the ids of the text that each document was made from.
+func (s *Service) sources(ctx context.Context, tokenizer run.Tokenizer, blob, originals artifact.Blob) (run.Piece, error) {
+	piece, _, err := store.Once(ctx, s.Store, keys.SourceTokens(tokenizer, blob, originals), func() (run.Piece, error) {
+		docs, err := artifacts.WithOriginals(ctx, s.Store, blob, originals)
+		if err != nil {
+			return run.Piece{}, err
+		}
+		for i := range docs {
+			docs[i].Text = docs[i].Original
+		}
+		texts, err := artifacts.PutRows(ctx, s.Store, docs)
+		if err != nil {
+			return run.Piece{}, err
+		}
+		return s.encode(ctx, tokenizer, texts)
+	})
+	return piece, err
 }
 
 func (s *Service) encode(ctx context.Context, tokenizer run.Tokenizer, blob artifact.Blob) (run.Piece, error) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -45,7 +44,7 @@ func newMegatronBench(t *testing.T, train run.Train, pairs int) *megatronBench {
 		index := megatron.Index{Type: megatron.IDTypeFor(256), Lengths: []int32{40, 60}}
 		path := filepath.Join(b.file.Data, prefix)
 		require.NoError(t, disk.WriteBytes(path+".bin", bytes.Repeat([]byte{byte(i), 0, 7, 0}, 50)))
-		require.NoError(t, disk.Write(path+".idx", func(w io.Writer) error { return index.Write(w) }))
+		require.NoError(t, disk.Write(path+".idx", index.Write))
 		corpus.Train, corpus.Weights = append(corpus.Train, prefix), append(corpus.Weights, 1/float64(pairs))
 	}
 	corpus.Validation = corpus.Train[:1]

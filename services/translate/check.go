@@ -1,34 +1,24 @@
 package translate
 
 import (
-	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode"
+
+	"nuruk/pipeline/prose"
 )
-
-// A rejection is why a reply cannot be trained on.
-type rejection struct{ reason, detail, reply string }
-
-func (r *rejection) Error() string { return r.detail }
-
-func reject(reason, format string, args ...any) *rejection {
-	return &rejection{reason: reason, detail: fmt.Sprintf(format, args...)}
-}
 
 // check judges a translation against its source alone, and returns nil to keep
 // it. No check reads meaning: a fluent mistranslation passes.
-func check(source, translation, to string) *rejection {
+func check(source, translation, to string) *prose.Rejection {
 	if translation == "" {
-		return reject("empty", "the translation is empty")
+		return prose.Reject("empty", "the translation is empty")
 	}
-	from, into := measure(source), measure(translation)
-	if len(from.copied) > 0 && from.letters < 16 && translation == source {
+	from, into := prose.Measure(source), prose.Measure(translation)
+	if len(from.Copied) > 0 && from.Letters < 16 && translation == source {
 		return nil // a name or a label beside code, with nothing to translate
 	}
-	for _, next := range []func(source, translation text, to string) *rejection{
+	for _, next := range []func(source, translation prose.Text, to string) *prose.Rejection{
 		checkEcho, checkRemarks, checkLoops, checkScripts, checkLanguage, checkLength, checkCode, checkNumbers,
 	} {
 		if rejected := next(from, into, to); rejected != nil {
@@ -38,9 +28,9 @@ func check(source, translation, to string) *rejection {
 	return nil
 }
 
-func checkEcho(source, translation text, _ string) *rejection {
-	if source.letters == translation.letters && squeeze(source.whole) == squeeze(translation.whole) {
-		return reject("echo", "the reply is the source")
+func checkEcho(source, translation prose.Text, _ string) *prose.Rejection {
+	if source.Letters == translation.Letters && squeeze(source.Whole) == squeeze(translation.Whole) {
+		return prose.Reject("echo", "the reply is the source")
 	}
 	return nil
 }
@@ -48,80 +38,58 @@ func checkEcho(source, translation text, _ string) *rejection {
 func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }
 
 var (
-	refusal = regexp.MustCompile(`(?i)^\W*(i('m| am)? (sorry|apologi[sz]e|can(no|')t|unable|won't)|sorry,|as an ai\b|` +
-		`(죄송|미안|유감|안타깝).{0,70}(수 ?[가는]? ?없|어렵|못|않))|` +
-		`(요청|부탁|내용|텍스트|콘텐츠).{0,30}((드릴|응할|처리할|제공할) 수 ?[가는]? ?없|(드리|응하|처리하|제공하)기[가는]? 어렵)|(AI|인공지능) ?(언어 )?(모델|어시스턴트)(로서|이[라므])`)
 	// regret matches the words in a source that make an apology in its translation legitimate.
 	regret = regexp.MustCompile(
 		`(?i)sorry|apolog|regret|unfortunat|afraid|sadly|pardon|excuse|can(not|'t|’t)|could(n.t| not)|unable|difficult|\bAI\b|죄송|미안|유감|수 ?없|못|어렵`)
 
-	greeting = regexp.MustCompile(
-		`(?i)^\W*((sure|certainly|of course|okay|here('s| is| are)|below is)\b|물론|네[,.!]|알겠|다음은|아래는|요청하신|한국어)[^\n]{0,60}[:：!]\W*\n`)
 	language = regexp.MustCompile(`(?i)translat|interpret|render|번역|통역|옮[기긴겨겼]`)
 )
 
 // checkRemarks finds the model's own voice, which shows at the start or the end.
-func checkRemarks(source, translation text, _ string) *rejection {
-	start, end := head(translation.whole, 200), tail(translation.whole, 150)
-	if mentions(start, "없", "어렵", "못", "않", "모델", "어시", "I", "orry") && refusal.MatchString(start) &&
-		!regret.MatchString(head(source.whole, 400)) {
-		return reject("refusal", "the model refused: %q", refusal.FindString(start))
+func checkRemarks(source, translation prose.Text, _ string) *prose.Rejection {
+	start, end := prose.Head(translation.Whole, 200), prose.Tail(translation.Whole, 150)
+	if refusal := prose.Refusal(start); refusal != "" && !regret.MatchString(prose.Head(source.Whole, 400)) {
+		return prose.Reject("refusal", "the model refused: %q", refusal)
 	}
-	if mentions(start+end, "번역", "ranslat") && !language.MatchString(source.whole) {
-		return reject("preamble", "the model speaks of translating, and the source does not")
+	if prose.Mentions(start+end, "번역", "ranslat") && !language.MatchString(source.Whole) {
+		return prose.Reject("preamble", "the model speaks of translating, and the source does not")
 	}
-	if strings.Count(translation.whole, "\n") > strings.Count(source.whole, "\n") && greeting.MatchString(start) {
-		return reject("preamble", "the translation opens with %q", strings.TrimSpace(greeting.FindString(start)))
-	}
-	return nil
-}
-
-func mentions(s string, any ...string) bool {
-	return slices.ContainsFunc(any, func(part string) bool { return strings.Contains(s, part) })
-}
-
-func checkLoops(source, translation text, _ string) *rejection {
-	if looping(source.prose, translation.prose) {
-		return reject("loop", "the translation repeats itself")
+	if strings.Count(translation.Whole, "\n") > strings.Count(source.Whole, "\n") && prose.Greeting(start) != "" {
+		return prose.Reject("preamble", "the translation opens with %q", strings.TrimSpace(prose.Greeting(start)))
 	}
 	return nil
 }
 
-// checkScripts finds letters of a third script that the source does not have.
-// Greek is left alone, since "alpha" may well become α.
-func checkScripts(source, translation text, _ string) *rejection {
-	for _, r := range translation.whole {
-		switch {
-		case r <= unicode.MaxASCII || isHangul(r) || !unicode.IsLetter(r) && r != unicode.ReplacementChar:
-		case r != unicode.ReplacementChar && unicode.In(r, unicode.Latin, unicode.Hangul, unicode.Greek, unicode.Common) || strings.ContainsRune(source.whole, r):
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
-			return reject("han", "%q is not in the source", r)
-		default:
-			return reject("language", "%q is not in the source", r)
-		}
+func checkLoops(source, translation prose.Text, _ string) *prose.Rejection {
+	if prose.Looping(source.Prose, translation.Prose) {
+		return prose.Reject("loop", "the translation repeats itself")
 	}
 	return nil
+}
+
+func checkScripts(source, translation prose.Text, _ string) *prose.Rejection {
+	return prose.CheckScripts(source.Whole, translation.Whole)
 }
 
 // checkLanguage leaves room for names and technical terms: Hangul is three
 // quarters of the letters in translated news, and far less in technical text.
 // What those never have is English grammar, which shows a part left untranslated.
-func checkLanguage(source, translation text, to string) *rejection {
-	own, least := translation.hangul, 0.3
+func checkLanguage(source, translation prose.Text, to string) *prose.Rejection {
+	own, least := translation.Hangul, 0.3
 	if to == "en" {
-		own, least = translation.latin, 0.9
+		own, least = translation.Latin, 0.9
 	}
-	if share := float64(own) / float64(max(translation.letters, 1)); share < least {
-		return reject("language", "only %.0f%% of the letters are in the script of %s", 100*share, to)
+	if share := float64(own) / float64(max(translation.Letters, 1)); share < least {
+		return prose.Reject("language", "only %.0f%% of the letters are in the script of %s", 100*share, to)
 	}
-	if left := grammarWords(translation.prose); to == "ko" && left >= 4 && 4*left > grammarWords(source.prose) {
-		return reject("language", "part of it is still in English")
+	if left := grammarWords(translation.Prose); to == "ko" && left >= 4 && 4*left > grammarWords(source.Prose) {
+		return prose.Reject("language", "part of it is still in English")
 	}
 	return nil
 }
 
-func grammarWords(prose string) (n int) {
-	for word := range words(prose) {
+func grammarWords(sentences string) (n int) {
+	for word := range prose.Words(sentences) {
 		switch word {
 		case "the", "a", "of", "and", "to", "in", "is", "are", "was", "that", "it", "for", "with", "on":
 			n++
@@ -132,46 +100,46 @@ func grammarWords(prose string) (n int) {
 
 // checkLength catches summaries, omissions and answers. Korean has about 0.53
 // times the characters of English, and the spread narrows as a text grows.
-func checkLength(source, translation text, to string) *rejection {
-	english, korean := source.characters, translation.characters
+func checkLength(source, translation prose.Text, to string) *prose.Rejection {
+	english, korean := source.Characters, translation.Characters
 	if to == "en" {
 		english, korean = korean, english
 	}
 	e, k := float64(english), float64(korean)
 	if spread := math.Sqrt(e); k < min(0.48*e-1.7*spread, 0.39*e) || k > 0.7*e+4*spread {
-		return reject("length", "%d characters of Korean against %d of English", korean, english)
+		return prose.Reject("length", "%d characters of Korean against %d of English", korean, english)
 	}
 	return nil
 }
 
 // checkCode wants every span back. Indentation is part of a block of code;
 // elsewhere spacing is free.
-func checkCode(source, translation text, _ string) *rejection {
-	if len(source.copied) == 0 {
+func checkCode(source, translation prose.Text, _ string) *prose.Rejection {
+	if len(source.Copied) == 0 {
 		return nil
 	}
 	plain := func(copied string) string {
-		if strings.HasPrefix(copied, fence) {
+		if strings.HasPrefix(copied, prose.Fence) {
 			return copied
 		}
 		return squeeze(copied)
 	}
 	given, left := map[string]bool{}, map[string]int{}
-	for _, copied := range source.copied {
+	for _, copied := range source.Copied {
 		given[plain(copied)] = true
 	}
 	novel := false
-	for _, copied := range translation.copied {
+	for _, copied := range translation.Copied {
 		left[plain(copied)]++
 		novel = novel || !given[plain(copied)]
 	}
-	squeezed := squeeze(translation.whole)
-	for _, copied := range source.copied {
+	squeezed := squeeze(translation.Whole)
+	for _, copied := range source.Copied {
 		// A sentence may name a symbol once where the source did twice, but not as another.
 		key := plain(copied)
 		left[key]--
 		if left[key] < 0 && (novel || !strings.Contains(squeezed, key)) {
-			return reject("code", "%.60q was changed or left out", copied)
+			return prose.Reject("code", "%.60q was changed or left out", copied)
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"nuruk/pipeline/prose"
 	"nuruk/pipeline/testbed"
 )
 
@@ -37,21 +38,21 @@ func parts(documents []pair, separator string) (all []pair) {
 	return all
 }
 
-func accepted(t *testing.T, name string, pairs []pair, judge func(pair) *rejection) (kept []pair) {
+func accepted(t *testing.T, name string, pairs []pair, judge func(pair) *prose.Rejection) (kept []pair) {
 	reasons := map[string]int{}
 	for _, p := range pairs {
 		if rejected := judge(p); rejected == nil {
 			kept = append(kept, p)
 		} else {
-			reasons[rejected.reason]++
+			reasons[rejected.Reason]++
 		}
 	}
 	t.Logf("%s: accepted %d of %d (%.1f%%); rejected %v", name, len(kept), len(pairs), 100*float64(len(kept))/float64(len(pairs)), reasons)
 	return kept
 }
 
-func intoKorean(p pair) *rejection  { return check(p.english, p.korean, "ko") }
-func intoEnglish(p pair) *rejection { return check(p.korean, p.english, "en") }
+func intoKorean(p pair) *prose.Rejection  { return check(p.english, p.korean, "ko") }
+func intoEnglish(p pair) *prose.Rejection { return check(p.korean, p.english, "en") }
 
 func TestChecksAcceptHumanTranslations(t *testing.T) {
 	documents := parallel(t, "ntrex")
@@ -97,7 +98,7 @@ var corruptions = map[string]func(*rand.Rand, pair) string{
 		english, korean := strings.Fields(p.english), strings.Fields(p.korean)
 		return pick(r, strings.ToUpper(p.english), strings.Join(slices.Concat(korean[:len(korean)/3], english[len(english)/3:]), " "),
 			strings.Map(func(c rune) rune {
-				if isHangul(c) {
+				if prose.IsHangul(c) {
 					return 'а' + c%32
 				}
 				return c
@@ -141,10 +142,10 @@ var corruptions = map[string]func(*rand.Rand, pair) string{
 		return p.korean[:digit] + string('0'+(p.korean[digit]-'0'+1+byte(r.IntN(9)))%10) + p.korean[digit+1:]
 	},
 	"code": func(r *rand.Rand, p pair) string { // one letter
-		if spans := verbatim(p.korean); len(spans) > 0 {
+		if spans := prose.Verbatim(p.korean); len(spans) > 0 {
 			s := pick(r, spans...)
-			if at := somewhere(r, codeLetter, p.korean[s.from:s.to]); at != nil && strings.Contains(p.english, p.korean[s.from:s.to]) {
-				return p.korean[:s.from+at[0]] + pick(r, "Q", "값", "") + p.korean[s.from+at[1]:]
+			if at := somewhere(r, codeLetter, p.korean[s.From:s.To]); at != nil && strings.Contains(p.english, p.korean[s.From:s.To]) {
+				return p.korean[:s.From+at[0]] + pick(r, "Q", "값", "") + p.korean[s.From+at[1]:]
 			}
 		}
 		return ""

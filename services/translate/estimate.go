@@ -17,11 +17,7 @@ func (t translator) Estimate(doc shard.Document) (tokens llm.Tokens, translation
 	if t.To == "en" {
 		word, ratio = "some words", 1/ratio
 	}
-	for _, passage := range split(text, t.PassageSize) {
-		if measure(passage).letters > 0 {
-			tokens.Prompt += llm.Guess(t.Prompt) + llm.Guess(passage)
-		}
-	}
+	tokens.Prompt = t.writer().PromptTokens(text)
 	translation = strings.Repeat(word, 1+int(ratio*float64(utf8.RuneCountInString(text))/10))
 	tokens.Completion = llm.Guess(translation)
 	return tokens, translation

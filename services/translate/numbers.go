@@ -5,18 +5,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nuruk/pipeline/prose"
 )
 
 // checkNumbers compares by value, so that "2.5 million" may be "250만" but not
 // "25만". Translators spell out some numbers and put others into digits, so it
 // takes one that is gone where another is new, or the loss of many.
-func checkNumbers(source, translation text, to string) *rejection {
-	sourceLines, ownLines := lines(source.prose), lines(translation.prose)
+func checkNumbers(source, translation prose.Text, to string) *prose.Rejection {
+	sourceLines, ownLines := lines(source.Prose), lines(translation.Prose)
 	aligned := len(sourceLines) == len(ownLines)
 	if !aligned {
-		sourceLines, ownLines = []string{source.prose}, []string{translation.prose}
+		sourceLines, ownLines = []string{source.Prose}, []string{translation.Prose}
 	}
-	written := quantities(translation.prose)
+	written := quantities(translation.Prose)
 	var given int
 	var lost []quantity
 	for i, line := range ownLines {
@@ -31,7 +33,7 @@ func checkNumbers(source, translation text, to string) *rejection {
 			for _, novel := range added {
 				if q.resembles(novel) && (aligned || !elsewhere) ||
 					!elsewhere && novel.values[0] >= 10 && !spelledIn(sourceLines[i], novel) {
-					return reject("numbers", "%s has become %s", q.written, novel.written)
+					return prose.Reject("numbers", "%s has become %s", q.written, novel.written)
 				}
 			}
 			if !elsewhere && q.values[0] != 0 {
@@ -46,23 +48,23 @@ func checkNumbers(source, translation text, to string) *rejection {
 	}
 	for _, q := range lost {
 		if unspellable := q.values[0] > 100 && math.Mod(q.values[0], 100) != 0; unspellable || 5*len(lost) > given {
-			return reject("numbers", "the translation lacks %s", q.written)
+			return prose.Reject("numbers", "the translation lacks %s", q.written)
 		}
 	}
 	return nil
 }
 
 // checkSpelled finds "seven" or "July" written as other digits.
-func checkSpelled(source, translation string, added []quantity) *rejection {
+func checkSpelled(source, translation string, added []quantity) *prose.Rejection {
 	for _, novel := range added {
 		if novel.values[0] <= 1 || spelledIn(source, novel) || slices.ContainsFunc(quantities(source), novel.equals) {
 			continue
 		}
-		for word := range words(source) {
+		for word := range prose.Words(source) {
 			q := quantity{word, []float64{englishValues[strings.ToLower(word)]}}
 			if q.values[0] > 1 && q.values[0] < 100 && novel.values[0] < 100 && !spelledIn(translation, q) &&
 				!slices.ContainsFunc(quantities(translation), q.equals) {
-				return reject("numbers", "%s has become %s", word, novel.written)
+				return prose.Reject("numbers", "%s has become %s", word, novel.written)
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"nuruk/pipeline/prose"
 )
 
 // A quantity is a number in digits, with any words of scale that belong to it.
@@ -23,13 +25,13 @@ func (q quantity) mayBe(value float64) bool {
 }
 
 // quantities reads the numbers of Korean or English prose.
-func quantities(prose string) (all []quantity) {
-	for at := 0; at < len(prose); at++ {
-		if !isDigit(prose[at]) {
+func quantities(sentences string) (all []quantity) {
+	for at := 0; at < len(sentences); at++ {
+		if !prose.IsDigit(sentences[at]) {
 			continue
 		}
-		values, size := readQuantity(prose[at:])
-		all = append(all, quantity{prose[at : at+size], values})
+		values, size := readQuantity(sentences[at:])
+		all = append(all, quantity{sentences[at : at+size], values})
 		at += size - 1
 	}
 	return all
@@ -38,7 +40,7 @@ func quantities(prose string) (all []quantity) {
 func readQuantity(s string) (values []float64, size int) {
 	n, size := readNumeral(s)
 	rest := strings.TrimLeft(s[size:], " -")
-	word := leadingWord(rest)
+	word := prose.LeadingWord(rest)
 	withWord := len(s) - len(rest) + len(word)
 	switch strings.ToLower(word) {
 	case "hundred", "thousand", "million", "billion", "trillion":
@@ -71,7 +73,7 @@ func readQuantity(s string) (values []float64, size int) {
 // readNumeral reads 1,234.5. The parts of 1.2.3 and of 1,2 are numbers of their own.
 func readNumeral(s string) (n float64, size int) {
 	digits := func(from int) (count int) {
-		for from+count < len(s) && isDigit(s[from+count]) {
+		for from+count < len(s) && prose.IsDigit(s[from+count]) {
 			count++
 		}
 		return count
@@ -96,7 +98,7 @@ func readNumeral(s string) (n float64, size int) {
 func readKorean(s string) (total float64, size int) {
 	var group float64 // the parts since the last 만, 억 or 조
 	lastSmall, lastLarge := 1e4, math.Inf(1)
-	for rest := s; rest != "" && isDigit(rest[0]); rest = strings.TrimPrefix(rest, " ") {
+	for rest := s; rest != "" && prose.IsDigit(rest[0]); rest = strings.TrimPrefix(rest, " ") {
 		n, length := readNumeral(rest)
 		small, after := cutScale(rest[length:], 10, "십", "백", "천")
 		large, after := cutScale(after, 1e4, "만", "억", "조")
@@ -167,15 +169,15 @@ var koreanWords = [][]string{
 }
 
 // spelledIn reports whether prose has the number in words.
-func spelledIn(prose string, q quantity) bool {
+func spelledIn(sentences string, q quantity) bool {
 	for i, spellings := range koreanWords {
 		if q.mayBe(float64(i+1)) &&
-			slices.ContainsFunc(spellings, func(word string) bool { return strings.Contains(" "+prose, " "+word) }) {
+			slices.ContainsFunc(spellings, func(word string) bool { return strings.Contains(" "+sentences, " "+word) }) {
 			return true
 		}
 	}
 	var last float64
-	for word := range words(prose) {
+	for word := range prose.Words(sentences) {
 		value := englishValues[strings.ToLower(word)]
 		if value > 0 && (q.mayBe(value) || q.mayBe(last+value) || q.mayBe(last*value)) {
 			return true

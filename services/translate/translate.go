@@ -4,8 +4,10 @@ package translate
 
 import (
 	"cmp"
+	"context"
 	"embed"
 
+	"nuruk/pipeline/prose"
 	"nuruk/pipeline/stage"
 	"nuruk/schemas/recipe"
 	"nuruk/schemas/run"
@@ -37,12 +39,12 @@ type Settings struct {
 func (s *Settings) Check(c recipe.Checker) {
 	s.PassageSize = cmp.Or(s.PassageSize, 3000)
 	c.OneOf("to", s.To, "ko", "en")
-	c.Require(s.PassageSize >= leastSplit, "passage_size", "must be at least %d", leastSplit)
+	c.Require(s.PassageSize >= prose.LeastPassage, "passage_size", "must be at least %d", prose.LeastPassage)
 }
 
 // Resolve implements [stage.Settings].
-func (s *Settings) Resolve(e stage.Entry) (run.Stage, error) {
-	if s.To == e.Language {
+func (s *Settings) Resolve(_ context.Context, e stage.Entry) (run.Stage, error) {
+	if s.To == e.Language() {
 		return run.Stage{}, e.Problemf("to", "the corpus is already in %s", s.To)
 	}
 	builtIn, err := prompts.ReadFile("prompts/" + s.To + ".txt")

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"nuruk/infra/llm"
+	"nuruk/pipeline/prose"
 	"nuruk/schemas/shard"
 )
 
@@ -48,13 +49,13 @@ func TestRead(t *testing.T) {
 	} {
 		_, rejected := read(english, reply, "ko")
 		require.NotNil(t, rejected, reason)
-		require.Equal(t, reason, rejected.reason)
+		require.Equal(t, reason, rejected.Reason)
 	}
 }
 
 func TestSplit(t *testing.T) {
-	require.Equal(t, []string{"One. Two.\n\n", "Three. ", "Four and five."}, split("One. Two.\n\nThree. Four and five.", 16))
-	require.Equal(t, []string{"See:\n", "```\na\n\nb\n```\n", "Done."}, split("See:\n```\na\n\nb\n```\nDone.", 14))
+	require.Equal(t, []string{"One. Two.\n\n", "Three. ", "Four and five."}, prose.Split("One. Two.\n\nThree. Four and five.", 16))
+	require.Equal(t, []string{"See:\n", "```\na\n\nb\n```\n", "Done."}, prose.Split("See:\n```\na\n\nb\n```\nDone.", 14))
 
 	random := rand.New(rand.NewPCG(1, 0))
 	parts := []string{"word", "낱말", " ", ". ", "\n", "\n\n", "```", "$", "$$"}
@@ -64,10 +65,10 @@ func TestSplit(t *testing.T) {
 			text.WriteString(parts[random.IntN(len(parts))])
 		}
 		limit := 1 + random.IntN(40)
-		passages := split(text.String(), limit)
+		passages := prose.Split(text.String(), limit)
 		require.Equal(t, text.String(), strings.Join(passages, ""))
 		for _, passage := range passages {
-			require.True(t, utf8.ValidString(passage) && (utf8.RuneCountInString(passage) <= limit || spanSize(passage) > 0), "%q", passage)
+			require.True(t, utf8.ValidString(passage) && (utf8.RuneCountInString(passage) <= limit || prose.Verbatim(passage)[0].From == 0), "%q", passage)
 		}
 	}
 }

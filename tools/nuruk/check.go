@@ -61,8 +61,12 @@ func trainSettings(r *recipe.Recipe) (*run.Train, error) {
 }
 
 func printForecast(w io.Writer, f *forecast.Forecast) {
-	fmt.Fprintf(w, "Recipe %s is valid.\nTokenizer: %s, %s ids, documents end with %s\n\n", f.Recipe, f.Tokenizer.Name,
-		human.Number(f.Tokenizer.Size), f.Tokenizer.EOD)
+	fmt.Fprintf(w, "Recipe %s is valid.\n", f.Recipe)
+	if t := f.Tokenizer; t.IsZero() {
+		fmt.Fprint(w, "It has no tokenizer, so it makes text and no tokens.\n\n")
+	} else {
+		fmt.Fprintf(w, "Tokenizer: %s, %s ids, documents end with %s\n\n", t.Name, human.Number(t.Size), t.EOD)
+	}
 	t := newTable("<corpus", "files", "size", "<stages", "<state", "tokens", "share", "repeats")
 	for _, c := range f.Corpora {
 		t.add(c.Name, human.Number(c.Files), human.Bytes(c.Bytes), strings.Join(c.Stages, " "), builtOrToDo(c.Built),
@@ -81,6 +85,7 @@ func printForecast(w io.Writer, f *forecast.Forecast) {
 		fmt.Fprintf(w, "The benchmark %s.\n", human.Printable(b.Describe()))
 	}
 	for _, m := range f.LLM {
+		fmt.Fprintf(w, "\nEstimated work for %s, before stored replies and retries:\n", m.Model)
 		printLLMWork(w, m)
 	}
 	if t := f.Train; t != nil {
@@ -96,7 +101,6 @@ func printForecast(w io.Writer, f *forecast.Forecast) {
 }
 
 func printLLMWork(w io.Writer, m forecast.Model) {
-	fmt.Fprintf(w, "\nEstimated work for %s, before stored replies and retries:\n", m.Model)
 	t := newTable("<corpus", "<stage", "documents", "prompt tokens", "output tokens")
 	for _, stage := range m.Work {
 		t.add(stage.Corpus, string(stage.Stage), human.Number(stage.Documents), human.Rough(stage.Prompt),

@@ -106,7 +106,7 @@ func (p proofreader) recipe(text string) {
 	indented := func(by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) }
 	switch p.seen["recipe"]++; {
 	case strings.HasPrefix(text, "- "):
-		text = head + "corpora:\n" + indented("  ")
+		text = head + "llm: {model: m}\ncorpora:\n" + indented("  ")
 	case strings.HasPrefix(text, "score:"):
 		text = head + "llm: {model: m}\ncorpora:\n  - name: a\n    path: a\n" + indented("    ")
 	case strings.HasPrefix(text, "llm:") && strings.Contains(text, "\ncorpora:"):

@@ -51,10 +51,16 @@ func fate(doc lineage.Document) string {
 	if doc.ID != "" {
 		name += " (" + doc.ID + ")"
 	}
+	if doc.Version != "" {
+		name += ", version " + doc.Version + ","
+	}
 	if !doc.Kept {
 		return strings.TrimSuffix(fmt.Sprintf("%s dropped as %s: %s", name, doc.Reason, doc.Detail), ": ")
 	}
-	name += " kept" + unlessNil(", with score %d", doc.Score)
+	name += " kept" + unlessNil(", with score %g", doc.Score)
+	if doc.ByStudent {
+		name += " from the student"
+	}
 	if at := doc.At; at != nil {
 		name += fmt.Sprintf(": %s tokens from %d in %s.bin", human.Number(at.Tokens), at.FileOffset, at.File)
 	}

@@ -75,8 +75,8 @@ func edits() map[string]edit {
 
 		"corpora.translate.to": {"en", "corpora.language=fr"}, "corpora.translate.prompt": {value: "prompt.txt"},
 		"corpora.translate.passage_size": {value: "500"}, "corpora.translate.max_failed": {value: "0.9"},
-		"corpora.stages":   {"[{translate: {to: ko, passage_size: 500}}, {score: {rubric: edu}}]", "corpora.translate=null; corpora.score=null; corpora.stages=[{translate: {to: ko}}, {score: {rubric: edu}}]"},
-		"corpora.score.by": {value: "n"}, "corpora.score.max_failed": {value: "0.9"},
+		"corpora.stages":       {"[{translate: {to: ko, passage_size: 500}}, {score: {rubric: edu}}]", "corpora.translate=null; corpora.score=null; corpora.stages=[{translate: {to: ko}}, {score: {rubric: edu}}]"},
+		"corpora.score.sample": {"100", "corpora.score={rubric: edu}"}, "corpora.score.by": {value: "n"}, "corpora.score.max_failed": {value: "0.9"},
 
 		"curate.dedup": {value: "exact"}, "curate.similarity": {value: "0.9"}, "curate.pii": {value: "mask"}, "curate.tasks": {value: "[]"},
 		"curate.decontaminate.path": {value: "other/bench.jsonl"}, "curate.decontaminate.name": {value: "mine"},
@@ -118,6 +118,7 @@ func edits() map[string]edit {
 	})
 	under(llms, "PLACE={model: model}", map[string]string{"fallbacks": "[other/model]"})
 	under([]string{"corpora.score", "corpora.score.when.x"}, "", map[string]string{"rubric": "news", "prompt": "prompt.txt", "min": "2"})
+	under([]string{"corpora.score", "corpora.score.when.x"}, "PLACE={prompt: prompt.txt}", map[string]string{"keep": "0.5", "scale": "[0, 10]"})
 	under([]string{"curate.filters", "corpora.filters"}, "", map[string]string{
 		"language": "0.5", "min_length": "5", "max_length": "500", "repetition": "0.5", "symbols": "0.5", "encoding": "0.5",
 		"boilerplate": "true", "blocked_urls": "other/blocked.txt", "url_field": "kind",
@@ -192,11 +193,11 @@ func stageKeys(t *testing.T, spec *run.Spec) (found []stageKey) {
 	add("dedup", keys.Sign(a.Dedup(), none), b.Dedup().Earlier)
 	for _, name := range []run.StageName{"repeated_lines", "translate", "score"} {
 		s := cmp.Or(a.Stage(name), new(run.Stage))
-		add(string(name), keys.Stage(*s, none))
+		add(string(name), keys.Stage(*s, none), s.Sample)
 	}
 	add("threshold", keys.Kept(a.Stage("score").Threshold, none, none))
 	add("tokenize", keys.Tokenize(spec.Tokenizer, none))
-	add("pack", keys.Split(spec, run.Piece{}))
+	add("pack", keys.Split(spec, run.Piece{}, run.Piece{}))
 	add("blend", blend[0].Share)
 	add("train", keys.Training(spec, blend))
 	add("eval", keys.Eval(spec.Eval, "", spec.Eval.Shots[0]), keys.Generations(spec.Eval, ""), spec.Eval.LastSubjects(), spec.Train.Snapshots())

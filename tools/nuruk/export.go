@@ -13,9 +13,10 @@ import (
 )
 
 type exportCmd struct {
-	ID   string `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
-	Out  string `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
-	JSON bool   `help:"Print the summary as JSON."`
+	ID   string            `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
+	Out  string            `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
+	Text export.TextFormat `enum:",jsonl,parquet" default:"" placeholder:"FORMAT" help:"Also write the kept text to text/, as jsonl or parquet."`
+	JSON bool              `help:"Print the summary as JSON."`
 }
 
 func (c *exportCmd) Run(ctx context.Context, con *console) error {
@@ -27,7 +28,7 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	if err := results.Damage(); err != nil {
 		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
 	}
-	out, err := openOut(c.Out, r.Spec)
+	out, err := openOut(c.Out, r.Spec, c.Text)
 	if err != nil {
 		return err
 	}
@@ -48,8 +49,8 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	return err
 }
 
-func openOut(dir string, spec *run.Spec) (*export.Out, error) {
-	out, err := export.OpenOut(dir, spec)
+func openOut(dir string, spec *run.Spec, text export.TextFormat) (*export.Out, error) {
+	out, err := export.OpenOut(dir, spec, text)
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--out: %w", err)}
 	}

@@ -63,11 +63,17 @@ func printDistribution(w io.Writer, d report.Distribution) {
 		current := ""
 		if l.Score == d.Min {
 			current = "← min"
+			if d.Keep > 0 {
+				current = fmt.Sprintf("← keep %g ends among these", d.Keep)
+			}
 		}
-		t.add(human.Number(l.Score), human.Number(l.Documents), bar(float64(l.Documents)/float64(d.Documents)),
+		t.add(fmt.Sprint(l.Score), human.Number(l.Documents), bar(float64(l.Documents)/float64(d.Documents)),
 			human.Number(l.Kept), human.Percent(l.Share), human.Percent(l.TextShare), current)
 	}
 	t.print(w)
+	for _, sentence := range d.AboutStudent() {
+		fmt.Fprintln(w, sentence)
+	}
 	if d.Warning != "" {
 		fmt.Fprintf(w, "Warning: %s.\n", d.Warning)
 	}

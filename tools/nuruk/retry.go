@@ -35,7 +35,7 @@ func (c *retryCmd) Run(ctx context.Context, con *console) error {
 		}
 		return con.result(c.JSON, event.Place{Run: started.ID}, started.ID)
 	default:
-		out, err := openOut(c.Out, spec)
+		out, err := openOut(c.Out, spec, "")
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,15 @@ type runCmd struct {
 	Recipe string `arg:"" help:"The recipe's YAML file."`
 	Out    string `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
 	JSON   bool   `help:"Print the summary as JSON."`
+	Trial  *int   `placeholder:"N" help:"Take about N documents of each corpus through the data stages, and project the whole run. It writes no dataset."`
 	watched
 	rebuilding
 }
 
 func (c *runCmd) Run(ctx context.Context, con *console) error {
+	if c.Trial != nil {
+		return c.runTrial(ctx, con, *c.Trial)
+	}
 	a, r, spec, err := connectForRecipe(ctx, con.log, c.Recipe, c.Rebuild)
 	if err != nil {
 		return err
@@ -31,7 +36,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 			return r.Problemf("train.secrets", "%w", err)
 		}
 	}
-	out, err := openOut(c.Out, spec)
+	out, err := openOut(c.Out, spec, "")
 	if err != nil {
 		return err
 	}
@@ -61,10 +66,15 @@ func (c *runCmd) toTheEnd(ctx context.Context, a *app, con *console, spec *run.S
 		err = export.JSON(con.out, summary)
 	} else {
 		printSummary(con.out, spec, summary)
-		printNext(con.out, c.Recipe, c.Out, summary)
+		printNext(con.out, c.Recipe, c.Out, spec, summary)
 	}
-	if summary.State != run.Succeeded {
-		return errors.New(strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", summary.Run, summary.State, summary.Error), ": "))
+	return cmp.Or(failureOf(summary), err)
+}
+
+// failureOf returns nil if a run has succeeded.
+func failureOf(summary run.Summary) error {
+	if summary.State == run.Succeeded {
+		return nil
 	}
-	return err
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("run %s %s: %s", summary.Run, summary.State, summary.Error), ": "))
 }

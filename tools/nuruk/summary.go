@@ -12,6 +12,7 @@ import (
 	"nuruk/infra/human"
 	"nuruk/infra/python"
 	"nuruk/pipeline/export"
+	"nuruk/pipeline/report"
 	"nuruk/schemas/run"
 )
 
@@ -26,7 +27,12 @@ func printSummary(w io.Writer, spec *run.Spec, s run.Summary) {
 	default:
 		fmt.Fprintf(w, "Run %s %s after %s.\n", s.Run, s.State, human.Seconds(s.Ended.Sub(s.Started).Seconds()))
 	}
+	if spec.Trial != nil {
+		fmt.Fprintf(w, "It is a trial on about %s documents of each corpus, and has no dataset.\n",
+			human.Number(spec.Trial.Documents))
+	}
 	printCorpora(w, spec, s)
+	printStageFindings(w, spec, s)
 	if len(s.Benchmarks) > 0 && len(s.Corpora) > 0 {
 		t := newTable("<benchmark", "questions", "too short to look for", "documents dropped")
 		for _, b := range s.Benchmarks {
@@ -85,12 +91,16 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 				fmt.Sprintf("The LLM's servers failed on up to %s of %s, which are asked about again when it is next built",
 					plural(int(n), "document"), corpus.Name))
 		}
+		if c.Added > 0 {
+			notes = append(notes,
+				fmt.Sprintf("Of the documents read for %s, %s are further versions of others", corpus.Name, human.Number(c.Added)))
+		}
 		dropped := human.Counts(c.Dropped)
 		if c.Skipped > 0 {
 			dropped = strings.TrimPrefix(fmt.Sprintf("%s, (%s skipped as not data)", dropped, human.Number(c.Skipped)), ", ")
 		}
-		t.add(corpus.Name, human.Number(c.Read), human.Number(c.Kept), human.Number(c.Tokens),
-			unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times), dropped, human.Counts(c.Removed))
+		t.add(corpus.Name, human.Number(c.Read), human.Number(c.Kept), unlessTextOnly(spec, c.Tokens),
+			unlessZero(c.Share, human.Percent), unlessZero(c.Repeats, times), human.Printable(dropped), human.Counts(c.Removed))
 	}
 	if len(s.Corpora) > 0 {
 		fmt.Fprintln(w)
@@ -107,8 +117,26 @@ func printCorpora(w io.Writer, spec *run.Spec, s run.Summary) {
 	}
 }
 
+func unlessTextOnly(spec *run.Spec, tokens int64) string {
+	if spec.Tokenizer.IsZero() {
+		return ""
+	}
+	return human.Number(tokens)
+}
+
+func printStageFindings(w io.Writer, spec *run.Spec, s run.Summary) {
+	for _, corpus := range spec.Corpora {
+		for _, stage := range corpus.Stages {
+			if sentences := report.Describe(s.Corpora[corpus.Name].Findings[stage.Name]); sentences != nil {
+				fmt.Fprintf(w, "\n%s of %s:\n", stage.Name, corpus.Name)
+				indented(w, "", human.Printable(strings.Join(sentences, "\n")))
+			}
+		}
+	}
+}
+
 // printNext says where the results are, and what to try.
-func printNext(w io.Writer, recipe, out string, s run.Summary) {
+func printNext(w io.Writer, recipe, out string, spec *run.Spec, s run.Summary) {
 	if s.State == run.Interrupted {
 		return
 	}
@@ -129,8 +157,12 @@ func printNext(w io.Writer, recipe, out string, s run.Summary) {
 	if s.State != run.Succeeded {
 		return
 	}
-	fmt.Fprintf(w,
-		"The dataset is in %s/, and %s describes it.\n", filepath.Join(out, "dataset"), filepath.Join(out, export.CardFile))
+	product := "dataset"
+	if spec.Tokenizer.IsZero() {
+		product = "text"
+	}
+	fmt.Fprintf(w, "The %s is in %s/, and %s describes it.\n",
+		product, filepath.Join(out, product), filepath.Join(out, export.CardFile))
 	model := filepath.Join(out, "model")
 	if s.Train != nil {
 		fmt.Fprintf(w, "The model is in %s/.\n", model)

@@ -79,7 +79,7 @@ func printBatch(w io.Writer, spans []lineage.Span) {
 			from, to := max(span.Offset, doc.At.Offset), min(span.Offset+span.Tokens, doc.At.Offset+doc.At.Tokens)
 			start := strings.Join(strings.Fields(fmt.Sprintf("%.40s", doc.Text)), " ")
 			t.add(human.Number(*span.Sample), doc.Corpus, fmt.Sprint(from), human.Number(to-from),
-				human.Printable(doc.String()), human.Printable(doc.ID), unlessNil("%d", doc.Score), human.Printable(start))
+				human.Printable(doc.String()), human.Printable(doc.ID), unlessNil("%g", doc.Score), human.Printable(start))
 		}
 	}
 	t.print(w)

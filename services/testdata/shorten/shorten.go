@@ -31,7 +31,7 @@ type settings struct {
 
 func (s *settings) Check(c recipe.Checker) { c.Require(s.Words > 0, "words", "must be at least 1") }
 
-func (s *settings) Resolve(stage.Entry) (run.Stage, error) {
+func (s *settings) Resolve(context.Context, stage.Entry) (run.Stage, error) {
 	return run.Stage{Settings: run.SettingsOf(s), Rewrites: true}, nil
 }
 

@@ -25,6 +25,7 @@ var datatrovePins string
 type bench struct {
 	dir, nuruk, data, tokenizer string
 	rounds                      int
+	text                        bool
 }
 
 func main() {
@@ -34,8 +35,10 @@ func main() {
 	tenfold := flag.Bool("tenfold", false, "also run ten times the size, which needs 40 times the size on disk")
 	shards := flag.Int("shards", 0, "also run so many tiny shards, and a tenth as many")
 	rounds := flag.Int("rounds", 3, "how many times to run nuruk at the first size")
+	text := flag.Bool("text", false, "also export each run's text, in both formats")
 	flag.Parse()
-	if err := measure(context.Background(), bench{data: *data, rounds: *rounds}, *size, *shards, *peer, *tenfold); err != nil {
+	b := bench{data: *data, rounds: *rounds, text: *text}
+	if err := measure(context.Background(), b, *size, *shards, *peer, *tenfold); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -53,7 +56,7 @@ func measure(ctx context.Context, b bench, size, shards int, peer, tenfold bool)
 		return err
 	}
 	if size > 0 {
-		fmt.Print("| Tool | Input, MB | Seconds | MB/s | Peak MB, all processes | MB of ids |\n| --- | --- | --- | --- | --- | --- |\n")
+		fmt.Print("| Tool | Input, MB | Seconds | MB/s | Peak MB, all processes | MB written |\n| --- | --- | --- | --- | --- | --- |\n")
 		err = b.speed(ctx, size, peer)
 	}
 	b.rounds = 1
@@ -81,6 +84,16 @@ func (b bench) speed(ctx context.Context, megabytes int, peer bool) error {
 		err := b.project(ctx, input, "", func(dir string, r timed.Result) error {
 			row("nuruk", r, dir+"/out/dataset/*/*.bin")
 			times = append(times, r.Wall)
+			if !b.text {
+				return nil
+			}
+			for _, format := range []string{"jsonl", "parquet"} {
+				r, err := timed.Run(ctx, dir, b.nuruk, "export", "--text", format)
+				if err != nil {
+					return err
+				}
+				row("export --text "+format, r, dir+"/out/text/*/*")
+			}
 			return nil
 		})
 		if err != nil {

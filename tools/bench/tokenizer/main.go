@@ -18,6 +18,7 @@ import (
 	"nuruk/infra/python"
 	"nuruk/pipeline/testbed"
 	"nuruk/services/tokenize/bpe"
+	"nuruk/tools/bench/internal/timed"
 )
 
 //go:embed peers.txt
@@ -84,8 +85,8 @@ func compare(ctx context.Context, tokenizerPath, corpus string, rounds int) erro
 			ratios = append(ratios, peerSeconds/seconds)
 		}
 		fmt.Printf("%s, %.1f MB: nuruk %.1f MB/s, %s %s %.2f MB/s, ratio %.2f (%.2f to %.2f over %d rounds)\n",
-			filepath.Base(corpus), megabytes, median(ours), peer, version, median(theirs),
-			median(ratios), slices.Min(ratios), slices.Max(ratios), rounds)
+			filepath.Base(corpus), megabytes, timed.Median(ours), peer, version, timed.Median(theirs),
+			timed.Median(ratios), slices.Min(ratios), slices.Max(ratios), rounds)
 	}
 	return nil
 }
@@ -102,5 +103,3 @@ func encode(tokenizer *bpe.Tokenizer, texts []string) (seconds float64, ids int)
 	}
 	return time.Since(start).Seconds(), ids
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -19,7 +19,9 @@ table = pa.table(
         ),
         "pages": pa.array([[["a", "b"], ["c"]], [[], None, ["d", None]], [], [["e"]]]),
         "meta": pa.array([{"tags": ["x", "y"], "n": 1}, None, {"tags": [], "n": 3}, {"tags": None, "n": None}]),
-        "names": pa.array([[("ko", "밀"), ("en", "wheat")], [], None, [("ko", None)]], pa.map_(pa.string(), pa.string())),
+        "names": pa.array(
+            [[("ko", "밀"), ("en", "wheat")], [], None, [("ko", None)]], pa.map_(pa.string(), pa.string())
+        ),
         "price": pa.array([Decimal("4.10"), Decimal("-0.05"), None, Decimal("120")], pa.decimal128(5, 2)),
         "half": pa.array([3.7, -0.1, None, 2048], pa.float32()).cast(pa.float16()),
         "big": pa.array([2**64 - 1, 0, None, 1], pa.uint64()),
@@ -29,7 +31,9 @@ table = pa.table(
 )
 folder = Path(sys.argv[1])
 pq.write_table(table, folder / "plain.parquet", compression="none", store_schema=False)
-pq.write_table(table, folder / "groups.parquet", row_group_size=3, data_page_version="2.0", store_decimal_as_integer=True)
+pq.write_table(
+    table, folder / "groups.parquet", row_group_size=3, data_page_version="2.0", store_decimal_as_integer=True
+)
 pq.write_table(table, folder / "spark.parquet", use_compliant_nested_type=False, use_deprecated_int96_timestamps=True)
 with pa.ipc.new_stream(folder / "stream.arrow", table.schema) as writer:
     writer.write_table(table, max_chunksize=3)

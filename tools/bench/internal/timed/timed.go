@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -47,3 +48,6 @@ func Run(ctx context.Context, dir, program string, args ...string) (r Result, er
 	r.CPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return r, nil
 }
+
+// Median returns the middle one of some measurements.
+func Median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

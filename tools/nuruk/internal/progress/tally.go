@@ -80,7 +80,9 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.SourcePlanned:
 		t.row("ingest").total++
 	case *event.Shard:
-		t.row(string(e.Route[0])).total++
+		if e.Pass == 0 { // it comes again after each barrier
+			t.row(string(e.Route[0])).total++
+		}
 	case *event.WorkFinished:
 		if r := t.row(e.Service); e.Corpus != "" {
 			r.done = min(r.done+1, r.total)

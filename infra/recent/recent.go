@@ -1,4 +1,5 @@
-package curate
+// Package recent caches a few values that are slow to load.
+package recent
 
 import (
 	"sync"
@@ -8,13 +9,14 @@ import (
 	"nuruk/schemas/artifact"
 )
 
-// recent is a small cache for values that are slow to load. Its zero value is ready to use.
-type recent[V any] struct {
+// A Cache holds the values that were used last. Its zero value is ready to use.
+type Cache[V any] struct {
 	mu     sync.Mutex
 	values *lru.Cache[artifact.Key, V]
 }
 
-func (r *recent[V]) get(from any, load func() (V, error)) (value V, err error) {
+// Get returns the value that is loaded from some JSON value, and calls load if the cache lacks it.
+func (r *Cache[V]) Get(from any, load func() (V, error)) (value V, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.values == nil {

@@ -1,4 +1,4 @@
-package translate
+package prose
 
 import (
 	"regexp"
@@ -15,15 +15,15 @@ var boundaries = []*regexp.Regexp{
 	regexp.MustCompile(`\s+`),
 }
 
-// split cuts text into passages of at most limit characters that join to it
+// Split cuts text into passages of at most limit characters that join to it
 // again. Code or a formula is never cut: if it alone is too long it is a
-// passage of its own, which has nothing to translate.
-func split(text string, limit int) []string {
+// passage of its own, which has nothing to rewrite.
+func Split(text string, limit int) []string {
 	if len(text) <= limit {
 		return []string{text}
 	}
 	var passages []string
-	spans := verbatim(text)
+	spans := Verbatim(text)
 	for start := 0; start < len(text); {
 		end := start
 		for n := 0; n < limit && end < len(text); n++ {
@@ -39,10 +39,10 @@ func split(text string, limit int) []string {
 }
 
 // cut returns the best place to end a passage that starts at start.
-func cut(text string, start, end int, spans []span) int {
-	around := func(at int) *span {
-		i, _ := slices.BinarySearchFunc(spans, at, func(s span, at int) int { return s.from - at })
-		if i > 0 && at < spans[i-1].to {
+func cut(text string, start, end int, spans []Span) int {
+	around := func(at int) *Span {
+		i, _ := slices.BinarySearchFunc(spans, at, func(s Span, at int) int { return s.From - at })
+		if i > 0 && at < spans[i-1].To {
 			return &spans[i-1]
 		}
 		return nil
@@ -57,9 +57,9 @@ func cut(text string, start, end int, spans []span) int {
 	switch s := around(end); {
 	case s == nil:
 		return end
-	case s.from > start:
-		return s.from
+	case s.From > start:
+		return s.From
 	default:
-		return s.to
+		return s.To
 	}
 }

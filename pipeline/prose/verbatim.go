@@ -1,26 +1,27 @@
-package translate
+package prose
 
 import (
 	"strings"
 )
 
-// A span is the bytes of some code, a formula or a link: what a translation copies.
-type span struct{ from, to int }
+// A Span is the bytes of some code, a formula or a link, which a model is to copy.
+type Span struct{ From, To int }
 
 const (
-	fence = "```"
+	// Fence opens and closes a block of code.
+	Fence = "```"
 	// longestFormula keeps a stray dollar sign from making a formula of a page.
 	longestFormula = 4000
 )
 
-// verbatim returns the spans of a text, in order.
-func verbatim(text string) (spans []span) {
+// Verbatim returns the spans of a text, in order.
+func Verbatim(text string) (spans []Span) {
 	for at := 0; at < len(text); at++ {
 		if c := text[at]; c != '`' && c != '$' && c != '\\' && c != 'h' {
 			continue
 		}
 		if size := spanSize(text[at:]); size > 0 {
-			spans = append(spans, span{at, at + size})
+			spans = append(spans, Span{at, at + size})
 			at += size - 1
 		}
 	}
@@ -36,9 +37,9 @@ func spanSize(text string) int {
 			text = text[:end]
 		}
 		return len(strings.TrimRight(text, ".,;:!?'*"))
-	case strings.HasPrefix(text, fence):
-		if inside, _, closed := strings.Cut(text[len(fence):], fence); closed {
-			return len(inside) + 2*len(fence)
+	case strings.HasPrefix(text, Fence):
+		if inside, _, closed := strings.Cut(text[len(Fence):], Fence); closed {
+			return len(inside) + 2*len(Fence)
 		}
 	case strings.HasPrefix(text, "$$"):
 		return enclosed(text, "$$", "\n\n")
@@ -49,7 +50,7 @@ func spanSize(text string) int {
 	case text[0] == '`' || text[0] == '$':
 		// As in Pandoc, "$5 and $6" and "$5-$6" are no formulas.
 		size := enclosed(text, text[:1], "\n")
-		if size > 0 && text[1] != ' ' && text[size-2] != ' ' && (text[0] == '`' || size == len(text) || !isDigit(text[size])) {
+		if size > 0 && text[1] != ' ' && text[size-2] != ' ' && (text[0] == '`' || size == len(text) || !IsDigit(text[size])) {
 			return size
 		}
 	}
@@ -65,4 +66,5 @@ func enclosed(text, closing, barrier string) int {
 	return len(inside) + 2*len(closing)
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+// IsDigit reports whether a byte is an ASCII digit.
+func IsDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,4 +1,4 @@
-package translate
+package prose
 
 import (
 	"encoding/binary"
@@ -6,9 +6,9 @@ import (
 	"unicode"
 )
 
-// looping reports whether a translation repeats itself where its source does not.
-func looping(source, translation string) bool {
-	return repeats(translation, func(period int) int { return max(2*period, min(3*period, 90), 36) }) &&
+// Looping reports whether a reply repeats itself where its source does not.
+func Looping(source, reply string) bool {
+	return repeats(reply, func(period int) int { return max(2*period, min(3*period, 90), 36) }) &&
 		!repeats(source, func(period int) int { return max(period, 12) })
 }
 
