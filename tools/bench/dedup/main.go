@@ -31,7 +31,7 @@ type bench struct {
 
 func main() {
 	data := flag.String("data", "../shared/data", "the folder of outside data")
-	sizes := map[string]*int{"en": flag.Int("en", 100, "megabytes of English"), "ko": flag.Int("ko", 100, "megabytes of Korean")}
+	sizes := map[string]*int{"en": flag.Int("en", 50, "megabytes of English"), "ko": flag.Int("ko", 50, "megabytes of Korean")}
 	peer := flag.Bool("peer", true, "run datatrove on the same files")
 	tenfold := flag.Bool("tenfold", true, "also run nuruk on ten times the English")
 	flag.Parse()
