@@ -51,7 +51,7 @@ func manualQueries(t *testing.T) (queries []string) {
 	}
 	views, _, _ := strings.Cut(string(page), "## Reports")
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(views, -1) {
-		queries = append(queries, "SELECT * EXCEPT (stage) FROM "+row[1]) // the release lacks that column
+		queries = append(queries, "SELECT * EXCEPT (stage, estimate, by_student) FROM "+row[1]) // the release lacks those
 	}
 	require.Greater(t, len(queries), 20)
 	return queries
@@ -151,7 +151,7 @@ func upgradedBinary(t *testing.T) string {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for file, edit := range map[string][2]string{
 		"../pipeline/keys/keys.go":       {`"ingest/`, `"ingest/next-`},
-		"../services/ingest/document.go": {`"\r\n", "\n"`, `"\r\n", " and "`},
+		"../services/ingest/document.go": {`unorm.Text(record.Text)`, `strings.ReplaceAll(record.Text, "\r\n", " and ")`},
 	} {
 		path, err := filepath.Abs(file)
 		require.NoError(t, err)

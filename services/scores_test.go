@@ -93,6 +93,9 @@ func TestATranslationIsJudgedBesideItsSource(t *testing.T) {
 
 // The judge is scripted, and returns the public labels of real reviews.
 func TestAStudentOfFourThousandLabels(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains on real text")
+	}
 	t.Parallel()
 	path := testbed.Shared(t, "corpus", "labelled-nsmc.jsonl.gz")
 	reviews, err := testbed.ReadRows[struct {

@@ -31,6 +31,9 @@ const awkward = `{"id": 1, "text": "First 4", "tag": 7}
 `
 
 func TestExportedTextLoadsElsewhereAndGivesTheSameIDs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it imports datasets twice")
+	}
 	t.Parallel()
 	py := testbed.Python(t, python.Torch())
 	zstandard := testbed.Python(t, python.Env{Name: "zstandard", Pins: "zstandard==0.26.0\n"}) // datasets needs it for .zst

@@ -32,7 +32,10 @@ func (t task) applyThreshold(ctx context.Context, e event.Shard) (event.Shard, e
 		key = keys.Share("apply", key, e.Combined)
 	}
 	result, reused, err := store.Once(ctx, t.Store, key, func() (selected, error) { return t.selectFrom(ctx, e) })
-	t.job.Metrics.Reused, step.Tallies = reused, result.Tallies
+	step.Tallies = result.Tallies
+	if t.stage.Asking != nil || t.stage.Threshold.KeepsAShare() { // otherwise the metrics are about the stage's own work
+		t.job.Metrics.Reused = reused
+	}
 	return e.With(result.StageResult), err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"nuruk/infra/llm"
 	"nuruk/pipeline/artifacts"
+	"nuruk/pipeline/barrier"
 	"nuruk/pipeline/forecast"
 	"nuruk/pipeline/route"
 	"nuruk/pipeline/runstore"
@@ -78,6 +79,9 @@ func (p *Projection) addTime(corpus *run.Corpus, reusedWhole bool, meter *meter)
 			continue
 		}
 		work := meter.of(corpus.Name, name)
+		if name.Kind() == string(run.StageDedup) { // its work is in signing, and it has none of its own unless there are copies
+			work.Seconds, work.Reused = work.Seconds+meter.of(corpus.Name, barrier.Summarizing).Seconds, false
+		}
 		if !work.Reused && !reusedWhole {
 			seconds += corpus.Sample.Scale * work.Seconds
 		} else if !slices.Contains(p.Untimed, name) {

@@ -182,7 +182,7 @@ func (p proofreader) goFlags(words []string) {
 	}
 	for i, word := range words[3:] {
 		if words[1] == "run" && strings.HasPrefix(word, "-") {
-			assert.NotEmpty(p, matches(`"`+word[1:]+`"`, source), "%s: no such flag", words)
+			assert.NotEmpty(p, matches(`"`+strings.Split(word[1:], "=")[0]+`"`, source), "%s: no such flag", words)
 		} else if slices.Contains([]string{"-run", "-fuzz", "-bench"}, words[i+2]) && word != "none" {
 			assert.NotEmpty(p, matches(`func \w*`+word, source), "%s: no such test", words)
 		}

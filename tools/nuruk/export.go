@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,10 +14,10 @@ import (
 )
 
 type exportCmd struct {
-	ID   string            `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
-	Out  string            `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
-	Text export.TextFormat `enum:",jsonl,parquet" default:"" placeholder:"FORMAT" help:"Also write the kept text to text/, as jsonl or parquet."`
-	JSON bool              `help:"Print the summary as JSON."`
+	ID   string             `arg:"" optional:"" name:"run" help:"A run's id. The default is the latest."`
+	Out  string             `default:"out" placeholder:"DIR" help:"Where to write the dataset, the model and summary.json (default: ${default})."`
+	Text *export.TextFormat `enum:"jsonl,parquet" placeholder:"FORMAT" help:"Also write the kept text to text/, as jsonl or parquet."`
+	JSON bool               `help:"Print the summary as JSON."`
 }
 
 func (c *exportCmd) Run(ctx context.Context, con *console) error {
@@ -28,7 +29,7 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	if err := results.Damage(); err != nil {
 		return fmt.Errorf("run %s is damaged: %w", r.ID, err)
 	}
-	out, err := openOut(c.Out, r.Spec, c.Text)
+	out, err := openOut(c.Out, r.Spec, *cmp.Or(c.Text, new(export.TextFormat)))
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,12 @@ func (c *compareCmd) Run(ctx context.Context, con *console) error {
 	}
 	var rows []compression
 	own := append([]string{r.Tokenizer}, r.TokenizerFallbacks...)
+	if r.Tokenizer == "" {
+		own = nil
+	}
+	if len(own)+len(c.Tokenizers) == 0 {
+		return usageError{errors.New("the recipe has no tokenizer, so name some to compare")}
+	}
 	for i, name := range slices.Concat(own, c.Tokenizers) {
 		dir := "."
 		if i < len(own) {

@@ -90,8 +90,11 @@ func (t *tally) see(e event.Event) (news string) {
 	case *event.LLMUsed:
 		t.row(e.Service).asked(e)
 	case *event.CorpusPacked:
-		return fmt.Sprintf("%s: %s of %s documents kept, %s tokens%s", e.Corpus, human.Number(e.Kept), human.Number(e.Read),
-			human.Number(e.Tokens), reused(e.Reused))
+		news = fmt.Sprintf("%s: %s of %s documents kept", e.Corpus, human.Number(e.Kept), human.Number(e.Read))
+		if e.Tokens > 0 {
+			news += fmt.Sprintf(", %s tokens", human.Number(e.Tokens))
+		}
+		return news + reused(e.Reused)
 	case *event.DatasetPacked:
 		if t.blended { // train-launch sends it round again while it watches a job
 			return ""
@@ -147,7 +150,10 @@ func (t *tally) see(e event.Event) (news string) {
 func describeBlend(blend []run.Part) string {
 	parts := make([]string, len(blend))
 	for i, part := range blend {
-		parts[i] = part.Corpus + " " + human.Percent(part.Share)
+		parts[i] = part.Corpus
+		if part.Share > 0 {
+			parts[i] += " " + human.Percent(part.Share)
+		}
 		if part.Repeats > 0 {
 			parts[i] += fmt.Sprintf(" (read %.2f times)", part.Repeats)
 		}
