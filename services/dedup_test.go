@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"nuruk/infra/disk"
 	"nuruk/pipeline/testbed"
-
-	"github.com/stretchr/testify/require"
 )
 
 // words returns random ones, so that two texts have only what a test gives them both.
@@ -53,6 +53,7 @@ func (p *project) dedupNear(texts [][]string) (originals map[int]int, shingles [
 }
 
 func TestEveryCopyHasAnOriginalThatIsKept(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	for seed := range uint64(2) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -93,6 +94,7 @@ func TestEveryCopyHasAnOriginalThatIsKept(t *testing.T) {
 }
 
 func TestCopiesAreFoundAmongPagesWithOneTemplate(t *testing.T) {
+	t.Parallel()
 	const pages, copies = 2000, 400
 	random := rand.New(rand.NewPCG(1, 0))
 	template := words(random, 170)
@@ -113,6 +115,7 @@ func TestCopiesAreFoundAmongPagesWithOneTemplate(t *testing.T) {
 }
 
 func TestACopyStaysIfItsOriginalGoes(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	recipe := func(first string) string {
 		return "curate: {dedup: near}\ncorpora: [{name: a, path: a.jsonl, " + first + "}, {name: b, path: a.jsonl, optional: true}]"
@@ -136,6 +139,7 @@ func TestACopyStaysIfItsOriginalGoes(t *testing.T) {
 }
 
 func TestACopyWithAnotherRubricIsComparedAfterTheScores(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	const low, high = "Win the lottery today.", "Ice floats on water."
 	p.write("a.jsonl", []row{{Text: low}, {Text: low, Kind: "ads"}, {Text: low, Kind: "ads"}, {Text: high}, {Text: high, Kind: "ads"}})
@@ -148,6 +152,7 @@ func TestACopyWithAnotherRubricIsComparedAfterTheScores(t *testing.T) {
 }
 
 func TestACorpusThatDedupWouldEmptyIsRefused(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	const whole, part = "{name: whole, path: a.jsonl}", "{name: part, path: a.jsonl, select: {field: id, in: ice}"
 	_, err := p.Resolve(t.Context(), p.parse("curate: {dedup: exact}\ncorpora: ["+whole+", "+part+"}]"), false)

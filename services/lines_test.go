@@ -6,13 +6,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"nuruk/pipeline/lineage"
 	"nuruk/pipeline/testbed"
-
-	"github.com/stretchr/testify/require"
 )
 
 func TestRepeatedLinesGoAndStructureStays(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	const notice = "이 글은 관리자가 일부를 고쳤습니다."
 	const structure = "## 재료\n| 쌀 | 물 |\n|---|---|\n```\nprint hello\n```\nimport os\n* * *"
@@ -33,6 +34,10 @@ func TestRepeatedLinesGoAndStructureStays(t *testing.T) {
 
 // The notices are model-written.
 func TestPlantedNoticesGoFromRealText(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads five real corpora")
+	}
+	t.Parallel()
 	notices := []string{
 		"[알림] 운영 원칙에 따라 본문의 일부가 숨김 처리되었습니다.", "※ 퍼 가실 때에는 출처를 꼭 밝혀 주세요", "이 글이 도움이 되었다면 추천을 눌러 주세요!",
 		"Thanks for reading. Share this post with a friend.", "click here to join our mailing list",

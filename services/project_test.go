@@ -230,5 +230,9 @@ func (p *project) trace(results *runstore.Results, id string) lineage.Document {
 
 // workOf grows whenever a kind of stage does any.
 func (p *project) workOf(kind stage.Kind) int64 {
-	return int64(len(p.llm.Chats())+p.count("manifests/"+kind.Name+"/")) + shorten.Processed.Load()
+	work := int64(len(p.llm.Chats()) + p.count("manifests/"+kind.Name+"/"))
+	if kind.Name == shorten.Kind().Name {
+		work += shorten.Processed.Load()
+	}
+	return work
 }

@@ -45,6 +45,7 @@ func TestEveryKindOfStageConforms(t *testing.T) {
 	}
 	for _, kind := range kinds() {
 		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
 			require.Contains(t, cases, kind.Name, "every kind needs a case")
 			require.Regexp(t, `^[a-z_]+$`, kind.Name)
 			openers := slices.DeleteFunc([]bool{kind.Open != nil, kind.OpenAsker != nil, kind.OpenCorpus != nil}, func(has bool) bool { return !has })
