@@ -23,6 +23,9 @@ import (
 var sglang string
 
 func TestTheSglangJobKeepsTheEndpointsFileCurrent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for Slurm")
+	}
 	cluster := testbed.StartSlurm(t)
 	testbed.StandIn(t, "sglang", sglang)
 	t.Setenv("PORT", "21300")

@@ -13,6 +13,9 @@ import (
 )
 
 func TestTheReferenceTasksResolve(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads all of lm-eval's tasks")
+	}
 	testbed.Python(t, python.Torch())
 	r, err := recipe.Load("../../examples/b200-15-nodes.yaml")
 	require.NoError(t, err)
