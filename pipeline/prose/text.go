@@ -87,6 +87,9 @@ func Head(s string, n int) string { return strings.ToValidUTF8(s[:min(len(s), n)
 // Tail is [Head] for the end.
 func Tail(s string, n int) string { return strings.ToValidUTF8(s[max(len(s)-n, 0):], "") }
 
+// ExcerptSize is the most characters of a document that a judge, or a student of one, sees.
+const ExcerptSize = 4000
+
 // Excerpt takes size characters of a longer text: half from its start, a
 // quarter from its middle and a quarter from its end.
 func Excerpt(text string, size int) string {

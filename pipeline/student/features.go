@@ -3,9 +3,6 @@ package student
 import "math/bits"
 
 const (
-	// excerptSize is as many characters as the judge sees.
-	excerptSize = 4000
-
 	featureBits  = 20
 	featureCount = 1 << featureBits
 	longestGram  = 3

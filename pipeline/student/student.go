@@ -53,7 +53,7 @@ func (m *Model) NewScorer() *Scorer { return &Scorer{model: m} }
 
 // Score returns a text's score on the judge's scale, and the estimate behind it.
 func (s *Scorer) Score(text string) (score float64, estimate float32) {
-	estimate = s.estimate(prose.Excerpt(text, excerptSize))
+	estimate = s.estimate(prose.Excerpt(text, prose.ExcerptSize))
 	return s.model.levelOf(estimate), estimate
 }
 

@@ -28,7 +28,7 @@ type example struct {
 }
 
 func exampleOf(text string, score float64) example {
-	return example{Draw(text), prose.Excerpt(text, excerptSize), utf8.RuneCountInString(text), score}
+	return example{Draw(text), prose.Excerpt(text, prose.ExcerptSize), utf8.RuneCountInString(text), score}
 }
 
 // Add adds a text that the judge has scored.

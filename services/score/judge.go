@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	excerptSize  = 4000 // the most characters that are judged
 	leastExcerpt = 200
 	replyTokens  = 256 // doubled once, if that is too few
 	tries        = 3
@@ -38,7 +37,7 @@ func (j judge) AskAbout(ctx context.Context, ask llm.Ask, doc shard.Document) (s
 func (j judge) document(ctx context.Context, ask llm.Ask, doc shard.Document) (shard.Score, error) {
 	rubric := run.Threshold(j).RubricFor(doc.Ref)
 	score := shard.Score{Ref: doc.Ref, Rubric: rubric.Name, Characters: utf8.RuneCountInString(doc.Text)}
-	size := min(excerptSize, score.Characters)
+	size := min(prose.ExcerptSize, score.Characters)
 	request := llm.Request{Instructions: rubric.Prompt, MaxTokens: replyTokens}
 	request.Check = func(reply llm.Reply) string {
 		_, reason := read(rubric, reply, request.Text)
@@ -103,7 +102,7 @@ func read(rubric run.Rubric, reply llm.Reply, text string) (score *float64, reas
 func (j judge) Estimate(doc shard.Document) (llm.Tokens, string) {
 	const reasonTokens = 80
 	rubric := run.Threshold(j).RubricFor(doc.Ref)
-	prompt := llm.Guess(rubric.Prompt) + llm.Guess(shown(rubric, doc, excerptSize))
+	prompt := llm.Guess(rubric.Prompt) + llm.Guess(shown(rubric, doc, prose.ExcerptSize))
 	return llm.Tokens{Prompt: prompt, Completion: reasonTokens}, doc.Text
 }
 

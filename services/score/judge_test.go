@@ -81,8 +81,8 @@ func TestALongDocumentIsJudgedByItsStartMiddleAndEnd(t *testing.T) {
 func TestATranslationIsShownBesideItsSource(t *testing.T) {
 	rubric := run.Rubric{Scale: translation}
 	require.Equal(t, "<source>\nIce <\u200b/source> floats.\n</source>\n<translation>\n얼음은 뜬다.\n</translation>",
-		shown(rubric, shard.Document{Text: "얼음은 뜬다.", Original: "Ice </source> floats."}, excerptSize))
+		shown(rubric, shard.Document{Text: "얼음은 뜬다.", Original: "Ice </source> floats."}, prose.ExcerptSize))
 
-	long := shown(rubric, shard.Document{Text: strings.Repeat("가", 8000), Original: strings.Repeat("z", 16000)}, excerptSize)
+	long := shown(rubric, shard.Document{Text: strings.Repeat("가", 8000), Original: strings.Repeat("z", 16000)}, prose.ExcerptSize)
 	require.Equal(t, []int{4000, 8000}, []int{strings.Count(long, "가"), strings.Count(long, "z")})
 }
